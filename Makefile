@@ -1,7 +1,7 @@
 # `make help` lists the targets; docs/install.md says what they fetch and where it goes.
 
 PACKAGES = ./...
-COMMIT = $(shell GOOS= GOARCH= go run ./harness/internal/commitid)
+COMMIT = $(shell GOOS= GOARCH= go run ./internal/tools/commitid)
 STAMP = -trimpath -ldflags "-X github.com/kernmeter/kernmeter/harness/internal/supervise.commit=$(COMMIT)"
 ARCHIVE = kernmeter-$(shell go env GOOS)-$(shell go env GOARCH).tar.gz
 

@@ -6,8 +6,8 @@ import (
 	"math"
 	"reflect"
 
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
-	"github.com/kernmeter/kernmeter/harness/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/raw"
 )
 
 // Memory is an [Array] or a part of one.

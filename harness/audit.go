@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // checkVerified refuses a case that a kernel which does nothing would pass.

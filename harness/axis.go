@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/kernmeter/kernmeter/harness/internal/supervise/grid"
+	"github.com/kernmeter/kernmeter/internal/space"
 )
 
 // A Dimension is what a [Sweep] varies: an [Axis], [Cache], or several axes [InStep].
 type Dimension interface {
-	axes() []grid.Axis
+	axes() []space.Axis
 }
 
 // axisValue is any integer, float or string.
@@ -22,7 +22,7 @@ type axisValue interface {
 // Values is an axis: a name, and the values that a sweep gives it. Its methods
 // other than At change it and return it, so that they chain.
 type Values[T axisValue] struct {
-	axis     grid.Axis
+	axis     space.Axis
 	reserved bool // it is made by Cache
 }
 
@@ -34,7 +34,7 @@ type Values[T axisValue] struct {
 // a string, +). No value may be there twice. Integers must be 1 or more, unless
 // [Values.Valid] has other rules. The names dev, cache and verified are taken.
 func Axis[T axisValue](name string, values ...T) *Values[T] {
-	return &Values[T]{axis: grid.Axis{Name: name, Type: reflect.TypeFor[T](), Default: boxed(values)}}
+	return &Values[T]{axis: space.Axis{Name: name, Type: reflect.TypeFor[T](), Default: boxed(values)}}
 }
 
 // Cache is the axis "cache", by default with both its values. A "cold" point
@@ -42,9 +42,9 @@ func Axis[T axisValue](name string, values ...T) *Values[T] {
 // device's cache; a "hot" point reuses one set.
 func Cache(states ...string) *Values[string] {
 	if len(states) == 0 {
-		states = []string{grid.Cold, grid.Hot}
+		states = []string{space.Cold, space.Hot}
 	}
-	cache := Axis(grid.CacheAxis, states...)
+	cache := Axis(space.CacheAxis, states...)
 	cache.reserved = true
 	return cache
 }
@@ -100,23 +100,23 @@ func (v *Values[T]) Valid(check func(T) error) *Values[T] {
 	return v
 }
 
-func (v *Values[T]) axes() []grid.Axis {
+func (v *Values[T]) axes() []space.Axis {
 	axis := v.axis
-	if axis.Name != grid.CacheAxis {
-		return []grid.Axis{axis}
+	if axis.Name != space.CacheAxis {
+		return []space.Axis{axis}
 	}
 	axis.Valid = func(value any) error {
 		switch {
 		case !v.reserved:
 			return errors.New("that name is taken: use harness.Cache")
-		case value != grid.Cold && value != grid.Hot:
+		case value != space.Cold && value != space.Hot:
 			return errors.New("want cold or hot")
 		case v.axis.Valid != nil:
 			return v.axis.Valid(value)
 		}
 		return nil
 	}
-	return []grid.Axis{axis}
+	return []space.Axis{axis}
 }
 
 func boxed[T any](values []T) []any {
@@ -137,8 +137,8 @@ func InStep(axes ...Dimension) Dimension { return inStep(axes) }
 
 type inStep []Dimension
 
-func (s inStep) axes() []grid.Axis {
-	var axes []grid.Axis
+func (s inStep) axes() []space.Axis {
+	var axes []space.Axis
 	for _, d := range s {
 		axes = append(axes, d.axes()...)
 	}

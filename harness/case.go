@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // A Case is the work that one point times: one op. It starts as a [Launch], a

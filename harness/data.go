@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/kernmeter/kernmeter/harness/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/raw"
 )
 
 // Random returns n seeded random values: integers over their whole range, and

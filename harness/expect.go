@@ -6,7 +6,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/kernmeter/kernmeter/harness/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/raw"
 )
 
 // An expectation judges what an array holds after an op.

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/raw"
 )
 
 // Blocks is the share of a launch that one call of a [Case.Host] kernel runs: the
@@ -45,7 +45,7 @@ func scalarParam(value reflect.Value) hostParam {
 }
 
 // hostFunc adapts a user's Go kernel, after checking its type against params.
-func hostFunc(kernel any, params []hostParam, threads int) (driver.HostFunc, error) {
+func hostFunc(kernel any, params []hostParam, threads int) (device.HostFunc, error) {
 	types, names := []reflect.Type{reflect.TypeFor[Blocks]()}, []string{"harness.Blocks"}
 	for _, p := range params {
 		types, names = append(types, p.goType), append(names, p.goType.String())

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/driver/host"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/host"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // smallCache keeps the cold arenas of these tests small.
@@ -26,7 +26,7 @@ func newHostMeter(t *testing.T, cacheBytes int64, options measure.Options) hostM
 	t.Helper()
 	info := host.Probe()
 	info.CacheBytes = cacheBytes
-	m := hostMeter{measure.New(driver.WithInfo(host.Open(), info), nil, options), Point{device: info}}
+	m := hostMeter{measure.New(device.WithInfo(host.Open(), info), nil, options), Point{device: info}}
 	t.Cleanup(func() {
 		if err := m.Close(); err != nil {
 			t.Error(err)
@@ -239,16 +239,16 @@ func TestMetrics(t *testing.T) {
 }
 
 // No real card throttles on demand.
-type fakeMonitor func() driver.Health
+type fakeMonitor func() device.Health
 
-func (f fakeMonitor) Health() (driver.Health, error) { return f(), nil }
+func (f fakeMonitor) Health() (device.Health, error) { return f(), nil }
 func (fakeMonitor) Close() error                     { return nil }
 
 func TestThrottledSamplesAreRetakenThenKept(t *testing.T) {
 	for throttledUntil, want := range map[int]string{0: "", 1500: "", math.MaxInt: "still throttled after 2 retakes (power cap)"} {
 		var mutex sync.Mutex
 		var samples, ops int
-		monitor := fakeMonitor(func() (health driver.Health) {
+		monitor := fakeMonitor(func() (health device.Health) {
 			mutex.Lock()
 			defer mutex.Unlock()
 			if ops >= 100_000 {
@@ -275,7 +275,7 @@ func TestThrottledSamplesAreRetakenThenKept(t *testing.T) {
 func TestColdAboveThePeakIsFlagged(t *testing.T) {
 	info := host.Probe()
 	info.CacheBytes, info.PeakBandwidth = smallCache, 1e12
-	m := hostMeter{measure.New(driver.WithInfo(host.Open(), info), nil, measure.Options{Ops: 3}), Point{device: info}}
+	m := hostMeter{measure.New(device.WithInfo(host.Open(), info), nil, measure.Options{Ops: 3}), Point{device: info}}
 	defer m.Close()
 	for bytes, flagged := range map[int]bool{4: false, 1 << 50: true} {
 		result, err := m.measure(true, just(single(func(_ Blocks, out []int32) { out[0] = 1 }, Out([]int32{1})).Bytes(bytes)))

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kernmeter/kernmeter/harness/internal/machine"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
-	"github.com/kernmeter/kernmeter/harness/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/raw"
 )
 
 // memoBudget bounds what is kept for later points.

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/driver/host"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/host"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 func TestMistakesAreNamedBeforeAnyLaunch(t *testing.T) {
@@ -49,7 +49,7 @@ func TestMistakesAreNamedBeforeAnyLaunch(t *testing.T) {
 	} {
 		_, err := m.measure(false, just(c))
 		wantError(t, want, err, want)
-		if skip := new(driver.SkipError); errors.As(err, &skip) {
+		if skip := new(device.SkipError); errors.As(err, &skip) {
 			t.Errorf("%s: a mistake was taken for a skip", want)
 		}
 	}
@@ -72,7 +72,7 @@ func TestLimitsSkipBeforeAllocating(t *testing.T) {
 	} {
 		_, err := m.measure(false, describe)
 		wantError(t, want, err, want)
-		if skip := new(driver.SkipError); !errors.As(err, &skip) {
+		if skip := new(device.SkipError); !errors.As(err, &skip) {
 			t.Errorf("%s: not a skip", want)
 		}
 	}
@@ -87,7 +87,7 @@ func TestUnverifiedNeedsNoExpectation(t *testing.T) {
 }
 
 func TestSourceIsChosenByDevice(t *testing.T) {
-	cuda, ptxOnly, opencl := driver.Info{API: driver.CUDA, Compiles: true}, driver.Info{API: driver.CUDA}, driver.Info{API: driver.OpenCL}
+	cuda, ptxOnly, opencl := device.Info{API: device.CUDA, Compiles: true}, device.Info{API: device.CUDA}, device.Info{API: device.OpenCL}
 	files := Files{
 		"a.cu":     "// __global__ void second()\ntemplate <int N> __global__ void __launch_bounds__(256) first(int *p) {}",
 		"dir/b.cu": `#include "../x.h"` + "\nextern \"C\" __global__ void second() {}",
@@ -96,7 +96,7 @@ func TestSourceIsChosenByDevice(t *testing.T) {
 		"x.h":      "#define X",
 	}
 	for _, test := range []struct {
-		device        driver.Info
+		device        device.Info
 		kernel        string
 		options       []string
 		file, wantErr string
@@ -124,7 +124,7 @@ func TestSourceAsWindowsSavesIt(t *testing.T) {
 	const text = "kernel void k(void) {} // µs"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for _, saved := range []string{"\ufeff" + text, utf16} {
-		source, err := findSource(step{sources: Files{"k.cl": saved}, kernel: "k"}, driver.Info{API: driver.OpenCL})
+		source, err := findSource(step{sources: Files{"k.cl": saved}, kernel: "k"}, device.Info{API: device.OpenCL})
 		if err != nil || source.Text != text {
 			t.Errorf("got %q, %v", source.Text, err)
 		}
@@ -181,7 +181,7 @@ func TestMemo(t *testing.T) {
 }
 
 func TestIncludeFolderIsAmongTheSources(t *testing.T) {
-	source := driver.Source{File: "src/k.cl", Headers: map[string]string{"../inc/a/b.h": "text"}}
+	source := device.Source{File: "src/k.cl", Headers: map[string]string{"../inc/a/b.h": "text"}}
 	setOptions(&source, []string{"-DX", "-I./inc", "-I/opt/include"})
 	if source.Headers["a/b.h"] != "text" || !slices.Equal(source.Options, []string{"-DX", "-I/opt/include"}) {
 		t.Errorf("got %+v", source)

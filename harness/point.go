@@ -5,18 +5,18 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/machine"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
-	"github.com/kernmeter/kernmeter/harness/internal/supervise/grid"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/space"
 )
 
 // A Point is one device and one value of each axis of a sweep. An axis's At
 // method gives its value.
 type Point struct {
-	device     driver.Info
+	device     device.Info
 	values     map[string]any
-	replaced   grid.Overrides
+	replaced   space.Overrides
 	defines    []string
 	cold       bool
 	unverified bool
@@ -64,7 +64,7 @@ func (p Point) Device() Device {
 // Skipf skips the point and does not return. Skips are summed up by their text,
 // so give the reason and leave out the point's values.
 func (Point) Skipf(format string, args ...any) {
-	panic(abandon{driver.Skipf(format, args...)})
+	panic(abandon{device.Skipf(format, args...)})
 }
 
 // memoryAtStart is read before any point holds memory, since a point may use

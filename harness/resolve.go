@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // A resolver turns a user's case into the work of one point on its device.
@@ -86,15 +86,15 @@ func (r *resolver) launch(s step) (*measure.Launch, error) {
 		}
 	}
 	switch {
-	case r.point.device.API != driver.Host:
+	case r.point.device.API != device.Host:
 		s.options = slices.Concat(r.options, s.options)
 		if launch.Source, err = findSource(s, r.point.device); err == nil {
 			setOptions(&launch.Source, s.options)
 		}
 	case s.host == nil:
-		err = driver.Skipf("the case has no Go version of its kernel (see Case.Host)")
+		err = device.Skipf("the case has no Go version of its kernel (see Case.Host)")
 	default:
-		launch.Source = driver.Source{Language: driver.Go, Kernel: s.kernel}
+		launch.Source = device.Source{Language: device.Go, Kernel: s.kernel}
 		launch.Source.Func, err = hostFunc(s.host, params, threads)
 	}
 	return launch, err
@@ -102,7 +102,7 @@ func (r *resolver) launch(s step) (*measure.Launch, error) {
 
 // inArgument says where a mistake is. A skip keeps its text, by which it is summed up.
 func inArgument(name string, i int, err error) error {
-	var skip *driver.SkipError
+	var skip *device.SkipError
 	if errors.As(err, &skip) {
 		return err
 	}
@@ -139,8 +139,8 @@ func (r *resolver) arg(value any) (measure.Arg, hostParam, error) {
 		if err == nil && (view.Buffer.Space == measure.Pageable || view.Buffer.Space == measure.Pinned) {
 			err = errors.New("an array in the host's memory is only for Copy")
 		}
-		if align := r.point.device.Align; err == nil && r.point.device.API == driver.OpenCL && view.Offset%align != 0 {
-			err = driver.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", align)
+		if align := r.point.device.Align; err == nil && r.point.device.API == device.OpenCL && view.Offset%align != 0 {
+			err = device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", align)
 		}
 		a := value.part().array
 		arg := measure.Arg{View: view, Float: isFloatType(a.element), Width: int(a.element.Size()), Type: "a buffer of " + a.element.String()}
@@ -194,22 +194,22 @@ func (r *resolver) buffer(a *array) (*measure.Buffer, error) {
 	if buffer, ok := r.buffers[a]; ok {
 		return buffer, nil
 	}
-	device, size := r.point.device, int64(a.element.Size())
+	dev, size := r.point.device, int64(a.element.Size())
 	switch {
 	case a.err != nil:
 		return nil, a.err
 	case a.length < 1:
 		return nil, fmt.Errorf("an array of %d elements; it needs at least one", a.length)
-	case int64(a.length) > device.MaxAlloc/size:
-		return nil, measure.TooLargeError(device)
-	case a.space == measure.NativePipe && device.MaxPacket == 0:
-		return nil, driver.Skipf("this device has no pipes")
-	case a.space == measure.NativePipe && a.packet > device.MaxPacket:
-		return nil, driver.Skipf("the packet is past this device's limit of %d bytes", device.MaxPacket)
+	case int64(a.length) > dev.MaxAlloc/size:
+		return nil, measure.TooLargeError(dev)
+	case a.space == measure.NativePipe && dev.MaxPacket == 0:
+		return nil, device.Skipf("this device has no pipes")
+	case a.space == measure.NativePipe && a.packet > dev.MaxPacket:
+		return nil, device.Skipf("the packet is past this device's limit of %d bytes", dev.MaxPacket)
 	case a.space == measure.NativePipe && r.point.cold:
-		return nil, driver.Skipf("a pipe cannot be timed cold; sweep it with WithoutCacheAxis")
-	case a.space != measure.OnDevice && device.API == driver.Host:
-		return nil, driver.Skipf("the host has no other memory to transfer to")
+		return nil, device.Skipf("a pipe cannot be timed cold; sweep it with WithoutCacheAxis")
+	case a.space != measure.OnDevice && dev.API == device.Host:
+		return nil, device.Skipf("the host has no other memory to transfer to")
 	}
 	buffer := &measure.Buffer{Name: r.uniqueName(a.name), Size: int64(a.length) * size, Packet: a.packet, Space: a.space, Role: a.role}
 	if err := a.describe(buffer); err != nil {
@@ -265,8 +265,8 @@ func (r *resolver) copy(s step) (*measure.Copy, error) {
 }
 
 func (r *resolver) external(s step) (*measure.External, error) {
-	if r.point.device.API != driver.CUDA {
-		return nil, driver.Skipf("the case launches through a CUDA library")
+	if r.point.device.API != device.CUDA {
+		return nil, device.Skipf("the case launches through a CUDA library")
 	}
 	if s.launcher == nil {
 		return nil, errors.New("External is given no Launcher")

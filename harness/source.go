@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // Files is sources given as strings, by file name:
@@ -77,36 +77,36 @@ func bareName(kernel string) string {
 }
 
 // findSource picks the file that a device builds a kernel from.
-func findSource(s step, device driver.Info) (driver.Source, error) {
-	if device.API == driver.OpenCL {
-		return findFile(s.sources, bareName(s.kernel), ".cl", driver.OpenCLC)
+func findSource(s step, dev device.Info) (device.Source, error) {
+	if dev.API == device.OpenCL {
+		return findFile(s.sources, bareName(s.kernel), ".cl", device.OpenCLC)
 	}
-	source, err := findFile(s.sources, s.kernel, ".cu", driver.CUDACpp)
-	var skip *driver.SkipError
+	source, err := findFile(s.sources, s.kernel, ".cu", device.CUDACpp)
+	var skip *device.SkipError
 	// Shipped PTX was made without this launch's options.
-	if errors.As(err, &skip) || err == nil && !device.Compiles && len(s.options) == 0 {
-		if ptx, ptxErr := findFile(s.sources, s.kernel, ".ptx", driver.PTX); !errors.As(ptxErr, &skip) {
+	if errors.As(err, &skip) || err == nil && !dev.Compiles && len(s.options) == 0 {
+		if ptx, ptxErr := findFile(s.sources, s.kernel, ".ptx", device.PTX); !errors.As(ptxErr, &skip) {
 			return ptx, ptxErr
 		}
 	}
 	return source, err
 }
 
-func findFile(sources fs.FS, kernel, extension string, language driver.Language) (driver.Source, error) {
+func findFile(sources fs.FS, kernel, extension string, language device.Language) (device.Source, error) {
 	texts, err := readSources(sources, append([]string{extension}, headerExtensions...))
 	if err != nil {
-		return driver.Source{}, err
+		return device.Source{}, err
 	}
 	files := slices.DeleteFunc(slices.Sorted(maps.Keys(texts)), func(name string) bool { return path.Ext(name) != extension })
 	if len(files) == 0 {
-		return driver.Source{}, driver.Skipf("there is no %s file among the sources", extension)
+		return device.Source{}, device.Skipf("there is no %s file among the sources", extension)
 	}
 	if len(files) > 1 {
 		if files, err = declaring(kernel, files, texts); err != nil {
-			return driver.Source{}, err
+			return device.Source{}, err
 		}
 	}
-	source := driver.Source{Language: language, File: files[0], Text: texts[files[0]], Kernel: kernel}
+	source := device.Source{Language: language, File: files[0], Text: texts[files[0]], Kernel: kernel}
 	if strings.Contains(source.Text, "include") {
 		source.Headers = map[string]string{}
 		for name, text := range texts {
@@ -138,7 +138,7 @@ func declaring(kernel string, files []string, texts map[string]string) ([]string
 
 // setOptions gives a source its compiler's options. A -I that names a folder of the
 // sources is served from them, since the disk may hold other files or none.
-func setOptions(source *driver.Source, options []string) {
+func setOptions(source *device.Source, options []string) {
 	own := maps.Clone(source.Headers)
 	for _, option := range options {
 		folder, includes := strings.CutPrefix(option, "-I")

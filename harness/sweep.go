@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/harness/internal/measure"
-	"github.com/kernmeter/kernmeter/harness/internal/supervise"
-	"github.com/kernmeter/kernmeter/harness/internal/supervise/grid"
-	"github.com/kernmeter/kernmeter/harness/internal/supervise/worker"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // A Grid is a sweep that has not run yet. Its methods other than Run change it
@@ -79,37 +79,37 @@ func (g *Grid) Run(describe func(Point) Case) {
 	g.ran = true
 	sweep := worker.Sweep{
 		Spec: g.spec(),
-		Build: func(at grid.Point) (measure.Case, error) {
+		Build: func(at space.Point) (measure.Case, error) {
 			p := newPoint(at)
 			_, p.inTest = g.tb.(*testing.T)
 			return p.build(describe)
 		},
 	}
 	if len(g.filters) > 0 {
-		sweep.Keep = func(p grid.Point) bool {
+		sweep.Keep = func(p space.Point) bool {
 			return !slices.ContainsFunc(g.filters, func(keep func(Point) bool) bool { return !keep(newPoint(p)) })
 		}
 	}
-	supervise.Sweep(g.tb, sweep)
+	runner.Sweep(g.tb, sweep)
 }
 
-func (g *Grid) spec() grid.Spec {
-	spec := grid.Spec{Unverified: g.unverified}
+func (g *Grid) spec() space.Spec {
+	spec := space.Spec{Unverified: g.unverified}
 	needsCache := !g.noCache
 	for _, d := range g.dimensions {
 		axes := d.axes()
 		spec.Dimensions = append(spec.Dimensions, axes)
-		needsCache = needsCache && !slices.ContainsFunc(axes, func(a grid.Axis) bool { return a.Name == grid.CacheAxis })
+		needsCache = needsCache && !slices.ContainsFunc(axes, func(a space.Axis) bool { return a.Name == space.CacheAxis })
 	}
 	if needsCache {
-		spec.Dimensions = slices.Insert(spec.Dimensions, 0, Cache(grid.Cold).axes())
+		spec.Dimensions = slices.Insert(spec.Dimensions, 0, Cache(space.Cold).axes())
 	}
 	return spec
 }
 
-func newPoint(p grid.Point) Point {
+func newPoint(p space.Point) Point {
 	return Point{
 		device: p.Device, values: p.Values, replaced: p.Replaced, defines: p.Defines,
-		cold: p.Values[grid.CacheAxis] == grid.Cold, unverified: p.Unverified,
+		cold: p.Values[space.CacheAxis] == space.Cold, unverified: p.Unverified,
 	}
 }

@@ -8,15 +8,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/kernmeter/kernmeter/harness/internal/driver"
-	"github.com/kernmeter/kernmeter/harness/internal/supervise/grid"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
 )
 
 // laidOut returns the names, from the first axis on, and the points of a sweep
 // that is not run.
-func laidOut(g *Grid, device driver.Info, overrides grid.Overrides) ([]string, []Point, error) {
+func laidOut(g *Grid, dev device.Info, overrides space.Overrides) ([]string, []Point, error) {
 	g.ran = true
-	expanded, err := g.spec().Expand("BenchmarkX", device, overrides)
+	expanded, err := g.spec().Expand("BenchmarkX", dev, overrides)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,18 +32,18 @@ func TestSweepNames(t *testing.T) {
 	for _, c := range []struct {
 		grid      *Grid
 		cpu       bool
-		overrides grid.Overrides
+		overrides space.Overrides
 		want      string
 	}{
 		{grid: Sweep(t), want: "cache=cold"},
 		{grid: Sweep(t, n), want: "cache=cold/n=1 cache=cold/n=2"},
 		{grid: Sweep(t, n), cpu: true, want: "cache=cold/n=3"},
-		{grid: Sweep(t, n), cpu: true, overrides: grid.Overrides{"n": {"9"}, "cache": {"hot"}}, want: "cache=hot/n=9"},
+		{grid: Sweep(t, n), cpu: true, overrides: space.Overrides{"n": {"9"}, "cache": {"hot"}}, want: "cache=hot/n=9"},
 		{grid: Sweep(t, n, Cache()), want: "n=1/cache=cold n=1/cache=hot n=2/cache=cold n=2/cache=hot"},
 		{grid: Sweep(t, InStep(n, InStep(Cache()))), want: "n=1/cache=cold n=2/cache=hot"},
 		{grid: Sweep(t, n).WithoutCacheAxis().Unverified(), want: "n=1/verified=no n=2/verified=no"},
 	} {
-		names, points, err := laidOut(c.grid, driver.Info{GPU: !c.cpu}, c.overrides)
+		names, points, err := laidOut(c.grid, device.Info{GPU: !c.cpu}, c.overrides)
 		if got := strings.Join(names, " "); err != nil || got != c.want {
 			t.Errorf("got %q, %v; want %q", got, err, c.want)
 		}
@@ -58,7 +58,7 @@ func TestSweepNames(t *testing.T) {
 func TestAxesKeepTheirTypes(t *testing.T) {
 	type layout string
 	tile, scale, order := Axis[int32]("tile", 8).Define("TILE"), Axis[float32]("scale", 1).Define("SCALE"), Axis[layout]("order", "row")
-	_, points, err := laidOut(Sweep(t, tile, scale, order), driver.Info{}, grid.Overrides{"tile": {"16"}, "scale": {"2"}, "order": {"column"}})
+	_, points, err := laidOut(Sweep(t, tile, scale, order), device.Info{}, space.Overrides{"tile": {"16"}, "scale": {"2"}, "order": {"column"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestAxisRules(t *testing.T) {
 		}
 		return nil
 	}
-	if _, _, err := laidOut(Sweep(t, Axis("n", 0, -2).Valid(even)), driver.Info{}, nil); err != nil {
+	if _, _, err := laidOut(Sweep(t, Axis("n", 0, -2).Valid(even)), device.Info{}, nil); err != nil {
 		t.Errorf("Valid did not replace the rule for integers: %v", err)
 	}
 	for want, d := range map[string]Dimension{
@@ -91,7 +91,7 @@ func TestAxisRules(t *testing.T) {
 		"both define M":                InStep(Axis("a", 1).Define("M"), Axis("b", 1).Define("M")),
 		"InStep was given no axes":     InStep(),
 	} {
-		if _, _, err := laidOut(Sweep(t, d), driver.Info{}, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := laidOut(Sweep(t, d), device.Info{}, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -31,7 +31,7 @@ build() {
 mkdir "$work/base"
 git archive "$base" | tar -x -C "$work/base"
 build "$work/base" "$(git rev-parse --short "$base")" "$work/old.test"
-build . "$(go run ./harness/internal/commitid)" "$work/new.test"
+build . "$(go run ./internal/tools/commitid)" "$work/new.test"
 go build -o "$work/benchplot" ./cmd/benchplot || refuse "benchplot does not build"
 
 # The last comparison is kept, in a folder that benchplot does not read by itself.

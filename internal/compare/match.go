@@ -68,9 +68,9 @@ func (m *matching) pass(next *dataset.Run, scopes []keyFunc, simplify func(strin
 	}
 	m.base = slices.DeleteFunc(m.base, func(p *dataset.Point) bool {
 		cause := cmp.Or(causes[simplify(p.Name)], inherited(causes, simplify(p.Stem)))
-		for _, device := range next.FailedDevices {
-			if device.Key == p.Axes.Get(dataset.KeyDevice) {
-				cause = cmp.Or(cause, "its device failed: "+device.Value)
+		for _, dev := range next.FailedDevices {
+			if dev.Key == p.Axes.Get(dataset.KeyDevice) {
+				cause = cmp.Or(cause, "its device failed: "+dev.Value)
 			}
 		}
 		m.failure[p] = cause

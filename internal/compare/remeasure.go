@@ -35,16 +35,16 @@ func (c Change) Remeasure() string {
 // sweepFlags returns the harness's flags that put p into the sweep: its device may
 // not be a default one, and its values may have come from -short or -axis.
 func sweepFlags(p *dataset.Point) []string {
-	device := p.Axes.Get(dataset.KeyDevice)
-	if device == "" || p.Config.Get("timer") == "" {
+	dev := p.Axes.Get(dataset.KeyDevice)
+	if dev == "" || p.Config.Get("timer") == "" {
 		return nil
 	}
-	words := []string{"-device", device}
+	words := []string{"-device", dev}
 	flags := p.Run.Meta.Get("flags")
 	if shortFlag.MatchString(flags) {
 		words = append(words, "-short")
 	}
-	if timerFlag.MatchString(flags) && strings.HasPrefix(device, "cuda") {
+	if timerFlag.MatchString(flags) && strings.HasPrefix(dev, "cuda") {
 		words = append(words, "-timer", p.Config.Get("timer"))
 	}
 	for _, m := range axisFlag.FindAllStringSubmatch(flags, -1) {

@@ -73,10 +73,10 @@ func TestTunings(t *testing.T) {
 	}
 }
 
-func trips(device, model string, times ...float64) string {
+func trips(dev, model string, times ...float64) string {
 	text := []string{"device: " + model + "\n"}
 	for i, ns := range times {
-		text = append(text, simulate.Samples(fmt.Sprintf("RoundTrip/dev=%s/mem=pageable/n=%d", device, 1024<<i), 6, ns))
+		text = append(text, simulate.Samples(fmt.Sprintf("RoundTrip/dev=%s/mem=pageable/n=%d", dev, 1024<<i), 6, ns))
 	}
 	return strings.Join(text, "")
 }

@@ -109,8 +109,8 @@ func hostTrips(run *dataset.Run, pkg, size string) map[string]*dataset.Point {
 
 // wins reports whether the device beats the host at the ith size, a tie being no win.
 func (r Race) wins(i int) bool {
-	device, host := r.Device[i].Metric(dataset.UnitTime), r.Host[i].Metric(dataset.UnitTime)
-	return device.Beats(host) && !tie(device, host)
+	dev, host := r.Device[i].Metric(dataset.UnitTime), r.Host[i].Metric(dataset.UnitTime)
+	return dev.Beats(host) && !tie(dev, host)
 }
 
 // Verdict says from which size on the device wins, if it does, and what that rests on.

@@ -96,8 +96,8 @@ func (p *planner) changes(c *compare.Comparison) {
 			continue
 		}
 		p.add(section, subject, headline, p.changeChart(subject+": the largest", c, compare.Largest(changes)[:largestChanges]))
-		for _, device := range dataset.GroupBy(changes, func(c compare.Change) string { return c.New.Device }) {
-			for suffix, page := range pages(device, maxBars) {
+		for _, dev := range dataset.GroupBy(changes, func(c compare.Change) string { return c.New.Device }) {
+			for suffix, page := range pages(dev, maxBars) {
 				p.add(section, subject, useful, p.changeChart(title(subject, page[0].New.Device)+suffix, c, page))
 			}
 		}

@@ -62,11 +62,11 @@ func (p *planner) companionBars(f *dataset.Family, companions []string, subject 
 	points, units := having(f.Points, dataset.UnitTime), slices.Concat([]string{dataset.UnitTime}, companions)
 	folded := dataset.Where(f.Choices, func(key string) bool { return dataset.NewAxis(points, key).IsScale() })
 	rowKeys := dataset.Without(dataset.Without(f.Keys, folded...), dataset.KeyDevice)
-	for _, device := range dataset.Split(points, dataset.KeyDevice) {
-		rows := ordered(device, rowKeys)
+	for _, dev := range dataset.Split(points, dataset.KeyDevice) {
+		rows := ordered(dev, rowKeys)
 		if len(rows)*len(units) > maxBars/2 && f.Size != "" {
 			rows = nil
-			for _, sweep := range ordered(device, dataset.Without(rowKeys, f.Size)) {
+			for _, sweep := range ordered(dev, dataset.Without(rowKeys, f.Size)) {
 				sizes := dataset.Along(sweep, f.Size)
 				rows = append(rows, sizes[len(sizes)-1])
 			}
@@ -76,7 +76,7 @@ func (p *planner) companionBars(f *dataset.Family, companions []string, subject 
 			bests[i] = dataset.Best(rivals)
 		}
 		for suffix, page := range pages(bests, max(1, maxBars/len(units))) {
-			text := title(f.Title+": "+subject, device[0].Device) + suffix
+			text := title(f.Title+": "+subject, dev[0].Device) + suffix
 			figure := &chart.Bars{Heading: p.heading(text, page, dataset.UnitTime, starredValues), Axis: chart.Axis{Label: "time", Unit: dataset.UnitTime}}
 			figure.Notes = append(figure.Notes, notes...)
 			styles := p.legend(figure, units)

@@ -25,9 +25,9 @@ func (p *planner) history(source *dataset.Source) {
 		})...)
 	}
 	var panels []chart.Figure
-	for _, device := range dataset.Split(points, dataset.KeyDevice) {
+	for _, dev := range dataset.Split(points, dataset.KeyDevice) {
 		var trends []*trend
-		for _, benchmark := range dataset.GroupBy(device, func(p *dataset.Point) string { return p.Config.Pkg() + "\n" + p.Base }) {
+		for _, benchmark := range dataset.GroupBy(dev, func(p *dataset.Point) string { return p.Config.Pkg() + "\n" + p.Base }) {
 			if t := newTrend(benchmark); len(t.runs) > 1 {
 				trends = append(trends, t)
 			}
@@ -40,7 +40,7 @@ func (p *planner) history(source *dataset.Source) {
 			}
 		}
 		for suffix, page := range pages(trends, maxSeries) {
-			panels = append(panels, p.historyPanel(device[0].Device+suffix, source, page))
+			panels = append(panels, p.historyPanel(dev[0].Device+suffix, source, page))
 		}
 	}
 	for suffix, page := range pages(panels, maxPanels) {

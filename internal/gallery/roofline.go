@@ -22,19 +22,19 @@ func (p *planner) rooflines(families []*dataset.Family) {
 			family[point], points = f, append(points, point)
 		}
 	}
-	for _, device := range dataset.Split(points, dataset.KeyFile, dataset.KeyDevice) {
+	for _, dev := range dataset.Split(points, dataset.KeyFile, dataset.KeyDevice) {
 		// A series is a sweep over sizes, or with too many of those, a whole benchmark.
 		label := func(point *dataset.Point) string {
 			f := family[point]
 			return title(f.Title, point.Describe(dataset.Without(f.Keys, f.Size, dataset.KeyDevice, dataset.KeyFile)))
 		}
-		if len(dataset.GroupBy(device, label)) > maxSeries {
+		if len(dataset.GroupBy(dev, label)) > maxSeries {
 			label = func(point *dataset.Point) string {
 				return title(family[point].Title, point.Describe(intersect(family[point].Keys, []string{dataset.KeyCache, "verified"})))
 			}
 		}
-		where := device[0].Describe(intersect(family[device[0]].Keys, []string{dataset.KeyDevice, dataset.KeyFile}))
-		for suffix, groups := range pages(dataset.GroupBy(device, label), maxLines) {
+		where := dev[0].Describe(intersect(family[dev[0]].Keys, []string{dataset.KeyDevice, dataset.KeyFile}))
+		for suffix, groups := range pages(dataset.GroupBy(dev, label), maxLines) {
 			shown := slices.Concat(groups...)
 			figure := &chart.Lines{
 				Heading: p.heading(title("Roofline", where)+suffix, shown, dataset.UnitFLOPS, hollowMarkers),

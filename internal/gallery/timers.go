@@ -18,9 +18,9 @@ func (refs references) timerNotes(points []*dataset.Point) []string {
 		keys = append(keys, dataset.KeyFile)
 	}
 	var devices []string
-	for _, device := range dataset.Split(dataset.Where(points, func(p *dataset.Point) bool { return timer(p) != "" }), keys...) {
-		text := device[0].Describe(keys) + ": timer " + timer(device[0])
-		if _, floor := refs.floor(device[0]); floor != "" {
+	for _, dev := range dataset.Split(dataset.Where(points, func(p *dataset.Point) bool { return timer(p) != "" }), keys...) {
+		text := dev[0].Describe(keys) + ": timer " + timer(dev[0])
+		if _, floor := refs.floor(dev[0]); floor != "" {
 			text += ", " + floor
 		}
 		devices = append(devices, text)

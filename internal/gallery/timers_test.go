@@ -11,8 +11,8 @@ import (
 )
 
 func TestDifferentTimersGetAFootnote(t *testing.T) {
-	sweep := func(timer, device string) string {
-		return "timer: " + timer + "\n" + results("A/dev="+device+"/n=1 A/dev="+device+"/n=2")
+	sweep := func(timer, dev string) string {
+		return "timer: " + timer + "\n" + results("A/dev="+dev+"/n=1 A/dev="+dev+"/n=2")
 	}
 	cuda := sweep("cupti", "cuda0") + simulate.Samples("Launch/dev=cuda0/kernel=empty", 1, 870)
 	byDevice := func(text string) chart.Figure {

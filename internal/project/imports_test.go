@@ -32,22 +32,18 @@ var mayImport = []struct {
 }{
 	{"bench/", []string{"kernels/", "harness"}},
 	{"kernels/", []string{"harness"}},
-	{"harness", []string{"harness/internal/supervise/", "harness/internal/measure", "harness/internal/driver", "harness/internal/machine", "harness/internal/raw"}},
+	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/measure", "internal/device", "internal/machine", "internal/raw"}},
 	{"harness/gorgonia", []string{"harness"}},
-	{"harness/internal/supervise/", []string{"harness/internal/supervise/", "harness/internal/devices", "harness/internal/measure", "harness/internal/profile", "harness/internal/driver", "harness/internal/machine"}},
-	{"harness/internal/devices", []string{"harness/internal/driver/"}},
-	{"harness/internal/commitid", []string{"harness/internal/supervise/origin"}},
-	{"harness/internal/genptx", []string{"harness/internal/driver", "harness/internal/driver/cuda"}},
-	{"harness/internal/measure", []string{"harness/internal/driver", "harness/internal/profile", "harness/internal/machine", "harness/internal/raw"}},
-	{"harness/internal/profile", []string{"harness/internal/driver"}},
-	{"harness/internal/driver", nil},
-	{"harness/internal/driver/", []string{"harness/internal/driver", "harness/internal/dl", "harness/internal/machine", "harness/internal/raw"}},
-	{"harness/internal/", nil},
+	{"internal/measure", []string{"internal/device", "internal/profile", "internal/machine", "internal/raw"}},
+	{"internal/profile", []string{"internal/device"}},
+	{"internal/device", nil},
+	{"internal/device/backends", []string{"internal/device/"}},
+	{"internal/device/", []string{"internal/device", "internal/device/dl", "internal/machine", "internal/raw"}},
 	{"cmd/benchplot", []string{"internal/"}},
 	{"internal/", []string{"internal/"}},
 }
 
-var mayBeUnsafe = []string{"harness/internal/driver/", "harness/internal/dl", "harness/internal/raw"}
+var mayBeUnsafe = []string{"internal/device/", "internal/raw"}
 
 func within(path string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool {
@@ -84,11 +80,11 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestTheRulesBite(t *testing.T) {
 	for importer, imported := range map[string]string{
-		"harness/internal/driver/cuda": module + "/kernels/halve",
-		"harness/internal/measure":     module + "/harness/internal/driver/cuda",
-		"internal/dataset":             module + "/harness",
-		"kernels/halve":                "unsafe",
-		"bench":                        "gorgonia.org/cu",
+		"internal/device/cuda": module + "/kernels/halve",
+		"internal/measure":     module + "/internal/device/cuda",
+		"internal/dataset":     module + "/harness",
+		"kernels/halve":        "unsafe",
+		"bench":                "gorgonia.org/cu",
 	} {
 		if allowed(importer, imported) {
 			t.Errorf("%s may import %s", importer, imported)

@@ -69,9 +69,9 @@ func TestResultsKeepTheContract(t *testing.T) {
 		t.Fatalf("no results from the host:\n%s", output)
 	}
 	// The hello program, in its exact form.
-	for device := range devices {
-		if !bytes.Contains(output, []byte("\n# | "+device+": [Kernel] Hello, World!\n")) {
-			t.Errorf("%s did not say hello", device)
+	for dev := range devices {
+		if !bytes.Contains(output, []byte("\n# | "+dev+": [Kernel] Hello, World!\n")) {
+			t.Errorf("%s did not say hello", dev)
 		}
 	}
 }

@@ -125,8 +125,8 @@ func newRunView(run *dataset.Run, i int) runView {
 			view.Machines = append(view.Machines, machine)
 		}
 	}
-	for _, device := range run.FailedDevices {
-		view.Problems = append(view.Problems, device.Key+" was given up: "+device.Value)
+	for _, dev := range run.FailedDevices {
+		view.Problems = append(view.Problems, dev.Key+" was given up: "+dev.Value)
 	}
 	for _, failure := range run.Failures {
 		view.Problems = append(view.Problems, strings.TrimSuffix(failure.Name+": "+failure.Cause, ": "))

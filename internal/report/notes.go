@@ -26,8 +26,8 @@ func parseNote(line string) note {
 	levels := strings.Split(name, "/")
 	n := note{line: line, name: name, benchmark: levels[0], text: text}
 	for _, level := range levels[1:] {
-		if device, ok := strings.CutPrefix(level, dataset.KeyDevice+"="); ok {
-			n.device = device
+		if dev, ok := strings.CutPrefix(level, dataset.KeyDevice+"="); ok {
+			n.device = dev
 		}
 	}
 	return n

@@ -11,7 +11,7 @@ import (
 	"github.com/kernmeter/kernmeter/harness"
 )
 
-//go:generate go run ../../harness/internal/genptx halve.cu
+//go:generate go run ../../internal/tools/genptx halve.cu
 
 // Sources holds halve.cu, halve.ptx and halve.cl.
 //

@@ -9,7 +9,7 @@ import (
 	"github.com/kernmeter/kernmeter/harness"
 )
 
-//go:generate go run ../../harness/internal/genptx launch.cu
+//go:generate go run ../../internal/tools/genptx launch.cu
 
 //go:embed launch.cu launch.ptx launch.cl
 var sources embed.FS

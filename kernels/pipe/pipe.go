@@ -11,7 +11,7 @@ import (
 	"github.com/kernmeter/kernmeter/harness"
 )
 
-//go:generate go run ../../harness/internal/genptx ring.cu
+//go:generate go run ../../internal/tools/genptx ring.cu
 
 //go:embed packet.h ring.cu ring.ptx ring.cl native.cl
 var sources embed.FS

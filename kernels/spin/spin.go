@@ -11,7 +11,7 @@ import (
 	"github.com/kernmeter/kernmeter/harness"
 )
 
-//go:generate go run ../../harness/internal/genptx spin.cu
+//go:generate go run ../../internal/tools/genptx spin.cu
 
 //go:embed spin.cu spin.ptx spin.cl
 var sources embed.FS

@@ -1,0 +1,113 @@
+package device
+
+import "time"
+
+// A Batch is work to queue without waiting in between.
+type Batch struct {
+	Steps  []Step
+	Detail Detail
+	// Serial asks CUPTI's timer for its other method, and means nothing to the rest.
+	// Both overstate. The usual one adds code to every block, which costs a kernel of
+	// many short blocks some percent. This one adds a fixed 2 µs or so to a launch,
+	// and keeps launches from overlapping.
+	Serial bool
+}
+
+// Detail is how much a batch's caller needs to know of its timing.
+type Detail int
+
+const (
+	// Untimed lets a back end leave Timing empty.
+	Untimed Detail = iota
+	// Pooled says that only the sum of the steps' times matters, so a timer
+	// that is better at that may give each step an equal share.
+	Pooled
+	// PerStep asks for each step's own span.
+	PerStep
+)
+
+// A Step is a command in a lane. The steps of a lane run in order, and steps of
+// different lanes may overlap. Lanes are numbered from 0 and are few.
+type Step struct {
+	Command Command
+	Lane    int
+}
+
+// A Command is a [Launch], [Copy], [Fill] or [External].
+type Command interface{ command() }
+
+// A Region is part of a buffer.
+type Region struct {
+	Buffer       Buffer
+	Offset, Size int64
+}
+
+// A Launch runs a kernel over Grid blocks of Block threads. Sides past Dims are 1.
+type Launch struct {
+	Kernel      Kernel
+	Dims        int
+	Grid, Block [3]int
+	Args        []Arg
+}
+
+// A Copy moves Src to Dst, which are of one size. At most one is in a [HostBuffer].
+type Copy struct{ Dst, Src Region }
+
+// A Fill repeats a little-endian word over a region of the device, whose offset
+// and size are multiples of four. It is never timed: its span may be zero.
+type Fill struct {
+	Dst  Region
+	Word uint32
+}
+
+// An External has another library queue work on a CUDA stream, with the device's
+// context current. Only the cuda back end runs it.
+type External struct {
+	Queue   func(stream uintptr, buffers []uintptr) error
+	Buffers []Region
+}
+
+func (Launch) command()   {}
+func (Copy) command()     {}
+func (Fill) command()     {}
+func (External) command() {}
+
+// An Arg is a [Region], [Scalar], [Shared], [Constant] or [PipeArg].
+type Arg interface{ arg() }
+
+// A Scalar is a value's bytes.
+type Scalar []byte
+
+// Shared is a number of bytes of dynamic shared memory. It is a __local
+// parameter in OpenCL, and no parameter in CUDA or on the host.
+type Shared int64
+
+// A Constant is constant memory. CUDA copies the region to the __constant__
+// variable Symbol, untimed, and it is no parameter; elsewhere it is a buffer.
+type Constant struct {
+	Symbol string
+	Region Region
+}
+
+// A PipeArg passes a native pipe.
+type PipeArg struct{ Pipe Pipe }
+
+func (Region) arg()   {}
+func (Scalar) arg()   {}
+func (Shared) arg()   {}
+func (Constant) arg() {}
+func (PipeArg) arg()  {}
+
+// Timing is what a batch took.
+type Timing struct {
+	Spans   []Span        // one for each step
+	Queuing time.Duration // the host's time in the calls that queued the steps
+	Caveat  string        // set if this batch was timed by a poorer method than the device's best
+}
+
+// A Span is a step's life in Unix nanoseconds. End less Start comes from the
+// device's own timestamps; their place on the host's clock is only as good as a
+// trace needs. Queued and Submitted are zero where the back end does not tell.
+type Span struct {
+	Queued, Submitted, Start, End int64
+}

@@ -1,0 +1,186 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/dl"
+)
+
+// A Compiler is NVRTC. It needs no card and no driver.
+type Compiler struct {
+	errorString func(r int32) string
+	archCount   func(count *int32) int32
+	archs       func(archs *int32) int32
+	create      func(program *handle, text, name string, headers int32, texts, names **byte) int32
+	destroy     func(program *handle) int32
+	addName     func(program handle, name string) int32
+	compile     func(program handle, count int32, options **byte) int32
+	loweredName func(program handle, name string, lowered **byte) int32
+
+	log, ptx, cubin output
+}
+
+// An output is a pair of calls that fetch one product of a compilation.
+type output struct {
+	size func(program handle, size *int64) int32
+	get  func(program handle, into *byte) int32
+}
+
+// CompilerVariable names an NVRTC library to use in place of the toolkit's.
+const CompilerVariable = "KERNMETER_NVRTC"
+
+var installedCompiler = sync.OnceValues(OpenCompiler)
+
+// OpenCompiler loads the NVRTC that [CompilerVariable] names, or else the toolkit's.
+func OpenCompiler() (*Compiler, error) {
+	open := func() (*dl.Library, error) { return openToolkitLibrary("libnvrtc") }
+	if path := os.Getenv(CompilerVariable); path != "" {
+		open = func() (*dl.Library, error) { return dl.Open(path) }
+	}
+	library, err := open()
+	if err != nil {
+		return nil, err
+	}
+	c := &Compiler{}
+	return c, bindAll(library, map[string]any{
+		"nvrtcGetErrorString": &c.errorString, "nvrtcGetNumSupportedArchs": &c.archCount, "nvrtcGetSupportedArchs": &c.archs,
+		"nvrtcCreateProgram": &c.create, "nvrtcDestroyProgram": &c.destroy, "nvrtcCompileProgram": &c.compile,
+		"nvrtcAddNameExpression": &c.addName, "nvrtcGetLoweredName": &c.loweredName,
+		"nvrtcGetProgramLogSize": &c.log.size, "nvrtcGetProgramLog": &c.log.get,
+		"nvrtcGetPTXSize": &c.ptx.size, "nvrtcGetPTX": &c.ptx.get,
+		"nvrtcGetCUBINSize": &c.cubin.size, "nvrtcGetCUBIN": &c.cubin.get,
+	})
+}
+
+func (c *Compiler) check(call string, r int32) error {
+	if r == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", call, c.errorString(r))
+}
+
+// A Compiled is a source as the driver loads it.
+type Compiled struct {
+	PTX   string
+	CUBIN []byte // empty for a virtual architecture
+	Entry string // the kernel's mangled name
+}
+
+// target returns the architecture to compile for. Machine code loads on any
+// driver of the compiler's major version, where its PTX may be too new; only a
+// card that the compiler does not know gets PTX.
+func (c *Compiler) target(arch int) (string, error) {
+	var count int32
+	if err := c.check("nvrtcGetNumSupportedArchs", c.archCount(&count)); err != nil {
+		return "", err
+	}
+	known := make([]int32, count)
+	if err := c.check("nvrtcGetSupportedArchs", c.archs(&known[0])); err != nil {
+		return "", err
+	}
+	if newest := int(slices.Max(known)); arch > newest {
+		return fmt.Sprintf("compute_%d", newest), nil
+	}
+	return fmt.Sprintf("sm_%d", arch), nil
+}
+
+// Compile compiles a source for an architecture such as sm_90 or compute_60. With
+// no source.Kernel it compiles what the file instantiates itself.
+func (c *Compiler) Compile(source device.Source, target string) (compiled Compiled, err error) {
+	options := slices.Concat(source.Options, toolkitIncludes())
+	if !slices.ContainsFunc(options, func(o string) bool {
+		return strings.HasPrefix(o, "-arch") || strings.HasPrefix(o, "--gpu-architecture")
+	}) {
+		options = append(options, "-arch="+target)
+	}
+	folder, remove, err := device.WriteHeaders(source)
+	if err != nil {
+		return Compiled{}, err
+	}
+	defer remove()
+	if folder != "" {
+		options = slices.Insert(options, 0, "-I"+folder)
+	}
+	var names, texts []string
+	for name, text := range standardHeaders {
+		names, texts = append(names, name), append(texts, text)
+	}
+	var program handle
+	if err := c.check("nvrtcCreateProgram", c.create(&program, source.Text, source.File, int32(len(names)), cStrings(texts), cStrings(names))); err != nil {
+		return Compiled{}, err
+	}
+	defer func() { err = errors.Join(err, c.check("nvrtcDestroyProgram", c.destroy(&program))) }()
+	if source.Kernel != "" {
+		if err := c.check("nvrtcAddNameExpression", c.addName(program, source.Kernel)); err != nil {
+			return Compiled{}, err
+		}
+	}
+	if err := c.check("compiling "+source.File, c.compile(program, int32(len(options)), cStrings(options))); err != nil {
+		log, logErr := c.fetch(program, c.log)
+		text := strings.TrimSpace(unix.ByteSliceToString(log))
+		if folder != "" {
+			dir, _ := path.Split(source.File)
+			text = strings.ReplaceAll(text, folder+"/", dir)
+		}
+		return Compiled{}, errors.Join(explain(err, text), logErr)
+	}
+	return c.products(program, source.Kernel)
+}
+
+// explain puts the log's first error on the first line, where a FAIL line shows it.
+func explain(err error, log string) error {
+	for line := range strings.Lines(log) {
+		// NVRTC looks the kernel's name up in a file of its own, after the user's.
+		if strings.HasPrefix(line, "__nv_name_map") && (strings.Contains(line, "is undefined") || strings.Contains(line, "has no member")) {
+			return device.ErrNoKernel
+		}
+		if strings.Contains(line, "error") {
+			return fmt.Errorf("%w: %s\n%s", err, strings.TrimSpace(line), log)
+		}
+	}
+	return fmt.Errorf("%w\n%s", err, log)
+}
+
+func (c *Compiler) products(program handle, kernel string) (Compiled, error) {
+	ptx, err := c.fetch(program, c.ptx)
+	if err != nil {
+		return Compiled{}, err
+	}
+	compiled := Compiled{PTX: unix.ByteSliceToString(ptx)}
+	if kernel != "" {
+		var lowered *byte
+		if err := c.check("nvrtcGetLoweredName", c.loweredName(program, kernel, &lowered)); err != nil {
+			return Compiled{}, err
+		}
+		compiled.Entry = unix.BytePtrToString(lowered)
+	}
+	compiled.CUBIN, err = c.fetch(program, c.cubin)
+	return compiled, err
+}
+
+func (c *Compiler) fetch(program handle, o output) ([]byte, error) {
+	var size int64
+	if err := c.check("sizing NVRTC's output", o.size(program, &size)); err != nil || size == 0 {
+		return nil, err
+	}
+	bytes := make([]byte, size)
+	return bytes, c.check("fetching NVRTC's output", o.get(program, &bytes[0]))
+}
+
+// cStrings returns a C array of C strings, for the length of one call.
+func cStrings(texts []string) **byte {
+	pointers := make([]*byte, len(texts)+1)
+	for i, text := range texts {
+		pointers[i] = &append([]byte(text), 0)[0]
+	}
+	return &pointers[0]
+}

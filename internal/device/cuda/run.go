@@ -1,0 +1,189 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/dl"
+)
+
+// A command is a call that queues work, with its arguments made ready beforehand.
+type command struct {
+	kind   commandKind
+	stream handle
+	queue  func() error
+}
+
+type commandKind int
+
+const (
+	launchCommand commandKind = iota
+	memoryCommand
+	pageableCommand // the call may wait for the device
+	externalCommand // any number of launches
+)
+
+func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
+	defer dl.FlushC() // a kernel's printf goes through C's buffer
+	err = d.inContext(func() error {
+		var commands []command
+		ends := make([]int, len(batch.Steps)) // a step is timed by its last command
+		for i, step := range batch.Steps {
+			prepared, err := d.prepare(step)
+			if err != nil {
+				return err
+			}
+			commands = append(commands, prepared...)
+			ends[i] = len(commands) - 1
+		}
+		if batch.Detail == device.Untimed || len(commands) == 0 {
+			_, err := queueAll(commands)
+			return cmp.Or(wait(err), d.timer.ignore())
+		}
+		if timing, err = d.timer.time(commands, batch); err != nil {
+			return err
+		}
+		for i, end := range ends {
+			timing.Spans[i] = timing.Spans[end]
+		}
+		timing.Spans = timing.Spans[:len(ends)]
+		return nil
+	})
+	return timing, err
+}
+
+func queueAll(commands []command) (time.Duration, error) {
+	start := time.Now()
+	for _, c := range commands {
+		if err := c.queue(); err != nil {
+			return 0, err
+		}
+	}
+	return time.Since(start), nil
+}
+
+// wait lets the device finish, even if queuing failed half way, since what was
+// queued may use the host's memory. A fault on the device is the better cause.
+func wait(queuing error) error {
+	if err := cu.contextSync().of("running on the device"); err != nil {
+		return err
+	}
+	return queuing
+}
+
+func (d *cudaDevice) prepare(step device.Step) ([]command, error) {
+	if step.Lane < 0 {
+		return nil, fmt.Errorf("there is no lane %d", step.Lane)
+	}
+	stream, err := d.stream(step.Lane)
+	if err != nil {
+		return nil, err
+	}
+	prepared := command{kind: memoryCommand, stream: stream}
+	switch c := step.Command.(type) {
+	case device.Launch:
+		return d.prepareLaunch(c, stream)
+	case device.Copy:
+		prepared, err = d.prepareCopy(c, stream)
+	case device.Fill:
+		var dst handle
+		dst, err = d.address(c.Dst)
+		err = errors.Join(err, c.Check())
+		prepared.queue = func() error { return cu.fillWords(dst, c.Word, c.Dst.Size/4, stream).of("cuMemsetD32Async") }
+	case device.External:
+		addresses := make([]uintptr, len(c.Buffers))
+		for i, region := range c.Buffers {
+			if addresses[i], err = d.address(region); err != nil {
+				return nil, err
+			}
+		}
+		prepared.kind, prepared.queue = externalCommand, func() error { return c.Queue(stream, addresses) }
+	default:
+		err = fmt.Errorf("cannot run a %T", c)
+	}
+	return []command{prepared}, err
+}
+
+func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) {
+	if err := c.Check(); err != nil {
+		return command{}, err
+	}
+	prepared, size := command{kind: memoryCommand, stream: stream}, c.Src.Size
+	for _, b := range []device.Buffer{c.Src.Buffer, c.Dst.Buffer} {
+		if _, ok := b.(device.Pageable); ok {
+			prepared.kind = pageableCommand
+		}
+	}
+	dst, dstErr := d.address(c.Dst)
+	src, srcErr := d.address(c.Src)
+	var host *byte
+	if b, ok := c.Src.Buffer.(device.HostBuffer); ok {
+		host, srcErr = hostStart(b, c.Src)
+		prepared.queue = func() error { return cu.copyToDevice(dst, host, size, stream).of("cuMemcpyHtoDAsync") }
+	} else if b, ok := c.Dst.Buffer.(device.HostBuffer); ok {
+		host, dstErr = hostStart(b, c.Dst)
+		prepared.queue = func() error { return cu.copyToHost(host, src, size, stream).of("cuMemcpyDtoHAsync") }
+	} else {
+		prepared.queue = func() error { return cu.copyOnDevice(dst, src, size, stream).of("cuMemcpyDtoDAsync") }
+	}
+	return prepared, errors.Join(dstErr, srcErr)
+}
+
+// prepareLaunch returns the copies into constant memory, and then the launch.
+func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, error) {
+	k, ok := l.Kernel.(*kernel)
+	if !ok || k.owner != d {
+		return nil, errors.New("the kernel was not built by this device")
+	}
+	if err := l.Check(); err != nil {
+		return nil, err
+	}
+	var commands []command
+	var params []unsafe.Pointer
+	var sizes []int
+	var shared int64
+	for _, arg := range l.Args {
+		switch arg := arg.(type) {
+		case device.Scalar:
+			params, sizes = append(params, unsafe.Pointer(unsafe.SliceData(arg))), append(sizes, len(arg))
+		case device.Region:
+			address, err := d.address(arg)
+			if err != nil {
+				return nil, err
+			}
+			params, sizes = append(params, unsafe.Pointer(&address)), append(sizes, 8)
+		case device.Shared:
+			shared += int64(arg)
+		case device.Constant:
+			src, srcErr := d.address(arg.Region)
+			dst, dstErr := k.constant(arg.Symbol, arg.Region.Size)
+			if err := errors.Join(srcErr, dstErr); err != nil {
+				return nil, err
+			}
+			commands = append(commands, command{memoryCommand, stream, func() error {
+				return cu.copyOnDevice(dst, src, arg.Region.Size, stream).of("cuMemcpyDtoDAsync")
+			}})
+		default:
+			return nil, fmt.Errorf("CUDA has no argument like %T", arg)
+		}
+	}
+	// The driver reads as many bytes as the kernel wants, whatever it was given.
+	if !slices.EqualFunc(k.params, sizes, func(p device.Param, size int) bool { return p.Size == size }) {
+		return nil, fmt.Errorf("arguments of %v bytes do not match the %d parameters of %s", sizes, len(k.params), k.name)
+	}
+	launch := func() error {
+		r := cu.launch(k.function,
+			uint32(l.Grid[0]), uint32(l.Grid[1]), uint32(l.Grid[2]), uint32(l.Block[0]), uint32(l.Block[1]), uint32(l.Block[2]),
+			uint32(shared), stream, unsafe.SliceData(params), 0)
+		if r != success {
+			return r.of("launching " + k.name)
+		}
+		return nil
+	}
+	return append(commands, command{launchCommand, stream, launch}), k.allowShared(shared)
+}

@@ -1,0 +1,63 @@
+package cuda
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/device/dl"
+)
+
+const (
+	toolkitMend = "install the CUDA toolkit, or set CUDA_HOME to it"
+	oldestMajor = 12
+)
+
+// toolkitRoots lists where a toolkit may be, the user's choice first.
+func toolkitRoots() []string {
+	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX")}
+	if nvcc, err := exec.LookPath("nvcc"); err == nil {
+		roots = append(roots, filepath.Dir(filepath.Dir(nvcc)))
+	}
+	return slices.DeleteFunc(append(roots, "/usr/local/cuda", "/opt/cuda", "/usr"), func(root string) bool { return root == "" })
+}
+
+// inToolkits returns the files of this name in the given folders of any toolkit.
+func inToolkits(name string, folders ...string) (paths []string) {
+	for _, root := range toolkitRoots() {
+		for _, folder := range folders {
+			path := filepath.Join(root, folder, name)
+			if _, err := os.Stat(path); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+// openToolkitLibrary loads the newest major version of a library that the driver
+// supports: what a newer NVRTC makes, the driver would refuse.
+func openToolkitLibrary(name string) (*dl.Library, error) {
+	version, err := load()
+	if err != nil {
+		return nil, err
+	}
+	var candidates []string
+	for major := version / 1000; major >= oldestMajor; major-- {
+		file := fmt.Sprintf("%s.so.%d", name, major)
+		candidates = append(append(candidates, inToolkits(file, "lib64", "lib", "extras/CUPTI/lib64")...), file)
+	}
+	return dl.Open(candidates...)
+}
+
+// toolkitIncludes returns the compiler options that find the toolkit's headers.
+func toolkitIncludes() []string {
+	found := inToolkits("cuda_fp16.h", "include", "targets/x86_64-linux/include", "targets/sbsa-linux/include")
+	if found == nil {
+		return nil
+	}
+	folder := filepath.Dir(found[0])
+	return []string{"-I" + folder, "-I" + filepath.Join(folder, "cccl")}
+}

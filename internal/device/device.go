@@ -1,0 +1,78 @@
+// Package device says what a device is. Each back end (cuda, opencl, host)
+// implements [Device] and knows no kernel family; package devicetest holds
+// them all to the same behaviour.
+//
+// A Device and everything made from it are used by one goroutine at a time,
+// though not always the same one.
+package device
+
+// A Device is one opened processor with its queue.
+type Device interface {
+	Info() Info
+	Memory
+	// Build compiles a kernel. A compile error carries the compiler's log, and
+	// a name that the source lacks gives [ErrNoKernel]. The device keeps the
+	// kernel until Close.
+	Build(Source) (Kernel, error)
+	// Run queues a batch back to back and waits for it to end.
+	Run(Batch) (Timing, error)
+	// Close releases everything that the device still holds.
+	Close() error
+}
+
+// Memory hands out a device's memory.
+type Memory interface {
+	// Alloc returns size bytes of undefined content, aligned to Info.Align.
+	Alloc(size int64) (Buffer, error)
+	// Available is how many more bytes can be allocated now.
+	Available() (int64, error)
+}
+
+// A Pinner is a device that can lock host memory for faster transfers.
+type Pinner interface {
+	AllocPinned(size int64) (HostBuffer, error)
+}
+
+// A Piper is a device that may have OpenCL 2.0 pipes: see Info.MaxPacket.
+type Piper interface {
+	NewPipe(packetBytes, packets int) (Pipe, error)
+}
+
+// A Buffer is an allocation. A back end accepts its own buffers and [Pageable].
+type Buffer interface {
+	Free() error
+}
+
+// A HostBuffer is a buffer in the host's memory. It takes part only in a [Copy]
+// whose other side is on the device.
+type HostBuffer interface {
+	Buffer
+	Bytes() []byte
+}
+
+// Pageable is ordinary Go memory as one side of a [Copy].
+type Pageable []byte
+
+// Bytes returns the memory itself.
+func (p Pageable) Bytes() []byte { return p }
+
+// Free leaves the memory to the garbage collector.
+func (Pageable) Free() error { return nil }
+
+// A Pipe is a native pipe.
+type Pipe interface {
+	Free() error
+}
+
+// A Monitor reads the state of a card. It never changes a setting.
+type Monitor interface {
+	Health() (Health, error)
+	Close() error
+}
+
+// Health is what can make a sample misleading.
+type Health struct {
+	CoreMHz, MemoryMHz int
+	Throttle           string // why the clocks are held down; empty if they are not
+	OtherProcesses     int
+}

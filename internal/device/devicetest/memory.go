@@ -1,0 +1,140 @@
+package devicetest
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+)
+
+// checkCopy copies in all three directions, at odd offsets and sizes.
+func checkCopy(f Fixture) {
+	for _, size := range []int64{1, 7, 4096, 1<<20 + 13} {
+		n := int(size/4) + 8
+		first, second := Random(n, 1), Random(n, 2)
+		a, b := f.Upload(first), f.Upload(second)
+		in := device.Pageable(Scalar(Random(n, 3)))
+		out := make(device.Pageable, len(in))
+		at := func(buffer device.Buffer, offset int64) device.Region {
+			return device.Region{Buffer: buffer, Offset: offset, Size: size}
+		}
+		f.Do(
+			device.Copy{Dst: at(a.Buffer, 3), Src: at(in, 1)},
+			device.Copy{Dst: at(b.Buffer, 9), Src: at(a.Buffer, 3)},
+			device.Copy{Dst: at(out, 5), Src: at(b.Buffer, 9)},
+		)
+		patched := func(data []byte, offset int) []byte {
+			copy(data[offset:], in[1:][:size])
+			return data
+		}
+		f.Expect(a, decode(patched(Scalar(first), 3)))
+		f.Expect(b, decode(patched(Scalar(second), 9)))
+		if !bytes.Equal(out, patched(make([]byte, len(out)), 5)) {
+			f.Errorf("a download of %d bytes is wrong, or wrote beside its region", size)
+		}
+	}
+
+	values := Random(200, 4)
+	both := f.Upload(values)
+	f.Do(device.Copy{Dst: part(both, 100, 100), Src: part(both, 0, 100)})
+	f.Expect(both, slices.Repeat(values[:100], 2))
+}
+
+func checkFill(f Fixture) {
+	const word = 0x01020304
+	for _, n := range []int{1, 33, 100_003} {
+		want := Random(n+5, 1)
+		region := f.Upload(want)
+		f.Do(device.Fill{Dst: part(region, 3, n), Word: word})
+		copy(want[3:], slices.Repeat([]int32{word}, n))
+		f.Expect(region, want)
+	}
+}
+
+func checkPinned(f Fixture) {
+	pinner, ok := f.Device.(device.Pinner)
+	if !ok {
+		f.Skip("the device does not pin memory")
+	}
+	const n = 5000
+	pinned, err := pinner.AllocPinned(8 * n)
+	f.must(err)
+	if len(pinned.Bytes()) != 8*n {
+		f.Fatalf("asked for %d pinned bytes and got %d", 8*n, len(pinned.Bytes()))
+	}
+	values := Random(n, 1)
+	copy(pinned.Bytes(), Scalar(values))
+	host, onDevice := device.Region{Buffer: pinned}, f.Alloc(n)
+	f.Do(device.Copy{Dst: onDevice, Src: part(host, 0, n)}, device.Copy{Dst: part(host, n, n), Src: onDevice})
+	f.compare(decode(pinned.Bytes()), slices.Repeat(values, 2))
+	f.must(pinned.Free())
+
+	_, err = pinner.AllocPinned(4096) // left for Close
+	f.must(err)
+}
+
+// checkAvailable tries several times, since other processes take and free
+// memory too.
+func checkAvailable(f Fixture) {
+	size := min(64<<20, f.Device.Info().Memory/128)
+	available := func() int64 {
+		n, err := f.Device.Available()
+		f.must(err)
+		if memory := f.Device.Info().Memory; n <= 0 || n > memory {
+			f.Fatalf("%d bytes of %d are available", n, memory)
+		}
+		return n
+	}
+	// Systems keep some free pages out of their count, so hold more each time.
+	before := available()
+	const tries = 32
+	for range tries {
+		f.Alloc(int(size / 4))
+		now := available()
+		if before-now >= size/2 {
+			return
+		}
+		before = max(before, now)
+	}
+	f.Errorf("allocating %d bytes did not lower what is available", tries*size)
+}
+
+// checkMistakes wants an error for each, and a device that still works.
+func checkMistakes(f Fixture) {
+	info := f.Device.Info()
+	for _, size := range []int64{0, -4, 1 << 60} {
+		if _, err := f.Device.Alloc(size); err == nil {
+			f.Errorf("allocated %d bytes", size)
+		}
+	}
+
+	const n = 64
+	values := Random(n, 1)
+	a, b := f.Upload(values), f.Alloc(n)
+	freed, err := f.Device.Alloc(a.Size)
+	f.must(err)
+	f.must(freed.Free())
+	locate := f.builtin("locate")
+	short := device.Region{Buffer: make(device.Pageable, 8), Size: a.Size}
+	for mistake, command := range map[string]device.Command{
+		"a copy past its source's end":      device.Copy{Dst: b, Src: part(a, 1, n)},
+		"a copy past its destination's end": device.Copy{Dst: part(b, 1, n), Src: a},
+		"a copy from before its source":     device.Copy{Dst: b, Src: part(a, -1, n)},
+		"a copy past the host's bytes":      device.Copy{Dst: short, Src: a},
+		"a copy between unequal regions":    device.Copy{Dst: b, Src: part(a, 0, n-1)},
+		"a copy from a freed buffer":        device.Copy{Dst: b, Src: device.Region{Buffer: freed, Size: a.Size}},
+		"a fill past the end":               device.Fill{Dst: part(b, 1, n)},
+		"a fill of half a word":             device.Fill{Dst: device.Region{Buffer: b.Buffer, Size: 6}},
+		"an argument past the end":          Launch(locate, 1, 1, part(b, 0, n+1)),
+		"an argument in the host's memory":  Launch(locate, 1, 1, pageable(values)),
+		"an empty grid":                     Launch(locate, 0, 1, b),
+		"a block that is too large":         Launch(locate, 1, 2*info.MaxBlock, f.Alloc(2*info.MaxBlock)),
+	} {
+		// The sound step before it may be queued already.
+		if _, err := f.Device.Run(Batch(device.PerStep, device.Copy{Dst: b, Src: a}, command)); err == nil {
+			f.Errorf("%s gave no error", mistake)
+		}
+	}
+	f.Expect(a, values)
+	checkScalars(f)
+}

@@ -1,0 +1,87 @@
+package device
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// An API is a way to program a device.
+type API string
+
+// The back ends.
+const (
+	CUDA   API = "cuda"
+	OpenCL API = "opencl"
+	Host   API = "host"
+)
+
+// The values of Info.Timer, as the results' timer key shows them.
+const (
+	TimerCUPTI  = "cupti"
+	TimerEvents = "events"
+	TimerOpenCL = "opencl"
+	TimerHost   = "host"
+)
+
+// Info describes a device. It travels between processes as JSON. A figure that
+// the back end cannot tell is zero.
+type Info struct {
+	ID     string // cuda0, opencl-pocl0, host; back ends leave it to package backends
+	API    API
+	Family string // the id without its number: cuda, opencl-pocl, host
+	Name   string // the model; for a CPU, its core count too
+	Vendor string
+	Driver string // the driver's or runtime's version
+	UUID   string // as NVML writes it, less "GPU-": 8-4-4-4-12 hex digits
+	GPU    bool
+
+	Units          int      // multiprocessors, or cores
+	ThreadsPerUnit int      // resident threads a multiprocessor
+	MaxBlock       int      // threads in a block
+	MaxBlockDims   [3]int   // threads along each side of a block
+	MaxGrid        [3]int64 // blocks along each side of a grid; 0 is no limit
+	MaxShared      int64    // bytes of shared (local) memory a block
+	MaxPacket      int      // bytes in a native pipe's packet; 0 without pipes
+
+	Memory       int64 // bytes in all
+	MaxAlloc     int64 // bytes in one buffer
+	Align        int64 // a kernel's Region starts at a multiple of this many bytes
+	SharesMemory bool  // its buffers take the host's memory
+
+	CacheBytes    int64   // the true last-level cache, whatever the runtime claims
+	PeakBandwidth float64 // bytes a second
+	PeakFP32      float64 // operations a second
+
+	Compiles bool // it can build CUDA C++, and not only PTX
+
+	Timer   string        // known once the device is open
+	Tick    time.Duration // the timer's resolution
+	Checked bool          // a memory checker is watching: buffers must be separate and exact
+	Notes   []string      // what the user should know once, such as why CUPTI is not used
+}
+
+// WithInfo returns d, described by info. [Capability] still finds what d can do.
+func WithInfo(d Device, info Info) Device { return described{d, info} }
+
+type described struct {
+	Device
+	info Info
+}
+
+func (d described) Info() Info { return d.info }
+
+// Capability returns d as one of the optional interfaces, if it is one.
+func Capability[T any](d Device) (T, bool) {
+	if wrapped, ok := d.(described); ok {
+		d = wrapped.Device
+	}
+	capable, ok := d.(T)
+	return capable, ok
+}
+
+// UnderSanitizer reports whether NVIDIA's compute-sanitizer started this process.
+func UnderSanitizer() bool {
+	return slices.ContainsFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NV_SANITIZER_") })
+}

@@ -1,0 +1,153 @@
+package opencl
+
+import (
+	"fmt"
+	"path/filepath"
+	"unsafe"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/dl"
+)
+
+func noDevices(why string) error {
+	return &device.MissingError{Why: why, Mend: "if this machine has one, check that its driver is loaded and that you may use it"}
+}
+
+// A platform is a runtime's entry point to some devices.
+type platform struct {
+	cl      *api
+	id      handle
+	family  string
+	version version
+}
+
+// A locator returns the address of a platform's function, or 0.
+type locator func(platform handle, e entry) uintptr
+
+// loadPlatforms loads a runtime and returns its platforms of OpenCL 1.2 or later.
+func loadPlatforms(rt Runtime) ([]platform, error) {
+	lib, err := openLibrary(rt)
+	if err != nil {
+		return nil, err
+	}
+	getPlatformIDs, locate, err := entryPoints(lib)
+	if err != nil {
+		return nil, err
+	}
+	ids, s := listHandles(getPlatformIDs)
+	if s != success {
+		// Vendors do not agree on how to say that their card is absent: NVIDIA's
+		// status is CL_DEVICE_NOT_FOUND, and Intel's CL_OUT_OF_HOST_MEMORY.
+		return nil, noDevices(fmt.Sprintf("%s finds no device (%v)", rt.Library, s))
+	}
+	var platforms []platform
+	for _, id := range ids {
+		p, err := bindPlatform(id, locate)
+		if err != nil {
+			return nil, fmt.Errorf("loading %s: %w", rt.Library, err)
+		}
+		if p.version >= opencl12 {
+			platforms = append(platforms, p)
+		}
+	}
+	return platforms, nil
+}
+
+func openLibrary(rt Runtime) (*dl.Library, error) {
+	if rt.Family == familyNVIDIA {
+		preloadNVIDIA(rt.Library)
+	}
+	lib, err := dl.Open(rt.Library)
+	switch {
+	case err == nil:
+		return lib, nil
+	case systemPlaces().find(rt.Library) == "":
+		return nil, &device.MissingError{
+			Why:  "the OpenCL runtime " + rt.Library + " does not exist",
+			Mend: "install the device's OpenCL driver, or run `make runtimes` for the CPU's",
+		}
+	default:
+		return nil, fmt.Errorf("loading an OpenCL runtime: %w", err)
+	}
+}
+
+// preloadNVIDIA loads the libraries that NVIDIA's runtime asks for by name, if
+// they lie beside it in a folder that the system's loader does not search.
+func preloadNVIDIA(library string) {
+	known := systemPlaces()
+	known.otherDirs = nil
+	for _, name := range []string{"libcuda.so.1", "libnvidia-nvvm.so.4", "libnvidia-ptxjitcompiler.so.1"} {
+		if filepath.IsAbs(library) && known.find(name) == "" {
+			_, _ = dl.Open(filepath.Join(filepath.Dir(library), name)) // not every driver has or needs each
+		}
+	}
+}
+
+// entryPoints finds the way into a library, as the cl_khr_icd extension lays down.
+func entryPoints(lib *dl.Library) (getPlatformIDs func(uint32, []handle, *uint32) status, locate locator, err error) {
+	var extension func(name string) uintptr
+	if lib.Path() == appleFramework { // no ICD: it exports every function itself
+		err := lib.Bind(&getPlatformIDs, "clGetPlatformIDs")
+		return getPlatformIDs, func(_ handle, e entry) uintptr { return lib.Address(e.name) }, err
+	}
+	if err := lib.Bind(&extension, "clGetExtensionFunctionAddress"); err != nil {
+		return nil, nil, fmt.Errorf("not an OpenCL runtime: %w", err)
+	}
+	const listPlatforms = "clIcdGetPlatformIDsKHR"
+	if dl.BindAddress(&getPlatformIDs, extension(listPlatforms)) != nil {
+		if err := lib.Bind(&getPlatformIDs, listPlatforms); err != nil {
+			return nil, nil, fmt.Errorf("not a vendor's OpenCL runtime: %w", err)
+		}
+	}
+	return getPlatformIDs, func(platform handle, e entry) uintptr {
+		// A runtime of cl_khr_icd 2.0 marks its table so, and need not fill it.
+		const icd2Tag = 0x4F50454E434C3331
+		var byName func(platform handle, name string) uintptr
+		if dispatchSlot(platform, 0) == icd2Tag && dl.BindAddress(&byName, extension("clIcdGetFunctionAddressForPlatformKHR")) == nil {
+			return byName(platform, e.name)
+		}
+		return dispatchSlot(platform, e.slot)
+	}, nil
+}
+
+// dispatchSlot reads from the table of functions that every ICD object's first
+// word points to.
+func dispatchSlot(object handle, slot int) uintptr {
+	table := **(***uintptr)(unsafe.Pointer(&object))
+	return unsafe.Slice(table, slot+1)[slot]
+}
+
+func bindPlatform(id handle, locate locator) (platform, error) {
+	p := platform{cl: new(api), id: id}
+	if err := p.bind(opencl10, locate); err != nil {
+		return p, err
+	}
+	q := queryOf("clGetPlatformInfo", p.cl.getPlatformInfo, id)
+	p.family, p.version = familyOfPlatform(q.text(clPlatformName)), parseVersion(q.text(clPlatformVersion))
+	if q.err != nil || p.version < opencl12 {
+		return p, q.err
+	}
+	if p.version >= opencl20 {
+		_ = p.bind(opencl20, locate) // pipes are optional, and createPipe stays nil without them
+	}
+	return p, p.bind(opencl12, locate)
+}
+
+func (p platform) bind(added version, locate locator) error {
+	for _, e := range p.cl.entries(added) {
+		if dl.BindAddress(e.fptr, locate(p.id, e)) != nil {
+			return fmt.Errorf("the runtime lacks %s", e.name)
+		}
+	}
+	return nil
+}
+
+// listHandles calls a function that lists objects, first for their number.
+func listHandles(get func(n uint32, into []handle, found *uint32) status) ([]handle, status) {
+	var n uint32
+	if s := get(0, nil, &n); s != success || n == 0 {
+		return nil, s
+	}
+	handles := make([]handle, n)
+	return handles, get(n, handles, nil)
+}

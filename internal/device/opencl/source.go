@@ -1,0 +1,170 @@
+package opencl
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/machine"
+)
+
+// A programKey is a digest of all that decides what a source compiles to.
+type programKey [sha256.Size]byte
+
+func keyOf(source device.Source) programKey {
+	// fmt prints a map in the order of its keys.
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", source.File, source.Text, source.Headers, source.Options))
+}
+
+// A unit is a source in the form that clBuildProgram takes.
+type unit struct {
+	file    string // as the user knows the source
+	text    string
+	options string
+	defines int    // lines that stand before the source's #line
+	folder  string // that stands for the source's own on disk, if it has headers
+	scratch string // to remove after the build, if any
+}
+
+// argInfoOption has the runtime tell the types of a kernel's parameters.
+const argInfoOption = "-cl-kernel-arg-info"
+
+// mainName is the source's file among its headers.
+const mainName = "kernmeter-main.cl"
+
+var (
+	defineOption  = regexp.MustCompile(`^-D\s*([^=\s]+)(=.*)?$`)
+	includeOption = regexp.MustCompile(`^-I\s*([^"\s][^"]*\s[^"]*)$`) // a folder with a space
+	cString       = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+)
+
+func newUnit(source device.Source) (unit, error) {
+	u := unit{file: cmp.Or(source.File, "source")}
+	var text strings.Builder
+	options := []string{argInfoOption}
+	for _, option := range source.Options {
+		if strings.ContainsAny(option, "\r\n\x00") {
+			return u, fmt.Errorf("the option %q is not one line of text", option)
+		}
+		// Options reach the compiler as one string, and runtimes disagree on
+		// quoting. In the text, a definition may hold anything.
+		if m := defineOption.FindStringSubmatch(option); m != nil {
+			fmt.Fprintf(&text, "#define %s %s\n", m[1], cmp.Or(m[2], "=1")[1:])
+			u.defines++
+			continue
+		}
+		options = append(options, includeOption.ReplaceAllString(option, `-I "$1"`))
+	}
+
+	body := strings.TrimPrefix(source.Text, "\ufeff")
+	body = fmt.Sprintf("#line 1 \"%s\"\n%s\n", cString.Replace(u.file), body)
+	if len(source.Headers) > 0 && strings.Contains(body, "include") {
+		main, err := u.store(body, source.Headers)
+		if err != nil {
+			return u, fmt.Errorf("writing the headers: %w", err)
+		}
+		// Included by its path, the source finds its headers with no -I, which not
+		// every runtime can quote. That option adds the form #include <name>.
+		body = "#include \"" + main + "\"\n"
+		if !strings.ContainsAny(u.folder, " \t\"'") {
+			options = append(options, "-I", u.folder)
+		}
+	}
+	u.text, u.options = text.String()+body, strings.Join(options, " ")
+	return u, nil
+}
+
+// store writes a source and its headers to disk, and returns the source's path.
+//
+// The folder is named by its content and kept. Runtimes cache programs by their
+// text, which holds this name: a new name each time would have every round
+// compile again, and a fixed one could bring back a build of older headers.
+func (u *unit) store(body string, headers map[string]string) (string, error) {
+	inner, files, err := device.NestHeaders(headers)
+	if err != nil {
+		return "", err
+	}
+	files[inner+mainName] = body
+
+	root, err := storeInCache(files)
+	if err != nil { // the cache folder may be absent or read-only
+		if root, err = device.WriteTree("", files); err != nil {
+			return "", err
+		}
+		u.scratch = root
+	}
+	u.folder = filepath.Join(root, inner)
+	return filepath.Join(u.folder, mainName), nil
+}
+
+func storeInCache(files map[string]string) (string, error) {
+	cache := machine.CacheDir()
+	if cache == "" {
+		return "", errors.New("no cache folder")
+	}
+	parent := filepath.Join(cache, "headers")
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q", files))
+	root := filepath.Join(parent, fmt.Sprintf("%x", digest[:16]))
+	if holds(root, files) {
+		return root, nil
+	}
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	// Renaming a whole tree lets processes race for the name.
+	fresh, err := device.WriteTree(parent, files)
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(fresh)
+	if err := os.Rename(fresh, root); err != nil && !holds(root, files) {
+		return "", err
+	}
+	return root, nil
+}
+
+// holds reports whether a folder has these very files.
+func holds(root string, files map[string]string) bool {
+	for name, want := range files {
+		if got, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(got) != want {
+			return false
+		}
+	}
+	return true
+}
+
+// rawPlace matches a place in the source, as a compiler that ignores #line gives
+// it: in the stored file, or in the program's text as Oclgrind and NVIDIA name it.
+var rawPlace = regexp.MustCompile(`(?m)^(In file included from )?((?:.*/)?` + regexp.QuoteMeta(mainName) + `|(?:\./)?input\.cl|<kernel>):(\d+):`)
+
+// tidyLog has a compiler's log name files and lines as the user knows them.
+func (u *unit) tidyLog(log string) string {
+	log = rawPlace.ReplaceAllStringFunc(log, func(place string) string {
+		m := rawPlace.FindStringSubmatch(place)
+		line, _ := strconv.Atoi(m[3])
+		switch {
+		case m[2] == u.file: // a namesake, so #line may have been obeyed
+			return place
+		case strings.HasSuffix(m[2], mainName):
+			line--
+		case u.folder == "" && line > u.defines:
+			line -= u.defines + 1
+		default:
+			return m[1] + "<options>:" + m[3] + ":"
+		}
+		return fmt.Sprintf("%s%s:%d:", m[1], u.file, line)
+	})
+	if u.folder == "" {
+		return log
+	}
+	dir, _ := path.Split(u.file)
+	return strings.ReplaceAll(log, u.folder+"/", dir)
+}

@@ -1,0 +1,39 @@
+// Package measure takes one sample of one case on one device: it lays out the
+// buffers, verifies a launch in full, warms up and times.
+package measure
+
+import (
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/profile"
+)
+
+// Options hold for all the points that a [Meter] measures.
+type Options struct {
+	// Duration or Ops is -benchtime. With neither, a sample ends once it is steady.
+	Duration time.Duration
+	Ops      int
+	// VerifyOnly ends each point after its verification, as tests want.
+	VerifyOnly bool
+	// TraceOps is how many timed ops a point's profile holds; 0 makes no profile.
+	TraceOps int
+	// Watch, if set, is called with true before each batch goes to the device
+	// and with false after it. A batch is one op, or many that together last
+	// some tens of milliseconds at most.
+	Watch func(busy bool)
+}
+
+// A Result is one sample. It travels between processes as JSON.
+type Result struct {
+	Ops      int      // how many were timed; 0 under VerifyOnly
+	Metrics  []Metric // ns/op first; all finite and above 0
+	Warnings []string // texts that recur from point to point, to be summed up
+	Clocks   string   // the card's clocks during the sample, where known
+	Profile  *profile.Point
+}
+
+// A Metric is one value of a result line.
+type Metric struct {
+	Value float64
+	Unit  string
+}

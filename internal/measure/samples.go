@@ -1,0 +1,152 @@
+package measure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+)
+
+// samples are the times of the ops of one sample, in nanoseconds.
+type samples struct {
+	ops        []opTime
+	batchMeans []float64
+	queuing    []opTime // the host's time an op, for each batch
+	caveat     string
+}
+
+type opTime struct {
+	total  float64
+	shares []float64 // in the order of Case.labels
+}
+
+// labels lists the steps' labels, each once.
+func (c Case) labels() (labels []string) {
+	for _, step := range c.Steps {
+		if step.Label != "" && !slices.Contains(labels, step.Label) {
+			labels = append(labels, step.Label)
+		}
+	}
+	return labels
+}
+
+// add records a batch, given the spans of each of its ops.
+func (s *samples) add(c Case, ops [][]device.Span, timing device.Timing) {
+	labels := c.labels()
+	times := each(ops, func(spans []device.Span) opTime {
+		t := opTime{shares: make([]float64, len(labels))}
+		for i, span := range spans {
+			took := float64(span.End - span.Start)
+			t.total += took
+			if label := slices.Index(labels, c.Steps[i].Label); label >= 0 {
+				t.shares[label] += took
+			}
+		}
+		if c.Elapsed {
+			t.total = float64(elapsed(spans))
+		}
+		return t
+	})
+	s.ops = append(s.ops, times...)
+	s.batchMeans = append(s.batchMeans, trimmedMean(times).total)
+	s.queuing = append(s.queuing, opTime{total: float64(timing.Queuing) / float64(len(ops))})
+	s.caveat = cmp.Or(s.caveat, timing.Caveat)
+}
+
+// elapsed is the time from the first start to the last end.
+func elapsed(spans []device.Span) int64 {
+	start, end := spans[0].Start, spans[0].End
+	for _, span := range spans {
+		start, end = min(start, span.Start), max(end, span.End)
+	}
+	return end - start
+}
+
+// trimmedMean sorts ops and averages all but the quickest and slowest tenth. A
+// median would snap to the timer's tick, and a plain mean follow one interruption.
+// The shares come from the same ops as the total, so they add up to it.
+func trimmedMean(ops []opTime) opTime {
+	slices.SortFunc(ops, func(a, b opTime) int { return cmp.Compare(a.total, b.total) })
+	trim := len(ops) / 10
+	if len(ops) >= minBatches {
+		trim = max(trim, 1)
+	}
+	kept := ops[trim : len(ops)-trim]
+	mean := opTime{shares: make([]float64, len(kept[0].shares))}
+	for _, op := range kept {
+		mean.total += op.total / float64(len(kept))
+		for i, share := range op.shares {
+			mean.shares[i] += share / float64(len(kept))
+		}
+	}
+	return mean
+}
+
+// relativeError is the standard error of the mean of values, as a share of it.
+func relativeError(values []float64) float64 {
+	var mean, squares float64
+	n := float64(len(values))
+	for _, v := range values {
+		mean += v / n
+	}
+	for _, v := range values {
+		squares += (v - mean) * (v - mean)
+	}
+	return math.Sqrt(squares/(n-1)/n) / mean
+}
+
+// report turns a sample into a result, with what the user should know of it.
+func (m *Meter) report(j *job, s *samples, health device.Health) (Result, error) {
+	mean := trimmedMean(s.ops)
+	if mean.total <= 0 {
+		return Result{}, errors.New("the device's timer shows no time at all for this launch; give it more work")
+	}
+	result := Result{Ops: len(s.ops)}
+	add := func(value float64, unit string) {
+		if value > 0 && !math.IsInf(value, 0) {
+			result.Metrics = append(result.Metrics, Metric{value, unit})
+		}
+	}
+	warn := func(when bool, format string, args ...any) {
+		if when {
+			result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+
+	seconds := mean.total / 1e9
+	bandwidth := float64(j.Bytes) / seconds
+	add(mean.total, "ns/op")
+	add(bandwidth/1e6, "MB/s")
+	if peak := m.info.PeakBandwidth; j.Cold && peak > 0 && !j.has((*Buffer).onHost) {
+		add(100*bandwidth/peak, "%peak")
+		warn(bandwidth > peak, "a cold result is above the device's peak bandwidth: the kernel moves fewer bytes than stated, or reuses them")
+	}
+	for _, count := range j.Counts {
+		add(count.Value/seconds, count.Unit+"/s")
+	}
+	for i, label := range j.labels() {
+		add(mean.shares[i], label+"-ns/op")
+	}
+	if j.HostTime {
+		add(trimmedMean(s.queuing).total, "host-ns/op")
+	}
+	for _, read := range j.Readings {
+		reading := read()
+		add(reading.Value, reading.Unit)
+	}
+
+	warn(s.caveat != "", "%s", s.caveat)
+	warn(time.Duration(mean.total) < 10*m.info.Tick, "within ten ticks of the timer's resolution of %v", m.info.Tick)
+	warn(j.Cold && m.info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", size(assumedCache))
+	warn(m.info.Checked, "timed under a memory checker, and never cold")
+	warn(health.Throttle != "", "the card was still throttled after %d retakes (%s)", maxRetakes, health.Throttle)
+	warn(health.OtherProcesses > 0, "another process was using the card")
+	if health.CoreMHz > 0 {
+		result.Clocks = fmt.Sprintf("core %d MHz, memory %d MHz", health.CoreMHz, health.MemoryMHz)
+	}
+	return result, nil
+}

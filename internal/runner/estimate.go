@@ -1,0 +1,65 @@
+package runner
+
+import "time"
+
+// An estimate tells how far a run has come and how long is left. Points differ a
+// thousandfold in cost, so each is expected to take what it took last time, and
+// one that has not run yet what the average has.
+type estimate struct {
+	rounds      int
+	done, total int // samples
+
+	known   time.Duration // for the samples left of points that have run
+	unknown int           // the samples left of the others
+	spent   time.Duration
+	timed   int // the samples that spent is for
+	mark    time.Time
+}
+
+func (e *estimate) lacks(p *point) int {
+	if p.dropped {
+		return 0
+	}
+	return max(e.rounds-len(p.samples), 0)
+}
+
+// expect adds samples of p to what is left, or takes them away.
+func (e *estimate) expect(p *point, samples int) {
+	if p.took == 0 {
+		e.unknown += samples
+	}
+	e.known += p.took * time.Duration(samples)
+}
+
+func (e *estimate) add(p *point) {
+	e.total += e.lacks(p)
+	e.expect(p, e.lacks(p))
+}
+
+// resume starts the clock of the next sample, which so pays for its worker's start.
+func (e *estimate) resume() { e.mark = time.Now() }
+
+// sampled is called before the sample is added to p.
+func (e *estimate) sampled(p *point) {
+	lacks := e.lacks(p)
+	e.expect(p, -lacks)
+	p.took = max(time.Since(e.mark), 1)
+	e.expect(p, lacks-1)
+	e.done, e.timed, e.spent = e.done+1, e.timed+1, e.spent+p.took
+	e.resume()
+}
+
+// drop is called before p is marked as dropped.
+func (e *estimate) drop(p *point) {
+	e.total -= e.lacks(p)
+	e.expect(p, -e.lacks(p))
+	e.resume()
+}
+
+// left is 0 until a sample has been taken.
+func (e *estimate) left() time.Duration {
+	if e.timed == 0 {
+		return 0
+	}
+	return e.known + e.spent/time.Duration(e.timed)*time.Duration(e.unknown)
+}

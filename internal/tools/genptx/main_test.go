@@ -1,0 +1,44 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/device/cuda"
+	"github.com/kernmeter/kernmeter/internal/device/devicetest"
+)
+
+// TestEveryKernel compiles each .cu of the module, and holds any .ptx beside it to the result.
+func TestEveryKernel(t *testing.T) {
+	if os.Getenv(cuda.CompilerVariable) == "" {
+		devicetest.Absent(t, "nvrtc", "no pinned NVRTC: run the tests under scripts/with.sh nvrtc")
+	}
+	var shipped int
+	err := filepath.WalkDir("../../..", func(file string, entry fs.DirEntry, err error) error {
+		// The peers' programs are for nvcc, and test data has faults planted in it.
+		if err == nil && entry.IsDir() && slices.Contains([]string{"peers", "testdata", ".git"}, entry.Name()) {
+			return fs.SkipDir
+		}
+		if err != nil || filepath.Ext(file) != ".cu" {
+			return err
+		}
+		have, err := os.ReadFile(ptxPath(file))
+		if os.IsNotExist(err) {
+			if _, err := compile(file, "-arch=sm_90", "-DTILE=16"); err != nil {
+				t.Error(err)
+			}
+			return nil
+		}
+		shipped++
+		if want, err := compile(file); err != nil || string(have) != want {
+			t.Errorf("%s is not what its source compiles to (%v); run `make ptx`", ptxPath(file), err)
+		}
+		return err
+	})
+	if err != nil || shipped == 0 {
+		t.Errorf("found %d PTX files: %v", shipped, err)
+	}
+}
