@@ -86,7 +86,7 @@ func (r *resolver) launch(s step) (*measure.Launch, error) {
 		}
 	}
 	switch {
-	case r.point.device.API != device.Host:
+	case !r.point.device.RunsGo():
 		s.options = slices.Concat(r.options, s.options)
 		if launch.Source, err = findSource(s, r.point.device); err == nil {
 			setOptions(&launch.Source, s.options)
@@ -139,7 +139,7 @@ func (r *resolver) arg(value any) (measure.Arg, hostParam, error) {
 		if err == nil && (view.Buffer.Space == measure.Pageable || view.Buffer.Space == measure.Pinned) {
 			err = errors.New("an array in the host's memory is only for Copy")
 		}
-		if align := r.point.device.Align; err == nil && r.point.device.API == device.OpenCL && view.Offset%align != 0 {
+		if align := r.point.device.Align; err == nil && r.point.device.Traits().AlignedRegions && view.Offset%align != 0 {
 			err = device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", align)
 		}
 		a := value.part().array
@@ -208,7 +208,7 @@ func (r *resolver) buffer(a *array) (*measure.Buffer, error) {
 		return nil, device.Skipf("the packet is past this device's limit of %d bytes", dev.MaxPacket)
 	case a.space == measure.NativePipe && r.point.cold:
 		return nil, device.Skipf("a pipe cannot be timed cold; sweep it with WithoutCacheAxis")
-	case a.space != measure.OnDevice && dev.API == device.Host:
+	case a.space != measure.OnDevice && !dev.Traits().Transfers:
 		return nil, device.Skipf("the host has no other memory to transfer to")
 	}
 	buffer := &measure.Buffer{Name: r.uniqueName(a.name), Size: int64(a.length) * size, Packet: a.packet, Space: a.space, Role: a.role}
@@ -265,7 +265,7 @@ func (r *resolver) copy(s step) (*measure.Copy, error) {
 }
 
 func (r *resolver) external(s step) (*measure.External, error) {
-	if r.point.device.API != device.CUDA {
+	if !r.point.device.Traits().External {
 		return nil, device.Skipf("the case launches through a CUDA library")
 	}
 	if s.launcher == nil {

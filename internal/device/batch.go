@@ -4,7 +4,7 @@ import "time"
 
 // A Batch is work to queue without waiting in between.
 type Batch struct {
-	Steps  []Step
+	Items  []QueueItem
 	Detail Detail
 	// Serial asks CUPTI's timer for its other method, and means nothing to the rest.
 	// Both overstate. The usual one adds code to every block, which costs a kernel of
@@ -26,9 +26,9 @@ const (
 	PerStep
 )
 
-// A Step is a command in a lane. The steps of a lane run in order, and steps of
+// A QueueItem is a command in a lane. The items of a lane run in order, and those of
 // different lanes may overlap. Lanes are numbered from 0 and are few.
-type Step struct {
+type QueueItem struct {
 	Command Command
 	Lane    int
 }

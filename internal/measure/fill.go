@@ -51,7 +51,7 @@ func (m *Meter) fill(j *job) error {
 	a := &m.arena
 	a.cursor = 0
 	last := a.slots - 1
-	var steps []device.Step
+	var steps []device.QueueItem
 	for i, b := range j.Buffers {
 		if b.Space == NativePipe {
 			continue
@@ -94,18 +94,18 @@ func (m *Meter) fill(j *job) error {
 
 // load returns the steps that put b's initial content in a region. On the host it
 // needs none, and copies at once.
-func (m *Meter) load(b *Buffer, region device.Region) ([]device.Step, error) {
+func (m *Meter) load(b *Buffer, region device.Region) ([]device.QueueItem, error) {
 	if dst, ok := hostBytes(region); ok {
 		raw.Copy(dst, b.Initial.Bytes)
 		return nil, nil
 	}
 	master, err := m.master(b.Initial)
-	return []device.Step{copyStep(region, master)}, err
+	return []device.QueueItem{copyStep(region, master)}, err
 }
 
 // reset returns the untimed steps that make a slot ready for an op.
-func (m *Meter) reset(j *job, slot int) ([]device.Step, error) {
-	var steps []device.Step
+func (m *Meter) reset(j *job, slot int) ([]device.QueueItem, error) {
+	var steps []device.QueueItem
 	for i, b := range j.Buffers {
 		if b.Role == InPlace {
 			load, err := m.load(b, m.arena.racks[i].data(slot))
@@ -141,7 +141,7 @@ func (m *Meter) room(j *job, ops int) (int, error) {
 }
 
 // bind turns steps into commands on one slot.
-func (m *Meter) bind(j *job, steps []Step, slot int) []device.Step {
+func (m *Meter) bind(j *job, steps []Step, slot int) []device.QueueItem {
 	rackOf := func(v View) rack { return m.arena.racks[slices.Index(j.Buffers, v.Buffer)] }
 	region := func(v View) device.Region {
 		data := rackOf(v).data(slot)
@@ -160,7 +160,7 @@ func (m *Meter) bind(j *job, steps []Step, slot int) []device.Step {
 		}
 		return region(arg.View)
 	}
-	bound := make([]device.Step, len(steps))
+	bound := make([]device.QueueItem, len(steps))
 	for i, step := range steps {
 		bound[i].Lane = step.Lane
 		switch l := step.Launch; {
@@ -185,20 +185,20 @@ func each[From, To any](from []From, convert func(From) To) []To {
 	return to
 }
 
-func paintGuards(r rack, slot int, word uint32) []device.Step {
+func paintGuards(r rack, slot int, word uint32) []device.QueueItem {
 	before, _, after := r.bands(slot)
 	return append(paint(before, word), paint(after, word)...)
 }
 
 // paint returns the steps that repeat word over a region, in step with the
 // buffer's start. On the host it needs none, and paints at once.
-func paint(r device.Region, word uint32) []device.Step {
+func paint(r device.Region, word uint32) []device.QueueItem {
 	if dst, ok := hostBytes(r); ok {
 		chunk := pattern(word, r.Offset, min(r.Size, raw.ChunkLen))
 		raw.Chunks(len(dst), func(lo, hi int) { copy(dst[lo:hi], chunk) })
 		return nil
 	}
-	var steps []device.Step
+	var steps []device.QueueItem
 	end := r.Offset + r.Size
 	wordsStart := min(roundUp(r.Offset, 4), end)
 	wordsEnd := max(end/4*4, wordsStart)
@@ -207,7 +207,7 @@ func paint(r device.Region, word uint32) []device.Step {
 		switch {
 		case part.Size == 0:
 		case i == 1:
-			steps = append(steps, device.Step{Command: device.Fill{Dst: part, Word: word}})
+			steps = append(steps, device.QueueItem{Command: device.Fill{Dst: part, Word: word}})
 		default:
 			steps = append(steps, copyStep(part, hostRegion(pattern(word, part.Offset, part.Size))))
 		}

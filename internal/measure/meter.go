@@ -102,7 +102,7 @@ func (m *Meter) measure(c Case) (Result, error) {
 
 // run is the one way to the device, so that the watchdog sees every batch.
 func (m *Meter) run(batch device.Batch) (device.Timing, error) {
-	if len(batch.Steps) == 0 {
+	if len(batch.Items) == 0 {
 		return device.Timing{}, nil
 	}
 	if watch := m.options.Watch; watch != nil {
@@ -118,20 +118,20 @@ func (m *Meter) run(batch device.Batch) (device.Timing, error) {
 }
 
 // do runs work that is no part of a sample. A profile shows its transfers.
-func (m *Meter) do(steps ...device.Step) error {
+func (m *Meter) do(steps ...device.QueueItem) error {
 	if m.tracer == nil || !slices.ContainsFunc(steps, isTransfer) {
-		_, err := m.run(device.Batch{Steps: steps})
+		_, err := m.run(device.Batch{Items: steps})
 		return err
 	}
-	timing, err := m.run(device.Batch{Steps: steps, Detail: device.PerStep})
+	timing, err := m.run(device.Batch{Items: steps, Detail: device.PerStep})
 	if err == nil {
 		m.tracer.transfers(steps, timing.Spans)
 	}
 	return err
 }
 
-func copyStep(dst, src device.Region) device.Step {
-	return device.Step{Command: device.Copy{Dst: dst, Src: src}}
+func copyStep(dst, src device.Region) device.QueueItem {
+	return device.QueueItem{Command: device.Copy{Dst: dst, Src: src}}
 }
 
 func hostRegion(b []byte) device.Region {

@@ -167,7 +167,7 @@ func (m *Meter) batch(j *job, ops int, s *samples) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var steps, trailing []device.Step
+	var steps, trailing []device.QueueItem
 	firsts := make([]int, ops)
 	for i := range firsts {
 		slot := m.arena.advance()
@@ -193,7 +193,7 @@ func (m *Meter) batch(j *job, ops int, s *samples) (time.Duration, error) {
 	if len(steps) == ops*len(j.Steps) && !j.Elapsed && j.labels() == nil {
 		detail = device.Pooled
 	}
-	timing, err := m.run(device.Batch{Steps: steps, Detail: detail, Serial: j.serial})
+	timing, err := m.run(device.Batch{Items: steps, Detail: detail, Serial: j.serial})
 	if err != nil {
 		return 0, err
 	}

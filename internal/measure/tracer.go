@@ -40,7 +40,7 @@ func (t *tracer) phase(name string) (end func()) {
 }
 
 // transferName returns "upload" or "download", or "" for any other step.
-func transferName(step device.Step) string {
+func transferName(step device.QueueItem) string {
 	c, _ := step.Command.(device.Copy)
 	if _, ok := c.Src.Buffer.(device.HostBuffer); ok {
 		return "upload"
@@ -51,10 +51,10 @@ func transferName(step device.Step) string {
 	return ""
 }
 
-func isTransfer(step device.Step) bool { return transferName(step) != "" }
+func isTransfer(step device.QueueItem) bool { return transferName(step) != "" }
 
 // transfers keeps the largest of the uploads and downloads that prepare and verify.
-func (t *tracer) transfers(steps []device.Step, spans []device.Span) {
+func (t *tracer) transfers(steps []device.QueueItem, spans []device.Span) {
 	for i, step := range steps {
 		c, ok := step.Command.(device.Copy)
 		if name := transferName(step); ok && name != "" {
@@ -131,11 +131,11 @@ func (m *Meter) timeEmptyLaunch(l *Launch) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return m.timeProbe(device.Step{Command: device.Launch{Kernel: kernel, Dims: l.Dims, Grid: l.Grid, Block: l.Block}})
+	return m.timeProbe(device.QueueItem{Command: device.Launch{Kernel: kernel, Dims: l.Dims, Grid: l.Grid, Block: l.Block}})
 }
 
-func (m *Meter) timeProbe(step device.Step) (float64, error) {
-	timing, err := m.run(device.Batch{Steps: slices.Repeat([]device.Step{step}, minOps), Detail: device.Pooled})
+func (m *Meter) timeProbe(step device.QueueItem) (float64, error) {
+	timing, err := m.run(device.Batch{Items: slices.Repeat([]device.QueueItem{step}, minOps), Detail: device.Pooled})
 	if err != nil {
 		return 0, err
 	}

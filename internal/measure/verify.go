@@ -53,7 +53,7 @@ func (m *Meter) verifyAgain(j *job) error {
 // long the op took on the host's clock.
 func (m *Meter) verify(j *job, slot int, poison uint32) (time.Duration, error) {
 	defer m.tracer.phase("verify")()
-	var steps []device.Step
+	var steps []device.QueueItem
 	for i, b := range j.Buffers {
 		if b.Space == NativePipe {
 			continue
@@ -71,7 +71,7 @@ func (m *Meter) verify(j *job, slot int, poison uint32) (time.Duration, error) {
 		return 0, err
 	}
 	start := time.Now()
-	if _, err := m.run(device.Batch{Steps: m.bind(j, j.Steps, slot)}); err != nil {
+	if _, err := m.run(device.Batch{Items: m.bind(j, j.Steps, slot)}); err != nil {
 		return 0, err
 	}
 	took := time.Since(start)
@@ -106,7 +106,7 @@ func (m *Meter) checkGuards(j *job, slot int, poison uint32) error {
 		word   uint32
 	}
 	var bands []band
-	var reads []device.Step
+	var reads []device.QueueItem
 	for i, b := range j.Buffers {
 		before, _, after := m.arena.racks[i].bands(slot)
 		for _, region := range []device.Region{after, before} {

@@ -34,7 +34,7 @@ var mayImport = []struct {
 	{"kernels/", []string{"harness"}},
 	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/measure", "internal/device", "internal/machine", "internal/raw"}},
 	{"harness/gorgonia", []string{"harness"}},
-	{"internal/measure", []string{"internal/device", "internal/profile", "internal/machine", "internal/raw"}},
+	{"internal/measure", []string{"internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
 	{"internal/profile", []string{"internal/device"}},
 	{"internal/device", nil},
 	{"internal/device/backends", []string{"internal/device/"}},

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -66,13 +65,13 @@ func (p *program) survey(ctx context.Context, words []string) (survey, error) {
 // clash reports whether runtimes cannot share a process: of two OpenCL runtimes,
 // the first may silently hide the second.
 func clash(runtimes []backends.Runtime) bool {
-	openCL := map[backends.Runtime]bool{}
+	exclusive := map[backends.Runtime]bool{}
 	for _, r := range runtimes {
-		if r.API == device.OpenCL {
-			openCL[r] = true
+		if r.Exclusive() {
+			exclusive[r] = true
 		}
 	}
-	return len(openCL) > 1
+	return len(exclusive) > 1
 }
 
 func (p *probe) read(event worker.Event) {
@@ -94,7 +93,7 @@ func probeHere(r backends.Runtime) probe {
 }
 
 func probeApart(ctx context.Context, launcher worker.Launcher, r backends.Runtime) (probe, error) {
-	if r.API == device.Host {
+	if !r.HasDriver() {
 		return probeHere(r), nil // it has no driver to load
 	}
 	const silent = "no answer"

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -62,7 +61,7 @@ func (s *side) adoptDevices(h *record.History) error {
 		}
 		info := l.ref.Info
 		info.Timer = earlier.Timer // known only once the device is open, and checked then
-		if info.API == device.CUDA {
+		if info.Traits().ChoosesTimer {
 			if l.timer == "" {
 				l.timer = earlier.Timer
 			}

@@ -28,6 +28,12 @@ func (r Runtime) String() string {
 	return fmt.Sprintf("%s (%s)", r.API, r.OpenCL.Library)
 }
 
+// HasDriver reports whether probing r loads a library, which may crash or hang.
+func (r Runtime) HasDriver() bool { return r.API != device.Host }
+
+// Exclusive reports whether r may hide another exclusive runtime in its process.
+func (r Runtime) Exclusive() bool { return r.API == device.OpenCL }
+
 // Runtimes lists what there is to probe, without loading any driver.
 func Runtimes() []Runtime {
 	runtimes := []Runtime{{API: device.CUDA}}

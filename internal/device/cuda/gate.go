@@ -34,7 +34,7 @@ func newGate(d *cudaDevice) (*gate, error) {
 		return nil, err
 	}
 	one := [3]int{1, 1, 1}
-	commands, err := d.prepare(device.Step{Command: device.Launch{
+	commands, err := d.prepare(device.QueueItem{Command: device.Launch{
 		Kernel: kernel, Dims: 1, Grid: one, Block: one,
 		Args: []device.Arg{device.Scalar(binary.LittleEndian.AppendUint64(nil, uint64(address)))},
 	}})

@@ -32,8 +32,8 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	defer dl.FlushC() // a kernel's printf goes through C's buffer
 	err = d.inContext(func() error {
 		var commands []command
-		ends := make([]int, len(batch.Steps)) // a step is timed by its last command
-		for i, step := range batch.Steps {
+		ends := make([]int, len(batch.Items)) // a step is timed by its last command
+		for i, step := range batch.Items {
 			prepared, err := d.prepare(step)
 			if err != nil {
 				return err
@@ -76,7 +76,7 @@ func wait(queuing error) error {
 	return queuing
 }
 
-func (d *cudaDevice) prepare(step device.Step) ([]command, error) {
+func (d *cudaDevice) prepare(step device.QueueItem) ([]command, error) {
 	if step.Lane < 0 {
 		return nil, fmt.Errorf("there is no lane %d", step.Lane)
 	}

@@ -39,10 +39,10 @@ type faulty struct {
 }
 
 func (d faulty) Run(batch device.Batch) (device.Timing, error) {
-	batch.Steps = slices.Clone(batch.Steps)
-	for i, step := range batch.Steps {
+	batch.Items = slices.Clone(batch.Items)
+	for i, step := range batch.Items {
 		if d.step != nil {
-			batch.Steps[i].Command = d.step(step.Command)
+			batch.Items[i].Command = d.step(step.Command)
 		}
 	}
 	timing, err := d.Device.Run(batch)

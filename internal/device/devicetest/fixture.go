@@ -97,7 +97,7 @@ func (f Fixture) compare(got, want []int32) {
 func Batch(detail device.Detail, commands ...device.Command) device.Batch {
 	batch := device.Batch{Detail: detail}
 	for _, command := range commands {
-		batch.Steps = append(batch.Steps, device.Step{Command: command})
+		batch.Items = append(batch.Items, device.QueueItem{Command: command})
 	}
 	return batch
 }

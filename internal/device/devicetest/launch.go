@@ -144,7 +144,7 @@ func checkLanes(f Fixture) {
 			f.affine(of(in), of(out), 5),
 			device.Copy{Dst: of(result), Src: of(out)},
 		} {
-			batch.Steps = append(batch.Steps, device.Step{Command: command, Lane: i % lanes})
+			batch.Items = append(batch.Items, device.QueueItem{Command: command, Lane: i % lanes})
 		}
 	}
 	f.timeAndCheck(batch)

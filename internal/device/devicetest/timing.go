@@ -31,8 +31,8 @@ func (f Fixture) timeAndCheck(batch device.Batch) (busy, wall time.Duration) {
 	before := time.Now()
 	timing := f.Time(batch)
 	wall = time.Since(before)
-	if len(timing.Spans) != len(batch.Steps) {
-		f.Fatalf("%d steps gave %d spans", len(batch.Steps), len(timing.Spans))
+	if len(timing.Spans) != len(batch.Items) {
+		f.Fatalf("%d steps gave %d spans", len(batch.Items), len(timing.Spans))
 	}
 	if timing.Queuing <= 0 || timing.Queuing > wall {
 		f.Errorf("queuing took %v of a call of %v", timing.Queuing, wall)
@@ -43,7 +43,7 @@ func (f Fixture) timeAndCheck(batch device.Batch) (busy, wall time.Duration) {
 	tick := f.Device.Info().Tick
 	laneEnd := map[int]int64{}
 	for i, span := range timing.Spans {
-		step := batch.Steps[i]
+		step := batch.Items[i]
 		if _, untimed := step.Command.(device.Fill); untimed {
 			continue
 		}

@@ -15,8 +15,8 @@ const minShareBytes = 16 << 10
 
 func (d *hostDevice) Run(batch device.Batch) (device.Timing, error) {
 	began := time.Now()
-	jobs := make([]job, len(batch.Steps))
-	for i, step := range batch.Steps {
+	jobs := make([]job, len(batch.Items))
+	for i, step := range batch.Items {
 		var err error
 		if jobs[i], err = d.bind(step.Command); err != nil {
 			return device.Timing{}, err

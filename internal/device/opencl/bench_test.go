@@ -72,10 +72,10 @@ func BenchmarkLanes(b *testing.B) {
 		for _, lanes := range []int{1, 3} {
 			batch := device.Batch{Detail: device.PerStep}
 			for i := range chunks {
-				batch.Steps = append(batch.Steps,
-					device.Step{Lane: i % lanes, Command: device.Copy{Dst: chunk(onDevice, i), Src: chunk(pinned, i)}},
-					device.Step{Lane: i % lanes, Command: increment(f, chunk(onDevice, i))},
-					device.Step{Lane: i % lanes, Command: device.Copy{Dst: chunk(pinned, chunks+i), Src: chunk(onDevice, i)}})
+				batch.Items = append(batch.Items,
+					device.QueueItem{Lane: i % lanes, Command: device.Copy{Dst: chunk(onDevice, i), Src: chunk(pinned, i)}},
+					device.QueueItem{Lane: i % lanes, Command: increment(f, chunk(onDevice, i))},
+					device.QueueItem{Lane: i % lanes, Command: device.Copy{Dst: chunk(pinned, chunks+i), Src: chunk(onDevice, i)}})
 			}
 			b.Run(fmt.Sprintf("lanes=%d", lanes), func(b *testing.B) {
 				f := devicetest.Fixture{TB: b, Device: f.Device}

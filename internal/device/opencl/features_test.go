@@ -186,7 +186,7 @@ func checkWrongArguments(f devicetest.Fixture) {
 	expectError(f, with(2, device.Shared(0)), "argument 3", "0 bytes")
 	expectError(f, with(0, device.Region{Buffer: f.Alloc(2).Buffer, Offset: 4, Size: 4}), "argument 1", "not a multiple")
 	expectError(f, try(f, device.External{}), "cannot run")
-	_, err := f.Device.Run(device.Batch{Steps: []device.Step{{Command: device.Fill{Dst: f.Alloc(1)}, Lane: -1}}})
+	_, err := f.Device.Run(device.Batch{Items: []device.QueueItem{{Command: device.Fill{Dst: f.Alloc(1)}, Lane: -1}}})
 	expectError(f, err, "lane -1")
 }
 

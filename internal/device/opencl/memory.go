@@ -68,7 +68,7 @@ func (d *clDevice) commit(a *allocation) error {
 		}
 	}
 	fill := device.Fill{Dst: device.Region{Buffer: buffer{a}, Size: a.size &^ 3}}
-	_, err := d.Run(device.Batch{Steps: []device.Step{{Command: fill}}})
+	_, err := d.Run(device.Batch{Items: []device.QueueItem{{Command: fill}}})
 	return err
 }
 

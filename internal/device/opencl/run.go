@@ -36,7 +36,7 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 			timing = device.Timing{}
 		}
 	}()
-	if calls, err = p.calls(batch.Steps); err != nil {
+	if calls, err = p.calls(batch.Items); err != nil {
 		return timing, err
 	}
 
@@ -62,7 +62,7 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	return timing, err
 }
 
-func (p *plan) calls(steps []device.Step) ([]call, error) {
+func (p *plan) calls(steps []device.QueueItem) ([]call, error) {
 	calls := make([]call, len(steps))
 	for i, step := range steps {
 		queue, err := p.queue(step.Lane)

@@ -1,4 +1,4 @@
-// The harness's own kernels. compare reads two buffers once and sets *verdict if
+// The built-in kernels. compare reads two buffers once and sets *verdict if
 // they differ, which is quicker than reading one back. nothing has the cost of a
 // launch alone.
 

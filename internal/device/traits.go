@@ -1,0 +1,28 @@
+package device
+
+// Traits are the ways in which back ends differ for the rest of the program, which
+// asks for these and never for the API.
+type Traits struct {
+	// Languages are those that the back end builds, the preferred one first.
+	Languages []Language
+	// MemoryParams says that [Shared] and [Constant] arguments are parameters of the kernel.
+	MemoryParams bool
+	// AlignedRegions says that a kernel's [Region] must start at a multiple of Info.Align.
+	AlignedRegions bool
+	Transfers      bool // it copies to and from a [HostBuffer] as a measurable transfer
+	External       bool // it runs an [External]
+	ChoosesTimer   bool // it has several timers, and opening it picks one
+}
+
+var traits = map[API]Traits{
+	CUDA:   {Languages: []Language{CUDACpp, PTX}, Transfers: true, External: true, ChoosesTimer: true},
+	OpenCL: {Languages: []Language{OpenCLC}, MemoryParams: true, AlignedRegions: true, Transfers: true},
+	Host:   {Languages: []Language{Go}},
+}
+
+// Traits returns those of the device's back end. They are not fields of Info, which
+// an older release's supervisor may have filled in.
+func (i Info) Traits() Traits { return traits[i.API] }
+
+// RunsGo reports whether the device's kernels are Go functions, and not files.
+func (i Info) RunsGo() bool { return i.API == Host }
