@@ -143,7 +143,7 @@ func (f *File) wholeLines() (int64, error) {
 		return 0, err
 	}
 	end := bytes.LastIndexByte(tail, '\n')
-	if end < 0 && !strings.HasPrefix(Comment(FormatKey, Version), string(tail)) {
+	if end < 0 && !strings.HasPrefix(CommentText(FormatKey, Version), string(tail)) {
 		return 0, ErrForeign
 	}
 	return start + int64(end+1), nil

@@ -1,20 +1,14 @@
-// Package record writes the text of a run, keeps it in a file that no crash can
-// damage, and reads it back for resuming. docs/format.md is its contract.
 package record
 
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/acarl005/stripansi"
-	"github.com/dustin/go-humanize"
-
-	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 // Version is the format's, as the first line of a run gives it.
@@ -30,80 +24,72 @@ const (
 
 const failPrefix = "--- FAIL: "
 
-// A Config is the keys that make results incomparable. A value is empty where
-// it is not known.
-type Config struct {
-	GOOS, GOARCH, Package                   string
-	Device, Timer, CacheSize, PeakBandwidth string
-}
-
-// NewConfig returns the keys of a device. Ordinary benchmarks pass the zero Info.
-func NewConfig(pkg string, dev device.Info) Config {
-	c := Config{
-		GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Package: pkg,
-		Device: strings.TrimSpace(Clean(dev.Name)), Timer: dev.Timer,
-	}
-	if dev.CacheBytes > 0 {
-		c.CacheSize = humanize.IBytes(uint64(dev.CacheBytes))
-	}
-	if dev.PeakBandwidth > 0 {
-		c.PeakBandwidth = fmt.Sprintf("%.0f GB/s", dev.PeakBandwidth/1e9)
-	}
-	return c
-}
-
-type configField struct {
-	key   string
-	value *string
-}
-
-func (c *Config) fields() []configField {
-	return []configField{
-		{"goos", &c.GOOS},
-		{"goarch", &c.GOARCH},
-		{"pkg", &c.Package},
-		{"device", &c.Device},
-		{"timer", &c.Timer},
-		{"cache-size", &c.CacheSize},
-		{"peak-bandwidth", &c.PeakBandwidth},
-	}
-}
-
-// Text writes every key, so that no value of the last device leaks.
-func (c Config) Text() string {
-	var text strings.Builder
-	for _, f := range c.fields() {
-		text.WriteString(strings.TrimSpace(f.key+": "+*f.value) + "\n")
-	}
-	return text.String()
-}
-
-// Mismatch returns an error that names the first key in which c differs from
-// the config of earlier samples.
-func (c Config) Mismatch(earlier Config) error {
-	before := earlier.fields()
-	for i, f := range c.fields() {
-		if *f.value != *before[i].value {
-			return fmt.Errorf("its %s is %q, but was %q for the earlier samples", f.key, *f.value, *before[i].value)
+// Text returns the lines that a results file holds for r. It is empty for the
+// records that are not stored.
+func Text(r Record) string {
+	switch r := r.(type) {
+	case Header:
+		return r.text()
+	case Config:
+		return r.Text()
+	case Sample:
+		return r.text()
+	case Failure:
+		text := lines(failPrefix+r.Name.Full+": ", r.Cause)
+		if r.Retry {
+			text += CommentText("retry", r.Name.Full)
 		}
+		return text
+	case Tune:
+		return CommentText("tune", ShortName(r.Benchmark)+" "+strings.Join(r.Axes, ","))
+	case Driver:
+		return CommentText("driver", r.Device+": "+r.Description)
+	case PeakFP32:
+		return CommentText("peak-fp32", fmt.Sprintf("%s %.0f", r.Device, r.FLOPS))
+	case Clocks:
+		return CommentText("clocks", r.Device+": "+r.Text)
+	case SourceDigest:
+		return CommentText(SourceKey, r.Name+" "+r.Digest)
+	case Note:
+		return CommentText("note", r.Subject+": "+r.Text)
+	case Warning:
+		return CommentText("note", r.Name.Full+": "+r.Text)
+	case SkipCount:
+		return CommentText("skipped", Count(r).String())
+	case DeviceFailure:
+		return CommentText("failed", r.Device+": "+r.Cause)
+	case KernelRow:
+		return CommentText("kernel", string(r))
+	case Output:
+		return lines("# | "+r.Device+": ", r.Line)
 	}
-	return nil
+	return ""
 }
 
-// Sample returns a result line, or an error if it would hold a figure that
-// cannot have been measured.
-func Sample(name string, r measure.Result) (string, error) {
-	if r.Ops < 1 || len(r.Metrics) == 0 {
-		return "", fmt.Errorf("the sample has %d ops and %d figures", r.Ops, len(r.Metrics))
+func (h Header) text() string {
+	text := CommentText(FormatKey, Version) +
+		CommentText("date", h.Date.UTC().Format(time.RFC3339)) +
+		CommentText(CommitKey, h.Commit) +
+		CommentText("cpu", h.CPU) +
+		CommentText("go", h.Go) +
+		CommentText("flags", h.Flags) +
+		CommentText("sampling", h.Sampling)
+	if h.Shard != "" {
+		text += CommentText(ShardKey, h.Shard)
 	}
-	fields := []string{name, strconv.Itoa(r.Ops)}
-	for _, m := range r.Metrics {
-		if !(m.Value > 0) || math.IsInf(m.Value, 0) {
-			return "", fmt.Errorf("the sample reads %v %s", m.Value, m.Unit)
+	return text
+}
+
+func (s Sample) text() string {
+	fields := []string{s.Name.Full, strconv.Itoa(s.Ops)}
+	for _, f := range s.Figures {
+		value := strconv.FormatFloat(f.Value, 'f', -1, 64) // package testing has rounded its own
+		if s.Name.Device != "" && f.Value != 0 {
+			value = decimal(f.Value)
 		}
-		fields = append(fields, decimal(m.Value)+" "+m.Unit)
+		fields = append(fields, value+" "+f.Unit)
 	}
-	return strings.Join(fields, "\t") + "\n", nil
+	return strings.Join(fields, "\t") + "\n"
 }
 
 // decimal keeps at least five significant digits, with no exponent.
@@ -111,14 +97,8 @@ func decimal(v float64) string {
 	return strconv.FormatFloat(v, 'f', max(0, 4-int(math.Floor(math.Log10(v)))), 64)
 }
 
-// Failure returns the line that fails a point, and the rest of the cause below it.
-func Failure(name, cause string) string { return lines(failPrefix+name+": ", cause) }
-
-// Comment returns a "# key: text" line, and the rest of the text below it.
-func Comment(key, text string) string { return lines("# "+key+": ", text) }
-
-// Output returns a line that something on a device printed.
-func Output(dev, line string) string { return lines("# | "+dev+": ", line) }
+// CommentText returns a "# key: text" line, and the rest of the text below it.
+func CommentText(key, text string) string { return lines("# "+key+": ", text) }
 
 // lines indents all of text but its first line, so that nothing in it can pass
 // for a result, a key or one of the harness's own comments.

@@ -83,7 +83,7 @@ func (r *run) runTests(ctx context.Context, refs []backends.Ref) (passed bool, e
 		return false, err
 	}
 	if !closed {
-		own.stream.print(record.Comment("error", "the tests did not finish: "+a.cause(&transcript{})))
+		own.stream.print(record.CommentText("error", "the tests did not finish: "+a.cause(&transcript{})))
 	}
 	return closed && a.process.Exit() == worker.Exit{}, nil
 }

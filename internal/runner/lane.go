@@ -106,9 +106,9 @@ func (l *lane) crew(task worker.Task, o observer) *crew {
 
 func (l *lane) giveUp(why error) {
 	text := l.label() + ": " + why.Error()
-	l.stream.write(record.Comment("failed", text))
+	l.stream.write(record.CommentText("failed", text))
 	if l.stream.aside {
-		l.stream.print(record.Comment("against", "gave up "+text))
+		l.stream.print(record.CommentText("against", "gave up "+text))
 	}
 	for _, p := range l.points {
 		l.drop(p)
@@ -132,9 +132,9 @@ func (l *lane) opened(info device.Info) error {
 	l.stream.enter(l)
 	if !l.introduced {
 		l.introduced = true
-		l.stream.write(record.Comment("driver", fmt.Sprintf("%s: %s, %s, %s", info.ID, info.Vendor, info.Name, info.Driver)))
+		l.stream.write(record.CommentText("driver", fmt.Sprintf("%s: %s, %s, %s", info.ID, info.Vendor, info.Name, info.Driver)))
 		if info.PeakFP32 > 0 {
-			l.stream.write(record.Comment("peak-fp32", fmt.Sprintf("%s %.0f", info.ID, info.PeakFP32)))
+			l.stream.write(record.CommentText("peak-fp32", fmt.Sprintf("%s %.0f", info.ID, info.PeakFP32)))
 		}
 	}
 	for _, note := range info.Notes {
@@ -150,23 +150,23 @@ func (l *lane) started(p *point) {
 
 func (l *lane) measured(p *point, event worker.Event) {
 	result := event.Result
-	line, err := record.Sample(p.name, result)
+	line, err := record.SampleText(p.name, result)
 	if err != nil {
 		l.failed(p, err.Error())
 		return
 	}
 	if result.Clocks != "" && !l.clocksTold {
 		l.clocksTold = true
-		l.stream.write(record.Comment("clocks", l.label()+": "+result.Clocks))
+		l.stream.write(record.CommentText("clocks", l.label()+": "+result.Clocks))
 	}
 	// Once a benchmark and device, so that resuming any part of the run can check it.
 	if event.Digest != "" && l.firstTime(p.sweep.id.Benchmark, event.Digest) {
-		l.stream.write(record.Comment(record.SourceKey, p.name+" "+event.Digest))
+		l.stream.write(record.CommentText(record.SourceKey, p.name+" "+event.Digest))
 	}
 	for _, warning := range result.Warnings {
 		if l.firstTime(p.name, warning) {
 			l.warnings.add(p.sweep.shortName(), warning)
-			l.stream.detail(record.Comment("note", p.name+": "+warning))
+			l.stream.detail(record.CommentText("note", p.name+": "+warning))
 		}
 	}
 	if l.side.recorder != nil && p.took == 0 {
@@ -202,13 +202,13 @@ func (l *lane) faulted(name, cause string) {
 
 func (l *lane) printed(line string) {
 	if l.echo.fresh(line) {
-		l.stream.write(record.Output(l.label(), line))
+		l.stream.write(record.OutputText(l.label(), line))
 	}
 }
 
 func (l *lane) noted(text string) {
 	if headline, _, _ := strings.Cut(text, "\n"); l.firstTime("", headline) {
-		l.stream.write(record.Comment("note", l.label()+": "+text))
+		l.stream.write(record.CommentText("note", l.label()+": "+text))
 	}
 }
 
@@ -218,9 +218,9 @@ func (l *lane) sumUp() {
 		l.noted(summary)
 	}
 	for _, line := range l.warnings.lines(l.label()) {
-		l.stream.show(record.Comment("note", line))
+		l.stream.show(record.CommentText("note", line))
 	}
 	for _, line := range l.skips.lines(l.label()) {
-		l.stream.write(record.Comment("skipped", line))
+		l.stream.write(record.CommentText("skipped", line))
 	}
 }

@@ -53,7 +53,7 @@ func Main(m *testing.M, stamp string) int {
 	status, err := start(m)
 	if err != nil {
 		// go test merges the two streams, where "error: ..." would be read as a key.
-		fmt.Fprint(os.Stderr, record.Comment("error", err.Error()))
+		fmt.Fprint(os.Stderr, record.CommentText("error", err.Error()))
 		if stop, ok := errors.AsType[interruptError](err); ok {
 			return 128 + int(stop.signal)
 		}

@@ -135,25 +135,25 @@ func (s *side) sameFile(other *side) bool {
 // begin writes all that is known before anything is measured.
 func (s *side) begin(broken []string) {
 	r := s.run
-	header := record.Comment(record.FormatKey, record.Version) +
-		record.Comment("date", r.started.UTC().Format(time.RFC3339)) +
-		record.Comment(record.CommitKey, s.commit) +
-		record.Comment("cpu", machine.CPUName()) +
-		record.Comment("go", s.build.Go) +
-		record.Comment("flags", typedFlags())
+	header := record.CommentText(record.FormatKey, record.Version) +
+		record.CommentText("date", r.started.UTC().Format(time.RFC3339)) +
+		record.CommentText(record.CommitKey, s.commit) +
+		record.CommentText("cpu", machine.CPUName()) +
+		record.CommentText("go", s.build.Go) +
+		record.CommentText("flags", typedFlags())
 	if shard := r.shard.String(); shard != "" {
-		header += record.Comment(record.ShardKey, shard)
+		header += record.CommentText(record.ShardKey, shard)
 	}
 	s.stream.write(header)
 	for _, line := range s.plan.tuning() {
-		s.stream.write(record.Comment("tune", line))
+		s.stream.write(record.CommentText("tune", line))
 	}
 	for _, why := range broken {
-		s.stream.write(record.Comment("note", why))
+		s.stream.write(record.CommentText("note", why))
 	}
 	for _, v := range s.plan.verdicts {
 		if v.skipped {
-			s.stream.write(record.Comment("note", v.name+": skipped: "+v.why))
+			s.stream.write(record.CommentText("note", v.name+": skipped: "+v.why))
 		} else {
 			s.stream.fail(v.name, v.why)
 			r.fail()

@@ -84,7 +84,7 @@ func (s *stream) sample(name, line string) {
 // fail reports a name's first failure.
 func (s *stream) fail(name, cause string) {
 	if !s.failures[name] {
-		s.store(record.Failure(name, cause))
+		s.store(record.FailureText(name, cause))
 		s.announce(name, cause)
 	}
 }
@@ -94,15 +94,15 @@ func (s *stream) announce(name, cause string) {
 	s.failures[name] = true
 	if s.aside {
 		headline, _, _ := strings.Cut(cause, "\n")
-		s.print(record.Comment("against", name+" failed: "+headline))
+		s.print(record.CommentText("against", name+" failed: "+headline))
 		return
 	}
-	s.show(s.frame(name, record.Failure(name, cause), "FAIL"))
+	s.show(s.frame(name, record.FailureText(name, cause), "FAIL"))
 }
 
 func (s *stream) skip(name, reason string) {
 	if s.verbose {
-		s.show(s.frame(name, record.Comment("note", name+": skipped: "+reason), "SKIP"))
+		s.show(s.frame(name, record.CommentText("note", name+": skipped: "+reason), "SKIP"))
 	}
 }
 

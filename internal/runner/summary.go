@@ -18,11 +18,11 @@ func (r *run) sumUp(cutShort bool) error {
 		}
 	}
 	own := r.sides[0]
-	say := func(key, text string) { own.stream.show(record.Comment(key, text)) }
+	say := func(key, text string) { own.stream.show(record.CommentText(key, text)) }
 	var err error
 	if own.recorder != nil {
 		for _, line := range own.recorder.Table() {
-			own.stream.write(record.Comment("kernel", line))
+			own.stream.write(record.CommentText("kernel", line))
 		}
 		if err = own.recorder.Close(); err == nil {
 			say("profile", fmt.Sprintf("open %s in ui.perfetto.dev, or run: go tool pprof %s",

@@ -28,7 +28,7 @@ func sample(values ...float64) (string, error) {
 	for i, v := range values {
 		result.Metrics = append(result.Metrics, measure.Metric{Value: v, Unit: []string{"ns/op", "MB/s"}[i]})
 	}
-	return Sample("BenchmarkX/dev=host", result)
+	return SampleText("BenchmarkX/dev=host", result)
 }
 
 func TestSample(t *testing.T) {
@@ -66,7 +66,7 @@ func TestNoTextCanPassForMore(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hostile := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "text"), "")
 		line, _ := sample(1)
-		text := Comment(FormatKey, Version) + Comment("note", hostile) + Output("host", hostile) + Failure("BenchmarkZ", hostile) + line
+		text := CommentText(FormatKey, Version) + CommentText("note", hostile) + OutputText("host", hostile) + FailureText("BenchmarkZ", hostile) + line
 		h, err := readText(text)
 		if err != nil || len(h.Samples) != 1 || len(h.Failures) != 1 || h.Commits != nil || strings.ContainsAny(text, "\r\x16\x1b\u2028") {
 			t.Fatalf("read %+v, %v", h, err)
@@ -85,14 +85,14 @@ func readText(text string) (*History, error) {
 
 func TestTwoDevicesOfOneName(t *testing.T) {
 	line, _ := sample(1)
-	_, err := readText(Comment(FormatKey, Version) + "device: a\n" + line + "device: b\n" + line)
+	_, err := readText(CommentText(FormatKey, Version) + "device: a\n" + line + "device: b\n" + line)
 	if err == nil || !strings.Contains(err.Error(), "text:5: it mixes two devices called host") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestOpen(t *testing.T) {
-	header := Comment(FormatKey, Version)
+	header := CommentText(FormatKey, Version)
 	line, _ := sample(1)
 	for _, c := range []struct {
 		name, before string

@@ -1,0 +1,143 @@
+// Package record holds what a run finds out, as typed records, and the text format
+// that stores them. docs/format.md is that format's contract.
+//
+// The runner emits records to a [Sink]: a [File], the console, or a test. The package
+// imports no device code, so that benchplot builds for any system.
+package record
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+)
+
+// A Record is one fact about a run: any of the types below, or a [Config].
+type Record any
+
+// A Sink takes a run's records in order. An error ends the run.
+type Sink interface {
+	Write(Record) error
+}
+
+// A Field is a key and its value.
+type Field struct{ Key, Value string }
+
+// A Name identifies a point. A plain Go benchmark has no Device and no Axes, and a
+// failure outside any point has only Full.
+type Name struct {
+	Full      string // as in a result line
+	Benchmark string // all that comes before the device
+	Device    string // its id
+	Axes      []Field
+}
+
+// ShortName returns a benchmark's name without "Benchmark".
+func ShortName(benchmark string) string { return strings.TrimPrefix(benchmark, "Benchmark") }
+
+// A Header starts a run.
+type Header struct {
+	Date                   time.Time
+	Commit, CPU, Go, Flags string
+	Sampling               string // the settings that samples must share to be pooled
+	Shard                  string // such as 2/8; empty for a whole run
+}
+
+// A Tune names the axes of a benchmark that are choices, not conditions.
+type Tune struct {
+	Benchmark string
+	Axes      []string
+}
+
+// A Sample is one timing of a point, under the last [Config].
+type Sample struct {
+	Name    Name
+	Ops     int
+	Figures []Figure // on a device, ns/op first
+	Earlier bool     // it is in the file that this run resumes
+}
+
+// A Figure is one value of a sample.
+type Figure struct {
+	Value float64
+	Unit  string
+}
+
+// A Failure ends a point, or a benchmark outside any point.
+type Failure struct {
+	Name  Name
+	Cause string // a headline, and perhaps more lines
+	// Retry says that the point may not be to blame, so that -resume tries it again.
+	// A later sample of the point then cancels the failure.
+	Retry   bool
+	Earlier bool // as in a Sample
+}
+
+// The other records that a results file holds. Device is a device's id.
+type (
+	// A Driver gives a device's vendor, name and driver.
+	Driver struct{ Device, Description string }
+	// PeakFP32 is a device's peak in single-precision operations per second.
+	PeakFP32 struct {
+		Device string
+		FLOPS  float64
+	}
+	// Clocks are a card's during its first sample.
+	Clocks struct{ Device, Text string }
+	// A SourceDigest identifies the kernel sources of the point with this full name.
+	SourceDigest struct{ Name, Digest string }
+	// A Note may bear on the figures of a device or a benchmark.
+	Note struct{ Subject, Text string }
+	// A Warning may bear on the figures of one point.
+	Warning struct {
+		Name Name
+		Text string
+	}
+	// A SkipCount sums up the skips that have one reason.
+	SkipCount Count
+	// A DeviceFailure says why a whole device was given up.
+	DeviceFailure struct{ Device, Cause string }
+	// A KernelRow is a row of the profile's table of kernels.
+	KernelRow string
+	// An Output is a line that a kernel or a worker printed.
+	Output struct{ Device, Line string }
+)
+
+// The records that are only for the person, or the test, that started the run.
+type (
+	// A Verified is a point that passed in a run that times nothing.
+	Verified struct{ Name Name }
+	// A Skip is a point that its device cannot run.
+	Skip struct {
+		Name   Name
+		Reason string
+	}
+	// A WarningCount sums up the warnings that have one text.
+	WarningCount Count
+	// Progress is how far the run has come, in samples.
+	Progress struct {
+		Done, Total int
+		Left        time.Duration // 0 until it can be told
+		Point       string        // the name of the one that is running
+	}
+	// An End closes a run.
+	End struct {
+		Rounds   int
+		CutShort bool
+		// Where the results of this build and of -against, and the profile, are
+		// stored. Each is empty if there is no such file or folder.
+		Out, AgainstOut, Profile string
+	}
+)
+
+// A Count is how many points of a benchmark on a device something holds for.
+type Count struct {
+	Device, Benchmark string
+	Points            int
+	Text              string
+}
+
+func (c Count) String() string {
+	return fmt.Sprintf("%s: %s of %s: %s", c.Device, english.Plural(c.Points, "point", ""), ShortName(c.Benchmark), c.Text)
+}
