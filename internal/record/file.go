@@ -9,9 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // A File holds a run's text, in whole lines, for one run at a time.
@@ -115,19 +112,6 @@ func (f *File) load(resume bool) (*History, error) {
 		return nil, errors.New("it already holds results: add -resume to complete them, or name another file")
 	}
 	return ReadHistory(io.NewSectionReader(f.file, 0, 0), "")
-}
-
-// lock takes a POSIX lock, which works over NFS and which workers do not inherit.
-func (f *File) lock() error {
-	// A run that was killed a moment ago may still be on its way out.
-	const patience, pause = time.Second, 20 * time.Millisecond
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(pause) {
-		err := unix.FcntlFlock(f.file.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-		if !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EACCES) {
-			return nil // locked, or on one of the cluster file systems that have no locks
-		}
-	}
-	return errors.New("another run is writing to it")
 }
 
 // wholeLines returns the file's size less a last line that a power cut or a full

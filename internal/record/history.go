@@ -1,123 +1,93 @@
 package record
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
-	"strings"
-
-	"golang.org/x/perf/benchfmt"
-
-	"github.com/kernmeter/kernmeter/internal/space"
 )
 
 // A History is what a file of results already holds.
 type History struct {
-	Commits, Shards []string             // each one once
-	Configs         map[string]Config    // by device id; "" for ordinary benchmarks
-	Samples         map[string][]float64 // ns/op, by full name
-	Failures        map[string]string    // the cause, by full name
-	Sources         map[string]string    // the digest of kernel sources, by full name
+	Commits, Shards, Samplings []string             // each one once
+	Configs                    map[string]Config    // by device id; "" for plain Go benchmarks
+	Samples                    map[string][]float64 // ns/op, by full name
+	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
+	Sources                    map[string]string    // the digest of kernel sources, by full name
+
+	ours   bool   // a run of the harness has started
+	config Config // in force
 }
 
 // ErrForeign reports text that no run of the harness wrote.
 var ErrForeign = errors.New("it is not a file of kernmeter results")
 
-// ReadHistory reads whole runs, or parts of them, one after another. The name
-// is for messages.
+// ReadHistory reads whole runs, or parts of them, one after another. Unlike [Read] it
+// takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func ReadHistory(text *io.SectionReader, name string) (*History, error) {
-	h := &History{
-		Configs:  map[string]Config{},
-		Samples:  map[string][]float64{},
-		Failures: map[string]string{},
-		Sources:  map[string]string{},
+	h := &History{Configs: map[string]Config{}, Samples: map[string][]float64{}, Failures: map[string]string{}, Sources: map[string]string{}}
+	lines := newLineScanner(text, true)
+	_, err := read(lines, h)
+	if _, unreadable := errors.AsType[*fs.PathError](err); !h.ours && !unreadable && text.Size() > 0 {
+		return nil, ErrForeign
 	}
-	// The format's own reader passes over comments, so they take a second pass.
-	if err := h.readComments(io.NewSectionReader(text, 0, text.Size())); err != nil {
+	if errors.Is(err, errOtherFormat) {
 		return nil, err
-	}
-	if err := h.readSamples(benchfmt.NewReader(text, name)); err != nil {
-		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", name, lines.number, err)
 	}
 	return h, nil
 }
 
-func (h *History) readComments(text *io.SectionReader) error {
-	ours := text.Size() == 0
-	scanner := bufio.NewScanner(text)
-	for scanner.Scan() {
-		line := scanner.Text()
-		if failure, ok := strings.CutPrefix(line, failPrefix); ok {
-			name, cause, _ := strings.Cut(failure, ": ")
-			h.Failures[name] = cause
-		}
-		comment, ok := strings.CutPrefix(line, "# ")
-		if !ok {
-			continue
-		}
-		switch key, value, _ := strings.Cut(comment, ": "); key {
-		case FormatKey:
-			if value != Version {
-				return fmt.Errorf("it is in format %s, and this build writes format %s", value, Version)
-			}
-			ours = true
-		case CommitKey:
-			h.Commits = addOnce(h.Commits, value)
-		case ShardKey:
-			h.Shards = addOnce(h.Shards, value)
-		case SourceKey:
-			name, digest, _ := strings.Cut(value, " ")
-			h.Sources[name] = digest
-		}
-	}
-	if err := scanner.Err(); !errors.Is(err, bufio.ErrTooLong) && (err != nil || ours) {
-		return err
-	}
-	return ErrForeign
-}
+var errOtherFormat = errors.New("this build writes format " + Version)
 
-func addOnce(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-func (h *History) readSamples(reader *benchfmt.Reader) error {
-	for reader.Scan() {
-		switch record := reader.Result().(type) {
-		case *benchfmt.SyntaxError:
-			return record
-		case *benchfmt.Result:
-			if err := h.add(record); err != nil {
-				file, line := record.Pos()
-				return fmt.Errorf("%s:%d: %w", file, line, err)
+// Write adds a record that was read.
+func (h *History) Write(r Record) error {
+	switch r := r.(type) {
+	case Comment:
+		list := map[string]*[]string{CommitKey: &h.Commits, ShardKey: &h.Shards, "sampling": &h.Samplings}[r.Key]
+		if list != nil && !slices.Contains(*list, r.Value) {
+			*list = append(*list, r.Value)
+		}
+		if h.ours = h.ours || r.Key == FormatKey; r.Key == FormatKey && r.Value != Version {
+			return fmt.Errorf("it is in format %s, and %w", r.Value, errOtherFormat)
+		}
+	case ConfigLine:
+		for _, f := range h.config.fields() {
+			if f.key == r.Key {
+				*f.value = r.Value
 			}
 		}
+	case SourceDigest:
+		h.Sources[r.Name] = r.Digest
+	case Failure:
+		if !r.Retry {
+			h.Failures[r.Name.Full] = r.Headline()
+		}
+	case BadLine:
+		if r.Lost && h.ours {
+			return errors.New(r.Cause)
+		}
+	case Sample:
+		return h.add(r)
 	}
-	return reader.Err()
+	return nil
 }
 
-func (h *History) add(result *benchfmt.Result) error {
-	name := "Benchmark" + result.Name.String()
-	seconds, _ := result.Value("sec/op")
-	h.Samples[name] = append(h.Samples[name], seconds*1e9)
-
-	var config Config
-	for _, f := range config.fields() {
-		*f.value = result.GetConfig(f.key)
+func (h *History) add(s Sample) error {
+	ns := 0.0
+	if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Unit == "ns/op" }); i >= 0 {
+		ns = s.Figures[i].Value
 	}
-	var dev string
-	if parsed, ok := space.ParseName(name); ok && config.Device != "" {
-		dev = parsed.Device
+	h.Samples[s.Name.Full] = append(h.Samples[s.Name.Full], ns)
+	dev := s.Name.Device
+	if h.config.Device == "" {
+		dev = "" // a plain Go benchmark may have a level called dev
 	}
-	earlier, known := h.Configs[dev]
-	if !known {
-		h.Configs[dev] = config
-	} else if config != earlier {
-		return fmt.Errorf("it mixes two devices called %s: %w", dev, config.Mismatch(earlier))
+	if earlier, known := h.Configs[dev]; known && h.config != earlier {
+		return fmt.Errorf("it mixes two devices called %s: %w", dev, h.config.Mismatch(earlier))
 	}
+	h.Configs[dev] = h.config
 	return nil
 }

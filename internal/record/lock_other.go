@@ -1,0 +1,6 @@
+//go:build !unix
+
+package record
+
+// lock does nothing where only benchplot runs, which writes no results.
+func (*File) lock() error { return nil }

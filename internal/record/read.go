@@ -1,0 +1,237 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/perf/benchfmt"
+)
+
+// The records that only reading gives.
+type (
+	// A ConfigLine sets a key for the samples after it, or with no value removes it.
+	// A [Config] is read back as seven of these, since other programs have other keys.
+	ConfigLine Field
+	// A Comment is a "# key: value" line that has no type of its own, as a [Header]'s lines.
+	Comment Field
+	// A UnitInfo is a part of a line such as "Unit B/op assume=exact".
+	UnitInfo = *benchfmt.UnitMetadata
+	// A BadLine is a line that could not be used, or not all of it.
+	BadLine struct {
+		Number int
+		Cause  string
+		Lost   bool // it should have been a sample
+	}
+)
+
+// MaxMagnitude bounds the figures that are read, so that every product and ratio of two is finite.
+const MaxMagnitude = 1e100
+
+// MachineKeys are the configuration keys that say what ran a benchmark, the most telling first.
+var MachineKeys = []string{"device", "cpu", "timer", "goarch", "goos", "cache-size", "peak-bandwidth"}
+
+// ErrNoResults is the error for input that holds neither a sample nor a failure.
+var ErrNoResults = errors.New("no benchmark results")
+
+// A reader hands benchfmt one line at a time, so that it can take the lines that
+// benchfmt passes over, and knows where each result stood.
+type reader struct {
+	sink   Sink
+	err    error // the first, which ends the reading
+	parser *benchfmt.Reader
+	feed   bytes.Buffer
+	line   line
+
+	names   map[string]Name // the recent ones, which every round repeats
+	units   map[string]bool
+	failure *Failure // held back, since its cause and "# retry:" may follow
+
+	found    bool // a sample or a failure
+	firstBad *BadLine
+}
+
+// Read is the inverse of [Text], and also takes any other Go benchmark output, however
+// it was saved. All the text that reaches sink is [Printable], and every figure is finite.
+// A line that cannot be used becomes a [BadLine], and reading goes on. The file's name
+// is for messages.
+func Read(input io.Reader, file string, sink Sink) error {
+	lines := newLineScanner(input, false)
+	r, err := read(lines, sink)
+	switch {
+	case !r.found && errors.Is(err, errLineTooLong):
+		return fmt.Errorf("%s: %w before line %d: %w", file, ErrNoResults, lines.number, err)
+	case err != nil:
+		return fmt.Errorf("%s:%d: %w", file, lines.number, err)
+	case r.found && lines.firstBadUTF > 0:
+		return sink.Write(BadLine{Number: lines.firstBadUTF, Cause: `the file is not UTF-8; its other bytes are shown as \x escapes`})
+	case r.found:
+		return nil
+	}
+	why := `no line has the form "BenchmarkName 100 12.3 ns/op"`
+	switch {
+	case lines.number == 0:
+		why = "it is empty"
+	case lines.sawNUL:
+		why = "it holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark"
+	case r.firstBad != nil:
+		why = fmt.Sprintf("no line could be used; the first is %s:%d: %s", file, r.firstBad.Number, r.firstBad.Cause)
+	}
+	return fmt.Errorf("%s: %w: %s", file, ErrNoResults, why)
+}
+
+func read(lines *lineScanner, sink Sink) (*reader, error) {
+	r := &reader{sink: sink, names: map[string]Name{}, units: map[string]bool{}}
+	r.parser = benchfmt.NewReader(&r.feed, "")
+	err := lines.each(func(l line) error {
+		r.line = l
+		r.take()
+		return r.err
+	})
+	r.endFailure()
+	return r, cmp.Or(err, r.err)
+}
+
+func (r *reader) emit(record Record) {
+	if r.err == nil {
+		r.err = r.sink.Write(record)
+	}
+}
+
+func (r *reader) warn(lost bool, format string, args ...any) {
+	bad := BadLine{r.line.number, fmt.Sprintf(format, args...), lost}
+	r.firstBad = cmp.Or(r.firstBad, &bad)
+	r.emit(bad)
+}
+
+// reject reports a line that should have been a sample.
+func (r *reader) reject(why string) {
+	r.warn(true, "result not used: %s: %.160s", why, strings.Join(strings.Fields(string(r.line.text)), " "))
+}
+
+var (
+	configLine = regexp.MustCompile(`^(\p{Ll}[^\s\p{Z}\p{Lu}:]*):(?:[ \t\p{Z}]+(.*))?$`)
+	// brokenResult finds what is left of a result that other output has split or prefixed.
+	brokenResult = regexp.MustCompile(`\d[\s\p{Z}]+ns/op|Benchmark\S*\s+\d+\s+\d|^\{.*"Output"`)
+)
+
+func (r *reader) take() {
+	text := bytes.TrimSpace(r.line.text)
+	indented := len(text) > 0 && text[0] != r.line.text[0]
+	if r.failure != nil && r.extendFailure(string(text), indented) {
+		return
+	}
+	r.endFailure()
+	switch {
+	case len(text) == 0:
+	case text[0] == '#':
+		r.comment(string(text[1:]))
+	case bytes.Contains(text, []byte("--- ")) && r.outcome(string(text)):
+	case bytes.HasPrefix(text, []byte(benchmarkPrefix)):
+		r.result(text)
+	case bytes.HasPrefix(text, []byte("Unit ")):
+		for parser := benchfmt.NewReader(bytes.NewReader(text), ""); parser.Scan(); {
+			if info, ok := parser.Result().(UnitInfo); ok {
+				r.emit(info)
+			}
+		}
+	case brokenResult.Match(text):
+		r.reject("it does not start with a benchmark's name")
+	default:
+		// Indented lines are a benchmark's log, unless the whole output was indented.
+		m := configLine.FindStringSubmatch(string(text))
+		if m != nil && (!indented || m[1] == "pkg" || slices.Contains(MachineKeys, m[1])) {
+			r.emit(ConfigLine{m[1], m[2]})
+		}
+	}
+}
+
+// result handles a line that starts as a result does.
+func (r *reader) result(text []byte) {
+	if len(text) >= bufio.MaxScanTokenSize {
+		r.err = fmt.Errorf("result longer than the limit of %d KiB", bufio.MaxScanTokenSize>>10)
+		return
+	}
+	if !bytes.ContainsFunc(text, unicode.IsSpace) {
+		// go test -v announces each benchmark by its bare name.
+		if !r.line.ended {
+			r.reject("the line is cut short")
+		}
+		return
+	}
+	// Such a line gives exactly one record, so the parser never meets the feed's end.
+	r.feed.Write(text)
+	r.feed.WriteByte('\n')
+	if !r.parser.Scan() {
+		r.err = fmt.Errorf("cannot parse %.160q: %w", text, cmp.Or(r.parser.Err(), io.ErrUnexpectedEOF))
+		return
+	}
+	switch result := r.parser.Result().(type) {
+	case *benchfmt.SyntaxError:
+		r.reject(result.Msg)
+	case *benchfmt.Result:
+		switch {
+		case result.Iters <= 0:
+			r.reject("it ran no iterations")
+		case r.cutShort(written(result.Values[len(result.Values)-1]).Unit):
+			r.reject("the line is cut short")
+		default:
+			r.sample(text[:len(benchmarkPrefix)+len(result.Name)], result)
+		}
+	}
+}
+
+func (r *reader) sample(fullName []byte, result *benchfmt.Result) {
+	name, known := r.names[string(fullName)]
+	if !known {
+		if len(r.names) == 1<<14 {
+			clear(r.names)
+		}
+		name = ParseName(string(fullName))
+		r.names[name.Full] = name
+	}
+	sample := Sample{Name: name, Ops: result.Iters, Figures: make([]Figure, 0, len(result.Values))}
+	for _, v := range result.Values {
+		figure, size := written(v), math.Abs(v.Value)
+		impossible := v.Value < 0 && (v.Unit == "sec/op" || v.Unit == "B/s")
+		if inRange := size == 0 || size >= 1/MaxMagnitude && size <= MaxMagnitude; impossible || !inRange {
+			r.warn(false, "value not used: %v %s of %s", figure.Value, figure.Unit, result.Name)
+			continue
+		}
+		sample.Figures = append(sample.Figures, figure)
+		if r.found = true; !r.units[figure.Unit] {
+			r.units[figure.Unit] = true
+		}
+	}
+	r.emit(sample)
+}
+
+// written undoes benchfmt's change of ns to seconds.
+func written(v benchfmt.Value) Figure {
+	if v.OrigUnit != "" {
+		return Figure{v.OrigValue, v.OrigUnit}
+	}
+	return Figure{v.Value, v.Unit}
+}
+
+// cutShort reports whether a line's last unit is only the start of a known one.
+// A missing line break alone is no sign: editors drop the last.
+func (r *reader) cutShort(unit string) bool {
+	if r.units[unit] || r.line.ended && !strings.Contains(unit, "/") {
+		return false
+	}
+	known := []string{"ns/op", "MB/s", "B/op", "allocs/op"}
+	if !r.line.ended {
+		known = slices.AppendSeq(known, maps.Keys(r.units))
+	}
+	return slices.ContainsFunc(known, func(k string) bool { return k != unit && strings.HasPrefix(k, unit) })
+}
