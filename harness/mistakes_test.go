@@ -3,12 +3,9 @@ package harness
 import (
 	"errors"
 	"math"
-	"os"
 	"slices"
 	"testing"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/host"
@@ -86,51 +83,6 @@ func TestUnverifiedNeedsNoExpectation(t *testing.T) {
 	}
 }
 
-func TestSourceIsChosenByDevice(t *testing.T) {
-	cuda, ptxOnly, opencl := device.Info{API: device.CUDA, Compiles: true}, device.Info{API: device.CUDA}, device.Info{API: device.OpenCL}
-	files := Files{
-		"a.cu":     "// __global__ void second()\ntemplate <int N> __global__ void __launch_bounds__(256) first(int *p) {}",
-		"dir/b.cu": `#include "../x.h"` + "\nextern \"C\" __global__ void second() {}",
-		"a.ptx":    ".visible .entry first()",
-		"a.cl":     "__kernel __attribute__((reqd_work_group_size(1,1,1))) void first(global int *p) {}",
-		"x.h":      "#define X",
-	}
-	for _, test := range []struct {
-		device        device.Info
-		kernel        string
-		options       []string
-		file, wantErr string
-	}{
-		{cuda, "first<4>", nil, "a.cu", ""},
-		{cuda, "second", nil, "dir/b.cu", ""},
-		{ptxOnly, "first", nil, "a.ptx", ""},
-		{ptxOnly, "first", []string{"-DX"}, "a.cu", ""},
-		{opencl, "ns::first<4>", nil, "a.cl", ""},
-		{cuda, "third", nil, "", `no kernel "third" in a.cu, dir/b.cu; there is: first, second`},
-	} {
-		source, err := findSource(step{sources: files, kernel: test.kernel, options: test.options}, test.device)
-		wantError(t, test.kernel, err, test.wantErr)
-		if source.File != test.file || test.kernel == "second" && source.Headers["../x.h"] == "" {
-			t.Errorf("%s: got %s with the headers %v, want %s", test.kernel, source.File, source.Headers, test.file)
-		}
-	}
-	_, err := findSource(step{sources: Files{"a.cu": ""}, kernel: "k"}, opencl)
-	wantError(t, "no source", err, "there is no .cl file")
-	_, err = findSource(step{sources: os.DirFS("no-such-folder"), kernel: "k"}, opencl)
-	wantError(t, "no folder", err, "reading the sources")
-}
-
-func TestSourceAsWindowsSavesIt(t *testing.T) {
-	const text = "kernel void k(void) {} // µs"
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	for _, saved := range []string{"\ufeff" + text, utf16} {
-		source, err := findSource(step{sources: Files{"k.cl": saved}, kernel: "k"}, device.Info{API: device.OpenCL})
-		if err != nil || source.Text != text {
-			t.Errorf("got %q, %v", source.Text, err)
-		}
-	}
-}
-
 func TestRandomCoversItsRange(t *testing.T) {
 	const n = 300_000
 	ints, floats := Random[int8](n, 1), Random[float32](n, 1)
@@ -177,13 +129,5 @@ func TestMemo(t *testing.T) {
 	for _, want := range []string{"", "add to the keys"} {
 		forgotten++
 		wantError(t, "a forgotten key", build(func() { Memo(1, forgetful, run) }), want)
-	}
-}
-
-func TestIncludeFolderIsAmongTheSources(t *testing.T) {
-	source := device.Source{File: "src/k.cl", Headers: map[string]string{"../inc/a/b.h": "text"}}
-	setOptions(&source, []string{"-DX", "-I./inc", "-I/opt/include"})
-	if source.Headers["a/b.h"] != "text" || !slices.Equal(source.Options, []string{"-DX", "-I/opt/include"}) {
-		t.Errorf("got %+v", source)
 	}
 }

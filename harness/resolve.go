@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
 	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
@@ -87,10 +88,7 @@ func (r *resolver) launch(s step) (*measure.Launch, error) {
 	}
 	switch {
 	case !r.point.device.RunsGo():
-		s.options = slices.Concat(r.options, s.options)
-		if launch.Source, err = findSource(s, r.point.device); err == nil {
-			setOptions(&launch.Source, s.options)
-		}
+		launch.Source, err = kernelfile.Find(s.sources, s.kernel, slices.Concat(r.options, s.options), r.point.device)
 	case s.host == nil:
 		err = device.Skipf("the case has no Go version of its kernel (see Case.Host)")
 	default:

@@ -19,10 +19,10 @@ type Detail int
 const (
 	// Untimed lets a back end leave Timing empty.
 	Untimed Detail = iota
-	// Pooled says that only the sum of the steps' times matters, so a timer
-	// that is better at that may give each step an equal share.
+	// Pooled says that only the sum of the items' times matters, so a timer
+	// that is better at that may give each item an equal share.
 	Pooled
-	// PerStep asks for each step's own span.
+	// PerStep asks for each item's own span.
 	PerStep
 )
 
@@ -42,7 +42,7 @@ type Region struct {
 	Offset, Size int64
 }
 
-// A Launch runs a kernel over Grid blocks of Block threads. Sides past Dims are 1.
+// A Launch runs a kernel over Grid blocks of Block threads. Dimensions past Dims are 1.
 type Launch struct {
 	Kernel      Kernel
 	Dims        int
@@ -73,7 +73,7 @@ func (Fill) command()     {}
 func (External) command() {}
 
 // An Arg is a [Region], [Scalar], [Shared], [Constant] or [PipeArg].
-type Arg interface{ arg() }
+type Arg interface{ argType() ArgType }
 
 // A Scalar is a value's bytes.
 type Scalar []byte
@@ -92,20 +92,20 @@ type Constant struct {
 // A PipeArg passes a native pipe.
 type PipeArg struct{ Pipe Pipe }
 
-func (Region) arg()   {}
-func (Scalar) arg()   {}
-func (Shared) arg()   {}
-func (Constant) arg() {}
-func (PipeArg) arg()  {}
+func (Region) argType() ArgType   { return ArgType{Kind: ParamBuffer} }
+func (s Scalar) argType() ArgType { return ArgType{Kind: ParamScalar, Size: int64(len(s))} }
+func (s Shared) argType() ArgType { return ArgType{Kind: ParamShared, Size: int64(s)} }
+func (Constant) argType() ArgType { return ArgType{Kind: ParamBuffer, Constant: true} }
+func (PipeArg) argType() ArgType  { return ArgType{Kind: ParamPipe} }
 
 // Timing is what a batch took.
 type Timing struct {
-	Spans   []Span        // one for each step
-	Queuing time.Duration // the host's time in the calls that queued the steps
+	Spans   []Span        // one for each item
+	Queuing time.Duration // the host's time in the calls that queued the items
 	Caveat  string        // set if this batch was timed by a poorer method than the device's best
 }
 
-// A Span is a step's life in Unix nanoseconds. End less Start comes from the
+// A Span is a queue item's life in Unix nanoseconds. End minus Start comes from the
 // device's own timestamps; their place on the host's clock is only as good as a
 // trace needs. Queued and Submitted are zero where the back end does not tell.
 type Span struct {

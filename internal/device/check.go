@@ -3,6 +3,9 @@ package device
 import (
 	"errors"
 	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize"
 )
 
 // CheckBounds returns an error unless r is within a buffer of the given size.
@@ -13,7 +16,7 @@ func (r Region) CheckBounds(bufferSize int64) error {
 	return nil
 }
 
-// Check returns an error unless the two sides are of one size and apart.
+// Check returns an error unless the two regions are of one size and apart.
 func (c Copy) Check() error {
 	if c.Dst.Size != c.Src.Size {
 		return fmt.Errorf("cannot copy %d bytes to a region of %d", c.Src.Size, c.Dst.Size)
@@ -22,11 +25,11 @@ func (c Copy) Check() error {
 	_, fromHost := c.Src.Buffer.(HostBuffer)
 	switch {
 	case toHost && fromHost:
-		return errors.New("neither side of the copy is on the device")
+		return errors.New("neither end of the copy is on the device")
 	case toHost || fromHost:
 		return nil
 	case c.Dst.Buffer == c.Src.Buffer && max(c.Dst.Offset, c.Src.Offset) < min(c.Dst.Offset, c.Src.Offset)+c.Src.Size:
-		return errors.New("the two sides of the copy overlap")
+		return errors.New("the copy's source and destination overlap")
 	}
 	return nil
 }
@@ -39,16 +42,70 @@ func (f Fill) Check() error {
 	return nil
 }
 
-// Check returns an error unless the grid and the block have a possible shape.
-func (l Launch) Check() error {
-	if l.Dims < 1 || l.Dims > 3 {
-		return fmt.Errorf("a launch has 1 to 3 dimensions, not %d", l.Dims)
+// Check is [Launch.CheckFor] the launch's own arguments.
+func (l Launch) Check(info Info) error {
+	types := make([]ArgType, len(l.Args))
+	for i, arg := range l.Args {
+		types[i] = arg.argType()
 	}
-	for side := range 3 {
-		grid, block := l.Grid[side], l.Block[side]
-		if grid < 1 || block < 1 || (side >= l.Dims && (grid != 1 || block != 1)) {
-			return fmt.Errorf("grid %v of blocks %v is no shape in %d dimensions", l.Grid, l.Block, l.Dims)
+	return l.CheckFor(info, types)
+}
+
+// CheckFor is the one check of a launch: of its shape, of the device's limits and,
+// unless Kernel is still nil, of that kernel's parameters and limits. Passing a limit
+// is a [SkipError]. Args stand in for l.Args.
+func (l Launch) CheckFor(info Info, args []ArgType) error {
+	if err := l.checkShape(info); err != nil {
+		return err
+	}
+	var shared int64
+	for _, arg := range args {
+		if arg.Kind == ParamShared {
+			shared += arg.Size
 		}
+	}
+	if l.Kernel != nil && shared <= info.MaxShared {
+		if params, ok := l.Kernel.Params(); ok {
+			if err := checkArgs(args, params, info.Traits()); err != nil {
+				return err
+			}
+		}
+		threads := l.Block[0] * l.Block[1] * l.Block[2]
+		usage, err := l.Kernel.Usage(threads, shared)
+		switch {
+		case err != nil:
+			return err
+		case usage.FixedBlock != [3]int{} && usage.FixedBlock != l.Block:
+			return Skipf("the kernel requires blocks of %v threads", usage.FixedBlock)
+		case usage.MaxBlock > 0 && threads > usage.MaxBlock:
+			return Skipf("the block is past the limit of %d threads that the kernel has on this device", usage.MaxBlock)
+		}
+		shared = usage.Shared
+	}
+	if info.MaxShared > 0 && shared > info.MaxShared {
+		return Skipf("shared memory is past this device's limit of %s per block", humanize.IBytes(uint64(info.MaxShared)))
+	}
+	return nil
+}
+
+func (l Launch) checkShape(info Info) error {
+	threads := 1
+	for dim, name := range "xyz" {
+		grid, block := l.Grid[dim], l.Block[dim]
+		switch maxBlock, maxGrid := info.MaxBlockDims[dim], info.MaxGrid[dim]; {
+		case l.Dims < 1 || l.Dims > 3 || grid < 1 || block < 1 || dim >= l.Dims && (grid != 1 || block != 1):
+			return fmt.Errorf("grid %v of blocks %v is no shape in %d dimensions", l.Grid, l.Block, l.Dims)
+		case maxBlock > 0 && block > maxBlock:
+			return Skipf("the block is past this device's limit of %d threads along %c", maxBlock, name)
+		case maxGrid > 0 && int64(grid) > maxGrid:
+			return Skipf("the grid is past this device's limit of %d blocks along %c", maxGrid, name)
+		case grid > math.MaxInt/block/threads:
+			return fmt.Errorf("grid %v of blocks %v has more threads than can be counted", l.Grid, l.Block)
+		}
+		threads *= grid * block
+	}
+	if l.Block[0]*l.Block[1]*l.Block[2] > info.MaxBlock {
+		return Skipf("the block is past this device's limit of %d threads", info.MaxBlock)
 	}
 	return nil
 }

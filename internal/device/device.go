@@ -10,10 +10,11 @@ package device
 type Device interface {
 	Info() Info
 	Memory
-	// Build compiles a kernel. A compile error carries the compiler's log, and
-	// a name that the source lacks gives [ErrNoKernel]. The device keeps the
-	// kernel until Close.
-	Build(Source) (Kernel, error)
+	Compiler
+	// Target is what to compile for.
+	Target() Target
+	// Load makes a kernel, which the device keeps until it is freed.
+	Load(Binary) (Kernel, error)
 	// Run queues a batch back to back and waits for it to end.
 	Run(Batch) (Timing, error)
 	// Close releases everything that the device still holds.
@@ -44,13 +45,13 @@ type Buffer interface {
 }
 
 // A HostBuffer is a buffer in the host's memory. It takes part only in a [Copy]
-// whose other side is on the device.
+// whose other end is on the device.
 type HostBuffer interface {
 	Buffer
 	Bytes() []byte
 }
 
-// Pageable is ordinary Go memory as one side of a [Copy].
+// Pageable is ordinary Go memory as one end of a [Copy].
 type Pageable []byte
 
 // Bytes returns the memory itself.

@@ -3,10 +3,21 @@ package device
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // ErrNoKernel reports a source that compiles but lacks the kernel asked for.
-var ErrNoKernel = errors.New("no such kernel")
+var ErrNoKernel = errors.New("no kernel")
+
+// NoKernel returns an [ErrNoKernel] that lists the kernels that there are.
+func NoKernel(kernel, where string, others []string) error {
+	if len(others) == 0 {
+		return fmt.Errorf("%w %q in %s, which declares none", ErrNoKernel, kernel, where)
+	}
+	others = slices.Compact(slices.Sorted(slices.Values(others)))
+	return fmt.Errorf("%w %q in %s; there is: %s", ErrNoKernel, kernel, where, strings.Join(others, ", "))
+}
 
 // A SkipError says why a device cannot run a point, which is no fault of the
 // kernel. Skips are summed up by their text, so it names the limit and not the
@@ -23,8 +34,8 @@ func Skipf(format string, args ...any) error {
 // A MissingError says that a back end is not on this machine, as opposed to
 // being there and broken.
 type MissingError struct {
-	Why  string
-	Mend string // what to install or do
+	Why string
+	Fix string // what to install or do
 }
 
-func (e *MissingError) Error() string { return e.Why + "; " + e.Mend }
+func (e *MissingError) Error() string { return e.Why + "; " + e.Fix }

@@ -34,15 +34,15 @@ type Info struct {
 	Name   string // the model; for a CPU, its core count too
 	Vendor string
 	Driver string // the driver's or runtime's version
-	UUID   string // as NVML writes it, less "GPU-": 8-4-4-4-12 hex digits
+	UUID   string // as NVML writes it, without "GPU-": 8-4-4-4-12 hex digits
 	GPU    bool
 
 	Units          int      // multiprocessors, or cores
-	ThreadsPerUnit int      // resident threads a multiprocessor
+	ThreadsPerUnit int      // resident threads per multiprocessor
 	MaxBlock       int      // threads in a block
-	MaxBlockDims   [3]int   // threads along each side of a block
-	MaxGrid        [3]int64 // blocks along each side of a grid; 0 is no limit
-	MaxShared      int64    // bytes of shared (local) memory a block
+	MaxBlockDims   [3]int   // threads along each dimension of a block
+	MaxGrid        [3]int64 // blocks along each dimension of a grid; 0 is no limit
+	MaxShared      int64    // bytes of shared (local) memory per block
 	MaxPacket      int      // bytes in a native pipe's packet; 0 without pipes
 
 	Memory       int64 // bytes in all
@@ -51,8 +51,8 @@ type Info struct {
 	SharesMemory bool  // its buffers take the host's memory
 
 	CacheBytes    int64   // the true last-level cache, whatever the runtime claims
-	PeakBandwidth float64 // bytes a second
-	PeakFP32      float64 // operations a second
+	PeakBandwidth float64 // bytes per second
+	PeakFP32      float64 // operations per second
 
 	Compiles bool // it can build CUDA C++, and not only PTX
 

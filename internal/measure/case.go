@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -125,7 +124,7 @@ func (c Case) Digest() string {
 	var digests []string
 	for launch := range c.launches {
 		if launch.Source.Text != "" {
-			digests = append(digests, digest(launch.Source))
+			digests = append(digests, launch.Source.Digest())
 		}
 	}
 	if digests == nil {
@@ -134,15 +133,6 @@ func (c Case) Digest() string {
 	slices.Sort(digests)
 	sum := sha256.Sum256(fmt.Append(nil, slices.Compact(digests)))
 	return hex.EncodeToString(sum[:8])
-}
-
-func digest(source device.Source) string {
-	hash := sha256.New()
-	hash.Write([]byte(source.Text))
-	for _, name := range slices.Sorted(maps.Keys(source.Headers)) {
-		hash.Write([]byte("\x00" + name + "\x00" + source.Headers[name]))
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }
 
 // launches yields the launches of the reset and the op.

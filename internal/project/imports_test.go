@@ -32,13 +32,14 @@ var mayImport = []struct {
 }{
 	{"bench/", []string{"kernels/", "harness"}},
 	{"kernels/", []string{"harness"}},
-	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/measure", "internal/device", "internal/machine", "internal/raw"}},
+	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/kernelfile", "internal/measure", "internal/device", "internal/machine", "internal/raw"}},
 	{"harness/gorgonia", []string{"harness"}},
 	{"internal/measure", []string{"internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
 	{"internal/profile", []string{"internal/device"}},
+	{"internal/kernelfile", []string{"internal/device", "internal/machine"}},
 	{"internal/device", nil},
 	{"internal/device/backends", []string{"internal/device/"}},
-	{"internal/device/", []string{"internal/device", "internal/device/dl", "internal/machine", "internal/raw"}},
+	{"internal/device/", []string{"internal/device", "internal/device/dl", "internal/device/cuda/toolkit", "internal/device/opencl/icd", "internal/kernelfile", "internal/machine", "internal/raw"}},
 	{"cmd/benchplot", []string{"internal/"}},
 	{"internal/", []string{"internal/"}},
 }

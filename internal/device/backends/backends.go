@@ -12,13 +12,14 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/host"
 	"github.com/kernmeter/kernmeter/internal/device/nvml"
 	"github.com/kernmeter/kernmeter/internal/device/opencl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 // A Runtime is a driver that may have devices. Runtimes can clash, so each is
 // loaded in a process of its own.
 type Runtime struct {
 	API    device.API
-	OpenCL opencl.Runtime // the zero value stands for OpenCL where it has no runtime
+	OpenCL icd.Runtime // the zero value stands for OpenCL where it has no runtime
 }
 
 func (r Runtime) String() string {
@@ -37,7 +38,7 @@ func (r Runtime) Exclusive() bool { return r.API == device.OpenCL }
 // Runtimes lists what there is to probe, without loading any driver.
 func Runtimes() []Runtime {
 	runtimes := []Runtime{{API: device.CUDA}}
-	for _, r := range opencl.Runtimes() {
+	for _, r := range icd.Runtimes() {
 		runtimes = append(runtimes, Runtime{API: device.OpenCL, OpenCL: r})
 	}
 	if len(runtimes) == 1 {
@@ -72,8 +73,8 @@ func Probe(r Runtime) ([]device.Info, error) {
 		return cuda.Probe()
 	case r.OpenCL.Library == "":
 		return nil, &device.MissingError{
-			Why:  "no OpenCL runtime is installed",
-			Mend: "install your GPU's, or run `make runtimes` for two that use the CPU",
+			Why: "no OpenCL runtime is installed",
+			Fix: "install your GPU's, or run `make runtimes` for two that use the CPU",
 		}
 	}
 	infos, err := opencl.Probe(r.OpenCL)

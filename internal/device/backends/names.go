@@ -83,9 +83,9 @@ func Describe(info device.Info) string {
 		}
 		return humanize.IBytes(uint64(bytes))
 	}
-	limits := fmt.Sprintf("%d threads a block", info.MaxBlock)
+	limits := fmt.Sprintf("%d threads per block", info.MaxBlock)
 	if info.API != device.Host {
-		limits += ", " + size(info.MaxShared) + " shared memory a block"
+		limits += ", " + size(info.MaxShared) + " shared memory per block"
 	}
 	memory := size(info.Memory) + ", cache " + size(info.CacheBytes)
 	if info.PeakBandwidth > 0 {
@@ -100,7 +100,7 @@ func Describe(info device.Info) string {
 		"vendor  " + info.Vendor,
 		"driver  " + info.Driver,
 		"memory  " + memory,
-		"limits  " + limits + ", " + size(info.MaxAlloc) + " a buffer",
+		"limits  " + limits + ", " + size(info.MaxAlloc) + " per buffer",
 		"pipes   " + pipes,
 	}
 	for _, note := range info.Notes {

@@ -3,7 +3,6 @@
 package cuda
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 	"unsafe"
@@ -83,9 +82,9 @@ var cu struct {
 var load = sync.OnceValues(func() (int, error) {
 	library, err := dl.Open("libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1")
 	if err != nil {
-		return 0, &device.MissingError{Why: "no NVIDIA driver (" + err.Error() + ")", Mend: "install it if this machine has an NVIDIA card"}
+		return 0, &device.MissingError{Why: "no NVIDIA driver (" + err.Error() + ")", Fix: "install it if this machine has an NVIDIA card"}
 	}
-	if err := bindAll(library, map[string]any{
+	if err := library.BindAll(map[string]any{
 		"cuInit": &cu.init, "cuDriverGetVersion": &cu.driverVersion, "cuGetErrorName": &cu.errorName,
 		"cuDeviceGetCount": &cu.deviceCount, "cuDeviceGet": &cu.deviceGet, "cuDeviceGetName": &cu.deviceName,
 		"cuDeviceGetUuid": &cu.deviceUUID, "cuDeviceTotalMem_v2": &cu.deviceMemory, "cuDeviceGetAttribute": &cu.deviceAttr,
@@ -112,8 +111,8 @@ var load = sync.OnceValues(func() (int, error) {
 	case success:
 	case noDevice, stubLibrary:
 		return 0, &device.MissingError{
-			Why:  fmt.Sprintf("the NVIDIA driver sees no card (%v)", r),
-			Mend: "check nvidia-smi and CUDA_VISIBLE_DEVICES",
+			Why: fmt.Sprintf("the NVIDIA driver sees no card (%v)", r),
+			Fix: "check nvidia-smi and CUDA_VISIBLE_DEVICES",
 		}
 	default:
 		return 0, r.of("cuInit")
@@ -122,14 +121,6 @@ var load = sync.OnceValues(func() (int, error) {
 	err = cu.driverVersion(&version).of("cuDriverGetVersion")
 	return int(version), err
 })
-
-func bindAll(library *dl.Library, functions map[string]any) error {
-	var errs []error
-	for symbol, function := range functions {
-		errs = append(errs, library.Bind(function, symbol))
-	}
-	return errors.Join(errs...)
-}
 
 func (r result) Error() string {
 	var name *byte

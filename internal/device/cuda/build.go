@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 // CUfunction_attribute and CUjit_option values.
@@ -31,49 +33,26 @@ type kernel struct {
 	params           []device.Param
 	usage            device.Usage // without dynamic shared memory or occupancy
 	dynamicAllowed   int64
+	resident         map[[2]int64]int32 // blocks per multiprocessor, by threads and shared memory
 }
 
-func (d *cudaDevice) Build(source device.Source) (_ device.Kernel, err error) {
-	defer func() {
-		if errors.Is(err, device.ErrNoKernel) {
-			err = fmt.Errorf("%s in %s: %w", source.Kernel, source.File, err)
-		}
-	}()
-	compiled, err := d.compile(source)
-	if err != nil {
-		return nil, err
-	}
-	k := &kernel{owner: d, name: source.Kernel}
-	var entry string
-	if entry, k.params, err = findEntry(compiled.PTX, cmp.Or(compiled.Entry, source.Kernel)); err != nil {
-		return nil, err
-	}
-	image := compiled.CUBIN
-	if len(image) == 0 {
-		image = append([]byte(compiled.PTX), 0)
-	}
-	if err := d.inContext(func() error { return k.load(image, entry) }); err != nil {
-		return nil, fmt.Errorf("loading %s: %w", source.File, err)
+func (d *cudaDevice) Target() device.Target { return d.target }
+
+func (d *cudaDevice) Load(binary device.Binary) (device.Kernel, error) {
+	k := &kernel{owner: d, name: binary.Source.Kernel, params: binary.Params, resident: map[[2]int64]int32{}}
+	image := append(slices.Clip(binary.Image), 0) // PTX is a C string
+	if err := d.inContext(func() error { return k.load(image, binary.Entry) }); err != nil {
+		return nil, errors.Join(fmt.Errorf("loading %s: %w", binary.Source.File, err), k.Free())
 	}
 	return k, nil
 }
 
-func (d *cudaDevice) compile(source device.Source) (Compiled, error) {
-	if source.Language == device.PTX {
-		return Compiled{PTX: source.Text}, nil
+func (k *kernel) Free() error {
+	if !k.owner.kernels[k] {
+		return nil
 	}
-	if source.Language != device.CUDACpp {
-		return Compiled{}, fmt.Errorf("building %s: a CUDA device runs only CUDA C++ and PTX", source.Kernel)
-	}
-	compiler, err := installedCompiler()
-	if err != nil {
-		return Compiled{}, device.Skipf("there is no NVRTC to compile CUDA C++; %s", toolkitMend)
-	}
-	target, err := compiler.target(d.arch)
-	if err != nil {
-		return Compiled{}, err
-	}
-	return compiler.Compile(source, target)
+	delete(k.owner.kernels, k)
+	return k.owner.inContext(func() error { return cu.moduleUnload(k.module).of("cuModuleUnload") })
 }
 
 func (k *kernel) load(image []byte, entry string) error {
@@ -84,9 +63,9 @@ func (k *kernel) load(image []byte, entry string) error {
 	options := []int32{jitErrorLog, jitErrorLogSize}
 	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
 	if err := cu.moduleLoad(&k.module, &image[0], uint32(len(options)), &options[0], &values[0]).of("cuModuleLoadDataEx"); err != nil {
-		return explain(err, unix.ByteSliceToString(log))
+		return toolkit.Explain(err, unix.ByteSliceToString(log))
 	}
-	k.owner.modules = append(k.owner.modules, k.module)
+	k.owner.kernels[k] = true
 	err := cu.moduleFunc(&k.function, k.module, entry).of("cuModuleGetFunction")
 	if err != nil {
 		return err
@@ -112,13 +91,17 @@ func (k *kernel) Usage(block int, shared int64) (device.Usage, error) {
 	if block > usage.MaxBlock || usage.Shared > info.MaxShared {
 		return usage, nil // it cannot be launched, so none of it is resident
 	}
-	var blocks int32
-	err := k.owner.inContext(func() error {
-		if err := k.allowShared(shared); err != nil {
-			return err
-		}
-		return cu.funcOccupancy(&blocks, k.function, int32(block), shared).of("cuOccupancyMaxActiveBlocksPerMultiprocessor")
-	})
+	var err error
+	shape := [2]int64{int64(block), shared}
+	blocks, known := k.resident[shape] // every launch is checked
+	if !known {
+		err = k.owner.inContext(func() error {
+			return cmp.Or(k.allowShared(shared), cu.funcOccupancy(&blocks, k.function, int32(block), shared).of("cuOccupancyMaxActiveBlocksPerMultiprocessor"))
+		})
+	}
+	if err == nil {
+		k.resident[shape] = blocks
+	}
 	usage.Occupancy = float64(int(blocks)*block) / float64(info.ThreadsPerUnit)
 	return usage, err
 }

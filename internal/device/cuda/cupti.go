@@ -9,6 +9,8 @@ import (
 
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
+
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 // From cupti_activity.h and cupti_result.h.
@@ -58,14 +60,15 @@ type cupti struct {
 }
 
 var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
-	library, err := openToolkitLibrary("libcupti")
+	version, _ := load() // a device is open
+	library, err := toolkit.Open("libcupti", version)
 	if err != nil {
-		return nil, errors.New("it is not installed; " + toolkitMend)
+		return nil, errors.New("it is not installed; " + toolkit.Fix)
 	}
 	c := &cupti{}
 	c.onCall = purego.NewCallback(func() {})
 	c.onRequest, c.onComplete = purego.NewCallback(c.lendBuffer), purego.NewCallback(c.readBuffer)
-	return c, bindAll(library, map[string]any{
+	return c, library.BindAll(map[string]any{
 		"cuptiGetResultString": &c.resultString, "cuptiSubscribe": &c.subscribe, "cuptiUnsubscribe": &c.unsubscribe,
 		"cuptiActivityRegisterCallbacks": &c.register, "cuptiActivityEnable": &c.enable, "cuptiActivityDisable": &c.disable,
 		"cuptiActivityFlushAll": &c.flush, "cuptiActivityGetNextRecord": &c.nextRecord,

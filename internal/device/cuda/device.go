@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 type cudaDevice struct {
 	card
+	toolkit.Compiler
 	context handle
-	streams []handle // one a lane
-	modules []handle
+	streams []handle // one per lane
+	kernels map[*kernel]bool
 	buffers map[*buffer]bool
 	timer   timer
 }
@@ -42,7 +44,7 @@ func Open(ordinal int, timerName string) (device.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &cudaDevice{card: c, buffers: map[*buffer]bool{}}
+	d := &cudaDevice{card: c, buffers: map[*buffer]bool{}, kernels: map[*kernel]bool{}}
 	if err := cu.contextRetain(&d.context, d.id).of("cuDevicePrimaryCtxRetain"); err != nil {
 		return nil, err
 	}
@@ -114,8 +116,8 @@ func (d *cudaDevice) Close() error {
 		for b := range d.buffers {
 			errs = append(errs, b.Free())
 		}
-		for _, module := range d.modules {
-			errs = append(errs, cu.moduleUnload(module).of("cuModuleUnload"))
+		for k := range d.kernels {
+			errs = append(errs, k.Free())
 		}
 		for _, stream := range d.streams {
 			errs = append(errs, cu.streamDestroy(stream).of("cuStreamDestroy"))

@@ -21,7 +21,7 @@ type gate struct {
 }
 
 func newGate(d *cudaDevice) (*gate, error) {
-	kernel, err := d.Build(device.Source{Language: device.PTX, File: "gate.ptx", Text: gatePTX, Kernel: "gate"})
+	kernel, err := device.Build(d, device.Source{Language: device.PTX, File: "gate.ptx", Text: gatePTX, Kernel: "gate"})
 	if err != nil {
 		return nil, err
 	}

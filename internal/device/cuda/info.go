@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 // CUdevice_attribute values.
@@ -31,9 +32,9 @@ const (
 
 // A card is a device before it is opened.
 type card struct {
-	id   int32
-	arch int // the compute capability, as in sm_90
-	info device.Info
+	id     int32
+	target device.Target
+	info   device.Info
 }
 
 // Probe describes every card, without making a context on any.
@@ -78,7 +79,8 @@ func describe(ordinal int) (card, error) {
 		err = errors.Join(err, cu.deviceAttr(&value, int32(attribute), c.id).of("cuDeviceGetAttribute"))
 		return int(value)
 	}
-	c.arch = 10*attr(attrMajor) + attr(attrMinor)
+	arch := 10*attr(attrMajor) + attr(attrMinor)
+	c.target = device.Target{Arch: fmt.Sprint("sm_", arch), Driver: version}
 	c.info = device.Info{
 		API: device.CUDA, Family: "cuda", Name: unix.ByteSliceToString(name[:]), Vendor: "NVIDIA", GPU: true,
 		Driver: strings.TrimSpace(fmt.Sprintf("%s CUDA %d.%d", moduleVersion(), version/1000, version%1000/10)),
@@ -89,7 +91,7 @@ func describe(ordinal int) (card, error) {
 		Memory: memory, MaxAlloc: memory, Align: 256, SharesMemory: attr(attrIntegrated) != 0,
 
 		CacheBytes: int64(attr(attrL2Bytes)),
-		PeakFP32:   2 * 1e3 * float64(attr(attrClockKHz)*attr(attrUnits)*fp32Lanes(c.arch)),
+		PeakFP32:   2 * 1e3 * float64(attr(attrClockKHz)*attr(attrUnits)*fp32Lanes(arch)),
 		Checked:    device.UnderSanitizer(),
 	}
 	// Memory moves data on both edges of its clock. An integrated GPU's memory clock
@@ -97,17 +99,16 @@ func describe(ordinal int) (card, error) {
 	if !c.info.SharesMemory {
 		c.info.PeakBandwidth = 2 * 1e3 * float64(attr(attrMemoryKHz)) * float64(attr(attrBusBits)) / 8
 	}
-	for side := range 3 {
-		c.info.MaxBlockDims[side], c.info.MaxGrid[side] = attr(attrMaxBlockX+side), int64(attr(attrMaxGridX+side))
+	for dim := range 3 {
+		c.info.MaxBlockDims[dim], c.info.MaxGrid[dim] = attr(attrMaxBlockX+dim), int64(attr(attrMaxGridX+dim))
 	}
-	_, noCompiler := installedCompiler()
-	if c.info.Compiles = noCompiler == nil; !c.info.Compiles {
-		c.info.Notes = []string{"no NVRTC, so only kernels that come as PTX run; " + toolkitMend}
+	if c.info.Compiles = toolkit.CanCompile(c.target); !c.info.Compiles {
+		c.info.Notes = []string{"no NVRTC, so only kernels that come as PTX run; " + toolkit.Fix}
 	}
 	return c, err
 }
 
-// fp32Lanes is the single-precision results a clock of one multiprocessor, from
+// fp32Lanes is the single-precision results per clock of one multiprocessor, from
 // the CUDA programming guide's table of throughputs.
 func fp32Lanes(arch int) int {
 	if arch == 60 || arch/10 == 7 || arch == 80 {

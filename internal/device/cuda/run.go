@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 	"unsafe"
 
@@ -137,26 +136,25 @@ func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) 
 // prepareLaunch returns the copies into constant memory, and then the launch.
 func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, error) {
 	k, ok := l.Kernel.(*kernel)
-	if !ok || k.owner != d {
-		return nil, errors.New("the kernel was not built by this device")
+	if !ok || !d.kernels[k] {
+		return nil, errors.New("the kernel is not loaded on this device")
 	}
-	if err := l.Check(); err != nil {
-		return nil, err
+	if err := l.Check(d.info); err != nil {
+		return nil, fmt.Errorf("launching %s: %w", k.name, err)
 	}
 	var commands []command
 	var params []unsafe.Pointer
-	var sizes []int
 	var shared int64
 	for _, arg := range l.Args {
 		switch arg := arg.(type) {
 		case device.Scalar:
-			params, sizes = append(params, unsafe.Pointer(unsafe.SliceData(arg))), append(sizes, len(arg))
+			params = append(params, unsafe.Pointer(unsafe.SliceData(arg)))
 		case device.Region:
 			address, err := d.address(arg)
 			if err != nil {
 				return nil, err
 			}
-			params, sizes = append(params, unsafe.Pointer(&address)), append(sizes, 8)
+			params = append(params, unsafe.Pointer(&address))
 		case device.Shared:
 			shared += int64(arg)
 		case device.Constant:
@@ -172,10 +170,6 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 			return nil, fmt.Errorf("CUDA has no argument like %T", arg)
 		}
 	}
-	// The driver reads as many bytes as the kernel wants, whatever it was given.
-	if !slices.EqualFunc(k.params, sizes, func(p device.Param, size int) bool { return p.Size == size }) {
-		return nil, fmt.Errorf("arguments of %v bytes do not match the %d parameters of %s", sizes, len(k.params), k.name)
-	}
 	launch := func() error {
 		r := cu.launch(k.function,
 			uint32(l.Grid[0]), uint32(l.Grid[1]), uint32(l.Grid[2]), uint32(l.Block[0]), uint32(l.Block[1]), uint32(l.Block[2]),
@@ -185,5 +179,5 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 		}
 		return nil
 	}
-	return append(commands, command{launchCommand, stream, launch}), k.allowShared(shared)
+	return append(commands, command{launchCommand, stream, launch}), nil
 }

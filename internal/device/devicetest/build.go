@@ -34,7 +34,7 @@ func checkUsage(f Fixture) {
 	usage, err := f.builtin("reverse").Usage(block, shared)
 	f.must(err)
 	if usage.MaxBlock < block || usage.MaxBlock > f.Device.Info().MaxBlock {
-		f.Errorf("the kernel allows %d threads a block, and the device %d", usage.MaxBlock, f.Device.Info().MaxBlock)
+		f.Errorf("the kernel allows %d threads per block, and the device %d", usage.MaxBlock, f.Device.Info().MaxBlock)
 	}
 	// What is unknown is negative, never zero.
 	if usage.Registers == 0 || usage.Occupancy == 0 || usage.Occupancy > 1 || (usage.Shared >= 0 && usage.Shared < shared) {
@@ -44,7 +44,7 @@ func checkUsage(f Fixture) {
 
 func checkNoKernel(f Fixture) {
 	api := f.Device.Info().API
-	if _, err := f.Device.Build(source(api, "afine")); !errors.Is(err, device.ErrNoKernel) {
+	if _, err := device.Build(f.Device, source(api, "afine")); !errors.Is(err, device.ErrNoKernel) {
 		f.Errorf("a misspelt kernel gives %v, want ErrNoKernel", err)
 	}
 
@@ -52,7 +52,7 @@ func checkNoKernel(f Fixture) {
 	if api == device.Host {
 		foreign = device.OpenCL
 	}
-	if _, err := f.Device.Build(source(foreign, "affine")); err == nil {
+	if _, err := device.Build(f.Device, source(foreign, "affine")); err == nil {
 		f.Errorf("the device built a kernel meant for %s", foreign)
 	}
 }
@@ -76,7 +76,7 @@ func (f Fixture) compiled(firstLine, expression string) device.Source {
 func checkCompileErrors(f Fixture) {
 	expect := func(s device.Source, place string) {
 		f.Helper()
-		_, err := f.Device.Build(s)
+		_, err := device.Build(f.Device, s)
 		if err == nil || errors.Is(err, device.ErrNoKernel) ||
 			!regexp.MustCompile(place).MatchString(err.Error()) || !strings.Contains(err.Error(), "undeclared_name") {
 			f.Errorf("want a compile error about undeclared_name at %s, got: %v", place, err)

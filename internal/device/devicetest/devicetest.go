@@ -1,4 +1,4 @@
-// Package devicetest holds every back end to the behaviour that package driver
+// Package devicetest holds every back end to the behaviour that package device
 // describes. It embeds its kernels, so a test binary runs it on any machine.
 package devicetest
 

@@ -25,7 +25,7 @@ func (f Fixture) must(err error) {
 // Build builds a kernel.
 func (f Fixture) Build(s device.Source) device.Kernel {
 	f.Helper()
-	kernel, err := f.Device.Build(s)
+	kernel, err := device.Build(f.Device, s)
 	f.must(err)
 	return kernel
 }

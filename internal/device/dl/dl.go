@@ -65,6 +65,15 @@ func (l *Library) Bind(fptr any, symbol string) error {
 	return BindAddress(fptr, address)
 }
 
+// BindAll is [Library.Bind] for each of functions, by symbol.
+func (l *Library) BindAll(functions map[string]any) error {
+	var errs []error
+	for symbol, fptr := range functions {
+		errs = append(errs, l.Bind(fptr, symbol))
+	}
+	return errors.Join(errs...)
+}
+
 // Address returns where a symbol of the library is, or 0 if it has none such.
 func (l *Library) Address(symbol string) uintptr {
 	address, err := purego.Dlsym(l.handle, symbol)

@@ -11,15 +11,20 @@ type kernel struct {
 	bind device.HostFunc
 }
 
-func (d *hostDevice) Build(source device.Source) (device.Kernel, error) {
-	if source.Language != device.Go {
-		return nil, fmt.Errorf("building %s: the host runs only kernels in Go", source.Kernel)
-	}
+func (*hostDevice) Target() device.Target { return device.Target{} }
+
+func (*hostDevice) Compile(source device.Source, _ device.Target) (device.Binary, error) {
 	if source.Func == nil {
-		return nil, fmt.Errorf("%w: %s has no Go function", device.ErrNoKernel, source.Kernel)
+		return device.Binary{}, fmt.Errorf("%w: %s has no Go function, and the host runs nothing else", device.ErrNoKernel, source.Kernel)
 	}
-	return &kernel{name: source.Kernel, bind: source.Func}, nil
+	return device.Binary{Source: source}, nil
 }
+
+func (*hostDevice) Load(binary device.Binary) (device.Kernel, error) {
+	return &kernel{name: binary.Source.Kernel, bind: binary.Source.Func}, nil
+}
+
+func (*kernel) Free() error { return nil }
 
 func (*kernel) Params() ([]device.Param, bool) { return nil, false }
 

@@ -20,18 +20,18 @@ func goKernel(f devicetest.Fixture, bind device.HostFunc) device.Kernel {
 	return f.Build(device.Source{Language: device.Go, Kernel: "test", Func: bind})
 }
 
-// Teams may be larger than the machine, as when it is shared.
-func TestTeamDoesEveryItemOnce(t *testing.T) {
+// Pools may be larger than the machine, as when it is shared.
+func TestPoolDoesEveryItemOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		size := rapid.IntRange(1, 6).Draw(t, "size")
-		team := startTeam(size)
-		defer team.stop()
+		pool := startPool(size)
+		defer pool.stop()
 		for _, items := range rapid.SliceOf(rapid.IntRange(1, 100)).Draw(t, "items") {
 			maxShares := rapid.IntRange(1, items).Draw(t, "maxShares")
 			want := min(size, maxShares)
 			done := make([]int, items)
 			var shares, lopsided atomic.Int32
-			team.run(job{items: items, maxShares: maxShares, work: func(first, end int) {
+			pool.run(job{items: items, maxShares: maxShares, work: func(first, end int) {
 				shares.Add(1)
 				if end-first != items/want && end-first != items/want+1 {
 					lopsided.Add(1)
@@ -50,10 +50,10 @@ func TestTeamDoesEveryItemOnce(t *testing.T) {
 // Each share waits for all the others, so this ends only if they run at once.
 func TestSharesRunAtOnce(t *testing.T) {
 	const size = 3
-	team := startTeam(size)
-	defer team.stop()
+	pool := startPool(size)
+	defer pool.stop()
 	arrived, all := atomic.Int32{}, make(chan struct{})
-	team.run(job{items: size, maxShares: size, work: func(int, int) {
+	pool.run(job{items: size, maxShares: size, work: func(int, int) {
 		if arrived.Add(1) == size {
 			close(all)
 		}

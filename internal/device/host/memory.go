@@ -80,7 +80,7 @@ func (d *hostDevice) deviceBytes(r device.Region) ([]byte, error) {
 	return slice(b.data, r)
 }
 
-// copyBytes returns one side of a copy.
+// copyBytes returns one end of a copy.
 func (d *hostDevice) copyBytes(r device.Region) ([]byte, error) {
 	if pageable, ok := r.Buffer.(device.Pageable); ok {
 		return slice(pageable, r)

@@ -3,7 +3,6 @@ package host
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -33,15 +32,15 @@ func (d *hostDevice) runJobs(jobs []job) []device.Span {
 	for _, j := range jobs {
 		widest = max(widest, j.maxShares)
 	}
-	team := startTeam(min(widest, d.info.Units))
-	defer team.stop()
+	pool := startPool(min(widest, d.info.Units))
+	defer pool.stop()
 
 	origin := time.Now()
 	base := origin.UnixNano()
 	var last int64
 	for i, j := range jobs {
 		start := time.Since(origin)
-		team.run(j)
+		pool.run(j)
 		end := time.Since(origin)
 		// A coarse clock may not have moved, yet no step takes no time.
 		first := max(base+int64(start), last)
@@ -70,16 +69,10 @@ func (d *hostDevice) bindLaunch(launch device.Launch) (job, error) {
 	if !ok {
 		return job{}, fmt.Errorf("a %T is not a kernel of this device", launch.Kernel)
 	}
-	if err := launch.Check(); err != nil {
+	if err := launch.Check(d.info); err != nil {
 		return job{}, fmt.Errorf("launching %s: %w", k.name, err)
 	}
-	if _, ok := volume(launch.Block, maxBlock); !ok {
-		return job{}, fmt.Errorf("launching %s: block %v has more than %d threads", k.name, launch.Block, maxBlock)
-	}
-	blocks, ok := volume(launch.Grid, math.MaxInt)
-	if !ok {
-		return job{}, fmt.Errorf("launching %s: grid %v has more blocks than an int can count", k.name, launch.Grid)
-	}
+	blocks := launch.Grid[0] * launch.Grid[1] * launch.Grid[2]
 	args := make([][]byte, 0, len(launch.Args))
 	for i, arg := range launch.Args {
 		if _, ok := arg.(device.Shared); ok {
@@ -92,18 +85,6 @@ func (d *hostDevice) bindLaunch(launch device.Launch) (job, error) {
 		args = append(args, data)
 	}
 	return job{work: k.bind(launch.Grid, launch.Block, args), items: blocks, maxShares: blocks}, nil
-}
-
-// volume multiplies a shape's sides; ok is false if that would pass limit.
-func volume(shape [3]int, limit int) (product int, ok bool) {
-	product = 1
-	for _, side := range shape {
-		if side > limit/product {
-			return 0, false
-		}
-		product *= side
-	}
-	return product, true
 }
 
 func (d *hostDevice) argBytes(arg device.Arg) ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"runtime"
 	"slices"
@@ -13,15 +12,13 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
-// A program is a source compiled with some options, or the reason why it cannot
-// be: a sweep asks for the same one at every point.
+// A program is a compiled source. Its kernels keep it alive in the runtime.
 type program struct {
-	handle  handle
-	err     error
-	names   []string
-	kernels map[string]*kernel
+	key    string
+	handle handle
 }
 
 type kernel struct {
@@ -31,13 +28,27 @@ type kernel struct {
 	paramCount int
 	params     []device.Param // nil if the runtime does not tell
 
-	claimedBlock int      // CL_KERNEL_WORK_GROUP_SIZE
-	fixedBlock   [3]int64 // by reqd_work_group_size; zero without it
+	claimedBlock int    // CL_KERNEL_WORK_GROUP_SIZE
+	fixedBlock   [3]int // by reqd_work_group_size; zero without it
 	staticShared int64
 	private      int64
 }
 
-func (d *clDevice) Build(source device.Source) (device.Kernel, error) {
+func (*clDevice) Target() device.Target { return device.Target{} }
+
+// Compile leaves the program with the runtime, where the Load that follows finds it.
+func (d *clDevice) Compile(source device.Source, _ device.Target) (device.Binary, error) {
+	binary := device.Binary{Source: source, Entry: source.Kernel}
+	k, err := d.Load(binary)
+	if err != nil {
+		return binary, err
+	}
+	binary.Params, _ = k.Params()
+	return binary, k.Free()
+}
+
+func (d *clDevice) Load(binary device.Binary) (device.Kernel, error) {
+	source := binary.Source
 	if d.context == 0 {
 		return nil, errClosed
 	}
@@ -45,28 +56,21 @@ func (d *clDevice) Build(source device.Source) (device.Kernel, error) {
 		return nil, fmt.Errorf("building %s: an OpenCL device runs only kernels in OpenCL C", source.Kernel)
 	}
 	defer dl.SaveSignals()()
-	key := keyOf(source)
-	p := d.programs[key]
-	if p == nil {
-		p = &program{kernels: map[string]*kernel{}}
-		p.err = d.compile(p, source)
-		d.programs[key] = p
+	source.Kernel = "" // a program serves all of its kernels
+	if key := source.Key(); d.last.key != key {
+		if err := cmp.Or(d.last.release(d.cl), d.compile(&d.last, source)); err != nil {
+			return nil, fmt.Errorf("compiling %s: %w", source.File, err)
+		}
+		d.last.key = key
 	}
-	if p.err != nil {
-		return nil, fmt.Errorf("compiling %s: %w", source.File, p.err)
+	q := queryOf("clGetProgramInfo", d.cl.getProgramInfo, d.last.handle)
+	if names := strings.FieldsFunc(q.text(clProgramKernelNames), func(r rune) bool { return r == ';' }); !slices.Contains(names, binary.Entry) {
+		return nil, cmp.Or(q.err, device.NoKernel(binary.Entry, source.File, names))
 	}
-	if k := p.kernels[source.Kernel]; k != nil {
-		return k, nil
-	}
-	if !slices.Contains(p.names, source.Kernel) {
-		return nil, fmt.Errorf("%w: %s has no %q; its kernels are: %s",
-			device.ErrNoKernel, source.File, source.Kernel, cmp.Or(strings.Join(p.names, ", "), "none"))
-	}
-	k, err := d.newKernel(p, source.Kernel)
+	k, err := d.newKernel(binary.Entry)
 	if err != nil {
-		return nil, fmt.Errorf("loading %s of %s: %w", source.Kernel, source.File, err)
+		return nil, fmt.Errorf("loading %s of %s: %w", binary.Entry, source.File, err)
 	}
-	p.kernels[source.Kernel] = k
 	return k, nil
 }
 
@@ -75,9 +79,7 @@ func (d *clDevice) compile(p *program, source device.Source) error {
 	if err != nil {
 		return err
 	}
-	if u.scratch != "" {
-		defer os.RemoveAll(u.scratch)
-	}
+	defer u.remove()
 	text := append([]byte(u.text), 0)
 	var pinner runtime.Pinner
 	pinner.Pin(&text[0])
@@ -92,7 +94,7 @@ func (d *clDevice) compile(p *program, source device.Source) error {
 	}
 	// Asked to describe the parameters of a kernel that has none, NVIDIA's compiler
 	// writes PTX that its own assembler refuses.
-	if err = build(u.options); err != nil && d.info.Family == familyNVIDIA {
+	if err = build(u.options); err != nil && d.info.Family == icd.NVIDIA {
 		err = build(strings.TrimPrefix(u.options, argInfoOption))
 	}
 	if err != nil {
@@ -105,40 +107,43 @@ func (d *clDevice) compile(p *program, source device.Source) error {
 		}
 		return errors.Join(err, q.err)
 	}
-	q := queryOf("clGetProgramInfo", d.cl.getProgramInfo, p.handle)
-	p.names = strings.FieldsFunc(q.text(clProgramKernelNames), func(r rune) bool { return r == ';' })
-	slices.Sort(p.names)
-	return q.err
+	return nil
 }
 
-func (p *program) release(cl *api) error {
-	var errs []error
-	for _, k := range p.kernels {
-		errs = append(errs, cl.releaseKernel(k.handle).of("clReleaseKernel"))
-	}
+func (p *program) release(cl *api) (err error) {
 	if p.handle != 0 {
-		errs = append(errs, cl.releaseProgram(p.handle).of("clReleaseProgram"))
+		err = cl.releaseProgram(p.handle).of("clReleaseProgram")
 	}
-	return errors.Join(errs...)
+	*p = program{}
+	return err
 }
 
-func (d *clDevice) newKernel(p *program, name string) (*kernel, error) {
+func (k *kernel) Free() error {
+	if !k.owner.kernels[k] {
+		return nil
+	}
+	delete(k.owner.kernels, k)
+	return k.owner.cl.releaseKernel(k.handle).of("clReleaseKernel")
+}
+
+func (d *clDevice) newKernel(name string) (*kernel, error) {
 	var s status
-	k := &kernel{owner: d, name: name, handle: d.cl.createKernel(p.handle, name, &s)}
+	k := &kernel{owner: d, name: name, handle: d.cl.createKernel(d.last.handle, name, &s)}
 	if s != success {
 		return nil, s.of("clCreateKernel")
 	}
+	d.kernels[k] = true
 	general := queryOf("clGetKernelInfo", d.cl.getKernelInfo, k.handle)
 	k.paramCount = int(property[uint32](general, clKernelNumArgs))
 
 	group := queryPart("clGetKernelWorkGroupInfo", d.cl.getKernelWorkGroupInfo, k.handle, d.id)
 	k.claimedBlock = property[int](group, clKernelWorkGroupSize)
-	k.fixedBlock = property[[3]int64](group, clKernelCompileWorkGroupSize)
+	k.fixedBlock = property[[3]int](group, clKernelCompileWorkGroupSize)
 	k.staticShared = property[int64](group, clKernelLocalMemSize) // later, it counts the arguments too
 	k.private = property[int64](group, clKernelPrivateMemSize)
 
 	if err := errors.Join(general.err, group.err, k.readParams()); err != nil {
-		return nil, errors.Join(err, d.cl.releaseKernel(k.handle).of("clReleaseKernel"))
+		return nil, errors.Join(err, k.Free())
 	}
 	return k, nil
 }
@@ -191,7 +196,7 @@ func scalarSize(typeName string) int {
 func (k *kernel) Params() ([]device.Param, bool) { return k.params, k.params != nil }
 
 func (k *kernel) Usage(_ int, shared int64) (device.Usage, error) {
-	usage := device.Usage{MaxBlock: k.maxBlock(), Registers: -1, Shared: k.staticShared + shared, Spilled: -1, Occupancy: -1}
+	usage := device.Usage{MaxBlock: k.maxBlock(), FixedBlock: k.fixedBlock, Registers: -1, Shared: k.staticShared + shared, Spilled: -1, Occupancy: -1}
 	if k.owner.info.GPU { // a CPU runtime answers with a constant, or its stack's size
 		usage.Spilled = k.private
 	}
@@ -201,8 +206,8 @@ func (k *kernel) Usage(_ int, shared int64) (device.Usage, error) {
 func (k *kernel) maxBlock() int {
 	switch {
 	case k.fixedBlock[0] != 0:
-		return int(k.fixedBlock[0] * k.fixedBlock[1] * k.fixedBlock[2])
-	case k.owner.info.Family == familyNVIDIA:
+		return k.fixedBlock[0] * k.fixedBlock[1] * k.fixedBlock[2]
+	case k.owner.info.Family == icd.NVIDIA:
 		// It claims 256 for any kernel, and runs as many as the registers allow.
 		// A launch that needs too many of those is skipped when it is refused.
 		return k.owner.info.MaxBlock

@@ -3,7 +3,6 @@ package opencl
 import (
 	"errors"
 	"fmt"
-	"math"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -44,16 +43,26 @@ func (p *plan) command(command device.Command) (enqueue, error) {
 
 func (p *plan) launch(launch device.Launch) (enqueue, error) {
 	k, ok := launch.Kernel.(*kernel)
-	if !ok || k.owner != p.clDevice {
-		return nil, errors.New("the kernel was not built for this device")
+	if !ok || !p.kernels[k] {
+		return nil, errors.New("the kernel is not loaded on this device")
 	}
-	global, local, err := k.workSizes(launch)
-	if err != nil {
+	if err := launch.Check(p.info); err != nil {
 		return nil, fmt.Errorf("launching %s: %w", k.name, err)
 	}
-	args, err := p.arguments(k, launch.Args)
-	if err != nil {
-		return nil, fmt.Errorf("launching %s: %w", k.name, err)
+	// A kernel would keep an earlier launch's value for an argument that is left out.
+	if len(launch.Args) != k.paramCount {
+		return nil, fmt.Errorf("launching %s: it takes %d arguments, not %d", k.name, k.paramCount, len(launch.Args))
+	}
+	args := make([]argument, len(launch.Args))
+	for i, arg := range launch.Args {
+		var err error
+		if args[i], err = p.argument(arg); err != nil {
+			return nil, fmt.Errorf("launching %s: argument %d: %w", k.name, i+1, err)
+		}
+	}
+	global, local := new([3]int64), new([3]int64) // OpenCL counts in threads
+	for dim, block := range launch.Block {
+		global[dim], local[dim] = int64(launch.Grid[dim]*block), int64(block)
 	}
 	return func(queue handle, waits uint32, waitFor, event *handle) error {
 		for i, arg := range args {
@@ -72,107 +81,36 @@ func (p *plan) launch(launch device.Launch) (enqueue, error) {
 	}, nil
 }
 
-// workSizes checks a launch's shape, and gives it as OpenCL counts: in threads.
-func (k *kernel) workSizes(launch device.Launch) (global, local *[3]int64, err error) {
-	if err := launch.Check(); err != nil {
-		return nil, nil, err
-	}
-	global, local = new([3]int64), new([3]int64)
-	for side, block := range launch.Block {
-		if limit := k.owner.info.MaxBlockDims[side]; block > limit {
-			return nil, nil, device.Skipf("a block is at most %d threads along %c here", limit, "xyz"[side])
-		}
-		if launch.Grid[side] > math.MaxInt64/block {
-			return nil, nil, fmt.Errorf("grid %v of blocks %v has more threads than can be counted", launch.Grid, launch.Block)
-		}
-		global[side], local[side] = int64(launch.Grid[side]*block), int64(block)
-	}
-	switch {
-	case k.fixedBlock[0] != 0 && *local != k.fixedBlock:
-		return nil, nil, device.Skipf("the kernel requires blocks of %v threads", k.fixedBlock)
-	case local[0]*local[1]*local[2] > int64(k.maxBlock()):
-		return nil, nil, device.Skipf("the kernel allows at most %d threads a block here", k.maxBlock())
-	}
-	return global, local, nil
-}
-
 // An argument is what clSetKernelArg takes.
 type argument struct {
-	kind  device.ParamKind
 	size  int64
 	value unsafe.Pointer
 }
 
-var kindNames = map[device.ParamKind]string{
-	device.ParamScalar: "a scalar",
-	device.ParamBuffer: "a buffer",
-	device.ParamShared: "shared memory",
-	device.ParamPipe:   "a pipe",
-}
-
-// arguments checks what runtimes do not. A kernel keeps an earlier launch's
-// value for an argument that is left out, and takes any eight bytes for a buffer.
-func (p *plan) arguments(k *kernel, args []device.Arg) ([]argument, error) {
-	if len(args) != k.paramCount {
-		return nil, fmt.Errorf("it takes %d arguments, not %d", k.paramCount, len(args))
-	}
-	values := make([]argument, len(args))
-	shared := k.staticShared
-	for i, arg := range args {
-		value, err := p.argument(arg)
-		if err == nil && k.params != nil {
-			err = value.suits(k.params[i])
-		}
-		if err != nil {
-			return nil, fmt.Errorf("argument %d: %w", i+1, err)
-		}
-		if value.kind == device.ParamShared {
-			shared += value.size
-		}
-		values[i] = value
-	}
-	if shared > p.info.MaxShared {
-		return nil, device.Skipf("a block has at most %d bytes of shared memory here", p.info.MaxShared)
-	}
-	return values, nil
-}
-
-func (a argument) suits(param device.Param) error {
-	switch {
-	case a.kind != param.Kind:
-		return fmt.Errorf("it is %s, but the parameter (%s) is %s", kindNames[a.kind], param.Type, kindNames[param.Kind])
-	case param.Size != 0 && a.size != int64(param.Size):
-		return fmt.Errorf("it is of %d bytes, but the parameter (%s) is of %d", a.size, param.Type, param.Size)
-	}
-	return nil
-}
-
 func (p *plan) argument(arg device.Arg) (argument, error) {
-	object := func(kind device.ParamKind, mem handle) argument {
-		return argument{kind: kind, size: int64(unsafe.Sizeof(mem)), value: unsafe.Pointer(&mem)}
-	}
+	object := func(mem handle) argument { return argument{int64(unsafe.Sizeof(mem)), unsafe.Pointer(&mem)} }
 	switch a := arg.(type) {
 	case device.Region:
 		mem, err := p.regionMem(a)
-		return object(device.ParamBuffer, mem), err
+		return object(mem), err
 	case device.Constant:
 		return p.argument(a.Region)
 	case device.Scalar:
 		if len(a) == 0 {
 			return argument{}, errors.New("a scalar cannot be empty")
 		}
-		return argument{kind: device.ParamScalar, size: int64(len(a)), value: unsafe.Pointer(&a[0])}, nil
+		return argument{size: int64(len(a)), value: unsafe.Pointer(&a[0])}, nil
 	case device.Shared:
 		if a <= 0 {
 			return argument{}, fmt.Errorf("a __local parameter cannot have %d bytes", a)
 		}
-		return argument{kind: device.ParamShared, size: int64(a)}, nil
+		return argument{size: int64(a)}, nil
 	case device.PipeArg:
 		native, ok := a.Pipe.(pipe)
 		if !ok {
 			return argument{}, fmt.Errorf("a %T is not a pipe of this device", a.Pipe)
 		}
-		return object(device.ParamPipe, native.mem), native.usableBy(p.clDevice)
+		return object(native.mem), native.usableBy(p.clDevice)
 	default:
 		return argument{}, fmt.Errorf("an OpenCL device cannot pass a %T", arg)
 	}
@@ -202,36 +140,36 @@ func (p *plan) regionMem(r device.Region) (handle, error) {
 	return mem, nil
 }
 
-// A side is one side of a copy: bytes of the host's, or else a device's buffer.
-type side struct {
+// A copyEnd is one end of a copy: bytes of the host's, or else a device's buffer.
+type copyEnd struct {
 	host []byte
 	mem  handle
 }
 
-func (p *plan) side(r device.Region) (side, error) {
+func (p *plan) copyEnd(r device.Region) (copyEnd, error) {
 	host, ok := r.Buffer.(device.HostBuffer)
 	if !ok {
 		b, err := p.bufferOf(r)
 		if err != nil {
-			return side{}, err
+			return copyEnd{}, err
 		}
-		return side{mem: b.mem}, nil
+		return copyEnd{mem: b.mem}, nil
 	}
 	if err := r.CheckBounds(int64(len(host.Bytes()))); err != nil {
-		return side{}, err
+		return copyEnd{}, err
 	}
-	return side{host: host.Bytes()[r.Offset:]}, nil
+	return copyEnd{host: host.Bytes()[r.Offset:]}, nil
 }
 
 func (p *plan) copy(c device.Copy) (enqueue, error) {
 	if err := c.Check(); err != nil {
 		return nil, err
 	}
-	dst, err := p.side(c.Dst)
+	dst, err := p.copyEnd(c.Dst)
 	if err != nil {
 		return nil, fmt.Errorf("the copy's destination: %w", err)
 	}
-	src, err := p.side(c.Src)
+	src, err := p.copyEnd(c.Src)
 	if err != nil {
 		return nil, fmt.Errorf("the copy's source: %w", err)
 	}

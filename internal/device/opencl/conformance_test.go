@@ -13,6 +13,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 // libraryVariable makes the test binary a child that loads this one runtime.
@@ -27,7 +28,7 @@ func TestConformance(t *testing.T) {
 		return
 	}
 	var output strings.Builder
-	for _, rt := range Runtimes() {
+	for _, rt := range icd.Runtimes() {
 		t.Run(filepath.Base(rt.Library), func(t *testing.T) { output.WriteString(testInChild(t, rt)) })
 	}
 	if _, filtered, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/"); filtered != "" {
@@ -54,15 +55,15 @@ func TestOclgrind(t *testing.T) {
 		return
 	}
 	const name = "liboclgrind-rt-icd.so"
-	p := systemPlaces()
-	p.otherDirs = []string{"/usr/lib/oclgrind", "/usr/local/lib"}
-	library := p.find(name)
-	if library == "" {
+	found, _ := filepath.Glob("/usr/lib/*/" + name)
+	local, _ := filepath.Glob("/usr/local/lib/" + name)
+	if found = append(found, local...); len(found) == 0 {
 		devicetest.Absent(t, "oclgrind", name+" is not installed; it is in the oclgrind package")
 	}
+	library := found[0]
 	t.Setenv("OCL_ICD_VENDORS", library)
-	rt := Runtimes()[0]
-	if rt.Family != familyOclgrind {
+	rt := icd.Runtimes()[0]
+	if rt.Family != icd.Oclgrind {
 		t.Fatalf("OCL_ICD_VENDORS names Oclgrind, but the first runtime is %+v", rt)
 	}
 	if output := testInChild(t, rt); !strings.Contains(output, "/PlantedFaults") {
@@ -72,13 +73,13 @@ func TestOclgrind(t *testing.T) {
 
 type opener = func() (device.Device, error)
 
-func childRuntime() (Runtime, bool) {
+func childRuntime() (icd.Runtime, bool) {
 	library, ok := os.LookupEnv(libraryVariable)
-	return Runtime{Library: library, Family: familyOfLibrary(library)}, ok
+	return icd.Runtime{Library: library, Family: icd.FamilyOfLibrary(library)}, ok
 }
 
 // runChild runs this binary again for one runtime, and returns what it printed.
-func runChild(tb testing.TB, rt Runtime, args ...string) string {
+func runChild(tb testing.TB, rt icd.Runtime, args ...string) string {
 	tb.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -102,7 +103,7 @@ func quoted(output string) string {
 }
 
 // testInChild runs the current top-level test in a child.
-func testInChild(t *testing.T, rt Runtime) string {
+func testInChild(t *testing.T, rt icd.Runtime) string {
 	t.Helper()
 	top, _, _ := strings.Cut(t.Name(), "/")
 	output := runChild(t, rt, "-test.v", "-test.run=^"+top+"$")
@@ -124,7 +125,7 @@ func testInChild(t *testing.T, rt Runtime) string {
 func forEachDevice[T interface {
 	testing.TB
 	Run(name string, f func(T)) bool
-}](t T, rt Runtime, f func(T, opener),
+}](t T, rt icd.Runtime, f func(T, opener),
 ) {
 	infos, err := Probe(rt)
 	if missing, ok := errors.AsType[*device.MissingError](err); ok {

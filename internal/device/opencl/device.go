@@ -1,7 +1,7 @@
 // Package opencl is the back end for OpenCL 1.2 to 3.x.
 //
 // It needs no ICD loader: it opens one vendor's library and calls through that
-// library's dispatch table. Load each [Runtime] in a process of its own.
+// library's dispatch table. Load each [icd.Runtime] in a process of its own.
 // Runtimes bring their own LLVM and C++ library, and the first one loaded can
 // keep a second from loading.
 //
@@ -15,6 +15,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 // maxLanes keeps a mistaken lane number from making queues without end.
@@ -30,16 +31,18 @@ type clDevice struct {
 	context handle   // 0 once closed
 	queues  []handle // one for each lane used so far
 
-	programs    map[programKey]*program
+	last        program // the latest that was built
+	kernels     map[*kernel]bool
+	fillKernel  device.Kernel // built on first use
 	allocations map[*allocation]struct{}
 	allocated   int64 // bytes
 
-	gated    bool      // see wantsGate
+	gated    bool      // timed batches wait behind a [gate]
 	oclgrind *oclgrind // nil on a real device
 }
 
 // Open opens the device of a runtime that [Probe] lists at index.
-func Open(rt Runtime, index int) (device.Device, error) {
+func Open(rt icd.Runtime, index int) (device.Device, error) {
 	defer dl.SaveSignals()()
 	found, err := findDevices(rt)
 	if err != nil {
@@ -53,9 +56,9 @@ func Open(rt Runtime, index int) (device.Device, error) {
 		cl:          f.platform.cl,
 		id:          f.id,
 		info:        f.info,
-		programs:    map[programKey]*program{},
+		kernels:     map[*kernel]bool{},
 		allocations: map[*allocation]struct{}{},
-		gated:       wantsGate(f),
+		gated:       f.onCPU,
 		onCPU:       f.onCPU,
 	}
 	if err := d.open(f.platform.id); err != nil {
@@ -110,9 +113,10 @@ func (d *clDevice) Close() error {
 	for a := range d.allocations {
 		errs = append(errs, a.Free())
 	}
-	for _, p := range d.programs {
-		errs = append(errs, p.release(d.cl))
+	for k := range d.kernels {
+		errs = append(errs, k.Free())
 	}
+	errs = append(errs, d.last.release(d.cl))
 	for _, queue := range d.queues {
 		errs = append(errs, d.cl.releaseCommandQueue(queue).of("clReleaseCommandQueue"))
 	}
@@ -120,6 +124,6 @@ func (d *clDevice) Close() error {
 	if d.oclgrind != nil {
 		errs = append(errs, d.oclgrind.log.Close())
 	}
-	d.context, d.queues, d.programs = 0, nil, nil
+	d.context, d.queues = 0, nil
 	return errors.Join(errs...)
 }

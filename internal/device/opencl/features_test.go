@@ -13,6 +13,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 func sourceOf(kernel, text string, options ...string) device.Source {
@@ -106,7 +107,7 @@ func checkPipeWraps(f devicetest.Fixture) {
 	if maxPacket == 0 {
 		f.Skip("the device has no pipes")
 	}
-	if f.Device.Info().Family == familyIntelCPU {
+	if f.Device.Info().Family == icd.IntelCPU {
 		_, err := f.Device.(device.Piper).NewPipe(maxPacket, capacity)
 		expectSkip(f, err, "past the end")
 	}
@@ -180,7 +181,7 @@ func checkWrongArguments(f devicetest.Fixture) {
 		args[i] = arg
 		return try(f, devicetest.Launch(kernel, 1, 1, args...))
 	}
-	expectError(f, try(f, devicetest.Launch(kernel, 1, 1, everyKindArgs(f)[:5]...)), "kinds", "6 arguments, not 5")
+	expectError(f, try(f, devicetest.Launch(kernel, 1, 1, everyKindArgs(f)[:5]...)), "kinds", "6 arguments, and Args gives it 5")
 	expectError(f, with(0, devicetest.Scalar(int64(1))), "argument 1", "a scalar", "a buffer")
 	expectError(f, with(3, devicetest.Scalar(int64(1))), "argument 4", "8 bytes")
 	expectError(f, with(2, device.Shared(0)), "argument 3", "0 bytes")
@@ -204,14 +205,19 @@ func checkLimits(f devicetest.Fixture) {
 
 func checkProgramCache(f devicetest.Fixture) {
 	const text = "\ufeffkernel void a(global int *x) { *x = 1; }\r\nkernel void b(global int *x) { *x = 2; }"
-	programs := f.Device.(*clDevice).programs
-	before := len(programs)
-	a, b, again := f.Build(sourceOf("a", text)), f.Build(sourceOf("b", text)), f.Build(sourceOf("a", text))
-	if a != again || a == b || len(programs) != before+1 {
-		f.Errorf("two kernels of one source, one of them built twice, made %d programs", len(programs)-before)
+	a := f.Build(sourceOf("a", text))
+	first := f.Device.(*clDevice).last
+	b := f.Build(sourceOf("b", text))
+	if second := f.Device.(*clDevice).last; first != second {
+		f.Errorf("two kernels of one source made the programs %v and %v", first, second)
 	}
-	_, err := f.Device.Build(sourceOf("c", text))
-	expectError(f, err, `no "c"`, "a, b")
+	f.Build(sourceOf("kinds", everyKind)) // the kernels outlive their program's place
+	x, y := f.Alloc(1), f.Alloc(1)
+	f.Do(devicetest.Launch(a, 1, 1, x), devicetest.Launch(b, 1, 1, y))
+	f.Expect(x, []int32{1})
+	f.Expect(y, []int32{2})
+	_, err := device.Build(f.Device, sourceOf("c", text))
+	expectError(f, err, `no kernel "c"`, "a, b")
 }
 
 func checkHeaderPaths(f devicetest.Fixture) {
@@ -231,7 +237,7 @@ func checkHeaderPaths(f devicetest.Fixture) {
 }
 
 func checkBadOption(f devicetest.Fixture) {
-	_, err := f.Device.Build(sourceOf("kinds", everyKind, "-no-such-option"))
+	_, err := device.Build(f.Device, sourceOf("kinds", everyKind, "-no-such-option"))
 	expectError(f, err, "-no-such-option", "CL_")
 }
 
@@ -260,7 +266,7 @@ func checkClosed(f devicetest.Fixture, open opener) {
 	}
 	_, err := other.Device.Alloc(4)
 	expectError(f, err, "closed")
-	_, err = other.Device.Build(sourceOf("kinds", everyKind))
+	_, err = device.Build(other.Device, sourceOf("kinds", everyKind))
 	expectError(f, err, "closed")
 	expectError(f, try(other, device.Fill{Dst: theirs}), "closed")
 }

@@ -31,14 +31,15 @@ func (p *plan) fill(fill device.Fill) (enqueue, error) {
 			return p.cl.enqueueFillBuffer(queue, b.mem, &fill.Word, 4, offset, size, waits, waitFor, event).of("clEnqueueFillBuffer")
 		}, nil
 	}
-	kernel, err := p.Build(fillSource)
-	if err != nil {
-		return nil, fmt.Errorf("filling: %w", err)
+	if p.fillKernel == nil {
+		if p.fillKernel, err = device.Build(p, fillSource); err != nil {
+			return nil, fmt.Errorf("filling: %w", err)
+		}
 	}
 	index := func(bytes int64) device.Scalar { return binary.LittleEndian.AppendUint64(nil, uint64(bytes/4)) }
 	block := min(256, p.info.MaxBlock)
 	return p.launch(device.Launch{
-		Kernel: kernel, Dims: 1, Grid: [3]int{(int(size/4)-1)/block + 1, 1, 1}, Block: [3]int{block, 1, 1},
+		Kernel: p.fillKernel, Dims: 1, Grid: [3]int{(int(size/4)-1)/block + 1, 1, 1}, Block: [3]int{block, 1, 1},
 		Args: []device.Arg{
 			device.Region{Buffer: b, Size: b.size}, index(offset), index(offset + size),
 			device.Scalar(binary.LittleEndian.AppendUint32(nil, fill.Word)),

@@ -5,19 +5,14 @@ import (
 	"time"
 )
 
-// wantsGate decides how a device's timed batches are queued: held behind a user
-// event until all is queued, or left to start when the runtime sees fit.
-// BenchmarkQueuing measures both ways on every device.
-//
-// A device that computes on the host's cores is held, or its first launches
-// would share them with the thread that queues the rest.
-func wantsGate(f foundDevice) bool { return f.onCPU }
-
 // gateLimit is when a gate opens by itself. A runtime may block in a call until
 // earlier commands have run, as for a pageable copy, and would wait for ever.
 const gateLimit = 250 * time.Millisecond
 
-// A gate is a user event that a batch waits for. A nil gate is always open.
+// A gate is a user event that a batch waits for until all of it is queued. A device
+// that computes on the host's cores needs one, or its first launches would share them
+// with the thread that queues the rest. BenchmarkQueuing measures both ways on every
+// device. A nil gate is always open.
 type gate struct {
 	cl    *api
 	event handle

@@ -8,13 +8,14 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
 // Probe loads a runtime and describes its devices, in the order that [Open]
 // counts them. A runtime that is absent, or has no device that can compile
 // OpenCL C 1.2, gives a [device.MissingError].
-func Probe(rt Runtime) ([]device.Info, error) {
+func Probe(rt icd.Runtime) ([]device.Info, error) {
 	defer dl.SaveSignals()()
 	found, err := findDevices(rt)
 	if err != nil {
@@ -35,7 +36,7 @@ type foundDevice struct {
 	onCPU    bool
 }
 
-func findDevices(rt Runtime) ([]foundDevice, error) {
+func findDevices(rt icd.Runtime) ([]foundDevice, error) {
 	platforms, err := loadPlatforms(rt)
 	if err != nil {
 		return nil, err
@@ -89,9 +90,9 @@ func (p platform) describe(id handle, q *query) foundDevice {
 		info.UUID = fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
 	}
 
-	onCPU := kind&clDeviceTypeCPU != 0 && p.family != familyOclgrind // which claims to be of every kind
+	onCPU := kind&clDeviceTypeCPU != 0 && p.family != icd.Oclgrind // which claims to be of every kind
 	switch {
-	case p.family == familyOclgrind:
+	case p.family == icd.Oclgrind:
 		info.Checked = true
 		info.Notes = append(info.Notes, "Oclgrind is a simulator: its times say nothing of any hardware")
 	case onCPU:
@@ -102,7 +103,7 @@ func (p platform) describe(id handle, q *query) foundDevice {
 		info.SharesMemory = q.flag(clDeviceHostUnifiedMemory)
 		// Other vendors answer with a first-level cache, and results called cold
 		// on that basis would be hot.
-		if p.family == familyIntelGPU {
+		if p.family == icd.IntelGPU {
 			info.CacheBytes = property[int64](q, clDeviceGlobalMemCacheSize)
 		}
 	}

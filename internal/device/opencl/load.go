@@ -2,15 +2,15 @@ package opencl
 
 import (
 	"fmt"
-	"path/filepath"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 func noDevices(why string) error {
-	return &device.MissingError{Why: why, Mend: "if this machine has one, check that its driver is loaded and that you may use it"}
+	return &device.MissingError{Why: why, Fix: "if this machine has one, check that its driver is loaded and that you may use it"}
 }
 
 // A platform is a runtime's entry point to some devices.
@@ -25,8 +25,8 @@ type platform struct {
 type locator func(platform handle, e entry) uintptr
 
 // loadPlatforms loads a runtime and returns its platforms of OpenCL 1.2 or later.
-func loadPlatforms(rt Runtime) ([]platform, error) {
-	lib, err := openLibrary(rt)
+func loadPlatforms(rt icd.Runtime) ([]platform, error) {
+	lib, err := rt.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -53,40 +53,10 @@ func loadPlatforms(rt Runtime) ([]platform, error) {
 	return platforms, nil
 }
 
-func openLibrary(rt Runtime) (*dl.Library, error) {
-	if rt.Family == familyNVIDIA {
-		preloadNVIDIA(rt.Library)
-	}
-	lib, err := dl.Open(rt.Library)
-	switch {
-	case err == nil:
-		return lib, nil
-	case systemPlaces().find(rt.Library) == "":
-		return nil, &device.MissingError{
-			Why:  "the OpenCL runtime " + rt.Library + " does not exist",
-			Mend: "install the device's OpenCL driver, or run `make runtimes` for the CPU's",
-		}
-	default:
-		return nil, fmt.Errorf("loading an OpenCL runtime: %w", err)
-	}
-}
-
-// preloadNVIDIA loads the libraries that NVIDIA's runtime asks for by name, if
-// they lie beside it in a folder that the system's loader does not search.
-func preloadNVIDIA(library string) {
-	known := systemPlaces()
-	known.otherDirs = nil
-	for _, name := range []string{"libcuda.so.1", "libnvidia-nvvm.so.4", "libnvidia-ptxjitcompiler.so.1"} {
-		if filepath.IsAbs(library) && known.find(name) == "" {
-			_, _ = dl.Open(filepath.Join(filepath.Dir(library), name)) // not every driver has or needs each
-		}
-	}
-}
-
 // entryPoints finds the way into a library, as the cl_khr_icd extension lays down.
 func entryPoints(lib *dl.Library) (getPlatformIDs func(uint32, []handle, *uint32) status, locate locator, err error) {
 	var extension func(name string) uintptr
-	if lib.Path() == appleFramework { // no ICD: it exports every function itself
+	if lib.Path() == icd.AppleFramework { // no ICD: it exports every function itself
 		err := lib.Bind(&getPlatformIDs, "clGetPlatformIDs")
 		return getPlatformIDs, func(_ handle, e entry) uintptr { return lib.Address(e.name) }, err
 	}
@@ -123,7 +93,7 @@ func bindPlatform(id handle, locate locator) (platform, error) {
 		return p, err
 	}
 	q := queryOf("clGetPlatformInfo", p.cl.getPlatformInfo, id)
-	p.family, p.version = familyOfPlatform(q.text(clPlatformName)), parseVersion(q.text(clPlatformVersion))
+	p.family, p.version = icd.FamilyOfPlatform(q.text(clPlatformName)), parseVersion(q.text(clPlatformVersion))
 	if q.err != nil || p.version < opencl12 {
 		return p, q.err
 	}

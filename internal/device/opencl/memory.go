@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
@@ -101,7 +102,7 @@ func (d *clDevice) NewPipe(packetBytes, packets int) (device.Pipe, error) {
 	// once the pipe wraps around, and corrupts the heap. Kernels step by their own
 	// packet type, so declaring a larger one adds that room and changes no more.
 	declared := packetBytes
-	if d.info.Family == familyIntelCPU {
+	if d.info.Family == icd.IntelCPU {
 		declared += (packetBytes + packets - 1) / packets
 	}
 	if declared > d.info.MaxPacket {

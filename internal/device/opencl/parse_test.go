@@ -10,23 +10,6 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 )
 
-func TestFamilyOfPlatform(t *testing.T) {
-	for name, want := range map[string]string{
-		"NVIDIA CUDA":     "opencl-nvidia",
-		"Intel(R) OpenCL": "opencl-intel",
-		"Intel(R) CPU Runtime for OpenCL(TM) Application": "opencl-intel",
-		"Intel(R) OpenCL HD Graphics":                     "opencl-intelgpu",
-		"AMD Accelerated Parallel Processing":             "opencl-amd",
-		"Apple":                                           familyApple,
-		"X1/Vendor's platform":                            "opencl-x",
-		"":                                                "opencl-other",
-	} {
-		if got := familyOfPlatform(name); got != want {
-			t.Errorf("%q is of the family %s, want %s", name, got, want)
-		}
-	}
-}
-
 func TestScalarSize(t *testing.T) {
 	for name, want := range map[string]int{
 		"char": 1, "ushort": 2, "unsigned int": 4, "ulong": 8, "float3": 16, "double16": 128,
@@ -117,7 +100,7 @@ func TestStoredHeaders(t *testing.T) {
 		return u
 	}
 	first, same, changed := mustStore("1"), mustStore("1"), mustStore("2")
-	if same != first || changed.text == first.text {
+	if same.text != first.text || changed.text == first.text {
 		t.Errorf("a program's text must change with its headers, and only then: %q, %q, %q", first.text, same.text, changed.text)
 	}
 	if err := os.WriteFile(filepath.Join(first.folder, "a.h"), []byte("damaged"), 0o600); err != nil {

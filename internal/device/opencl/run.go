@@ -9,6 +9,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
 // A call is one step of a batch.
@@ -25,7 +26,7 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	if d.context == 0 {
 		return device.Timing{}, errClosed
 	}
-	if batch.Detail != device.Untimed && d.info.Family == familyApple && runtime.GOARCH == "arm64" {
+	if batch.Detail != device.Untimed && d.info.Family == icd.Apple && runtime.GOARCH == "arm64" {
 		return device.Timing{}, device.Skipf("Apple's OpenCL is known to report times about 42 times too short on Apple silicon")
 	}
 	defer dl.SaveSignals()() // some runtimes compile at a kernel's first launch

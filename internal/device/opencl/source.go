@@ -2,10 +2,8 @@ package opencl
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"os"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -13,16 +11,8 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
 )
-
-// A programKey is a digest of all that decides what a source compiles to.
-type programKey [sha256.Size]byte
-
-func keyOf(source device.Source) programKey {
-	// fmt prints a map in the order of its keys.
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", source.File, source.Text, source.Headers, source.Options))
-}
 
 // A unit is a source in the form that clBuildProgram takes.
 type unit struct {
@@ -31,7 +21,7 @@ type unit struct {
 	options string
 	defines int    // lines that stand before the source's #line
 	folder  string // that stands for the source's own on disk, if it has headers
-	scratch string // to remove after the build, if any
+	remove  func() // that folder, after the build
 }
 
 // argInfoOption has the runtime tell the types of a kernel's parameters.
@@ -47,7 +37,7 @@ var (
 )
 
 func newUnit(source device.Source) (unit, error) {
-	u := unit{file: cmp.Or(source.File, "source")}
+	u := unit{file: cmp.Or(source.File, "source"), remove: func() {}}
 	var text strings.Builder
 	options := []string{argInfoOption}
 	for _, option := range source.Options {
@@ -67,78 +57,21 @@ func newUnit(source device.Source) (unit, error) {
 	body := strings.TrimPrefix(source.Text, "\ufeff")
 	body = fmt.Sprintf("#line 1 \"%s\"\n%s\n", cString.Replace(u.file), body)
 	if len(source.Headers) > 0 && strings.Contains(body, "include") {
-		main, err := u.store(body, source.Headers)
-		if err != nil {
-			return u, fmt.Errorf("writing the headers: %w", err)
+		files := maps.Clone(source.Headers)
+		files[mainName] = body
+		var err error
+		if u.folder, u.remove, err = kernelfile.Store(files); err != nil {
+			return u, err
 		}
 		// Included by its path, the source finds its headers with no -I, which not
 		// every runtime can quote. That option adds the form #include <name>.
-		body = "#include \"" + main + "\"\n"
+		body = "#include \"" + filepath.Join(u.folder, mainName) + "\"\n"
 		if !strings.ContainsAny(u.folder, " \t\"'") {
 			options = append(options, "-I", u.folder)
 		}
 	}
 	u.text, u.options = text.String()+body, strings.Join(options, " ")
 	return u, nil
-}
-
-// store writes a source and its headers to disk, and returns the source's path.
-//
-// The folder is named by its content and kept. Runtimes cache programs by their
-// text, which holds this name: a new name each time would have every round
-// compile again, and a fixed one could bring back a build of older headers.
-func (u *unit) store(body string, headers map[string]string) (string, error) {
-	inner, files, err := device.NestHeaders(headers)
-	if err != nil {
-		return "", err
-	}
-	files[inner+mainName] = body
-
-	root, err := storeInCache(files)
-	if err != nil { // the cache folder may be absent or read-only
-		if root, err = device.WriteTree("", files); err != nil {
-			return "", err
-		}
-		u.scratch = root
-	}
-	u.folder = filepath.Join(root, inner)
-	return filepath.Join(u.folder, mainName), nil
-}
-
-func storeInCache(files map[string]string) (string, error) {
-	cache := machine.CacheDir()
-	if cache == "" {
-		return "", errors.New("no cache folder")
-	}
-	parent := filepath.Join(cache, "headers")
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q", files))
-	root := filepath.Join(parent, fmt.Sprintf("%x", digest[:16]))
-	if holds(root, files) {
-		return root, nil
-	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return "", err
-	}
-	// Renaming a whole tree lets processes race for the name.
-	fresh, err := device.WriteTree(parent, files)
-	if err != nil {
-		return "", err
-	}
-	defer os.RemoveAll(fresh)
-	if err := os.Rename(fresh, root); err != nil && !holds(root, files) {
-		return "", err
-	}
-	return root, nil
-}
-
-// holds reports whether a folder has these very files.
-func holds(root string, files map[string]string) bool {
-	for name, want := range files {
-		if got, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(got) != want {
-			return false
-		}
-	}
-	return true
 }
 
 // rawPlace matches a place in the source, as a compiler that ignores #line gives

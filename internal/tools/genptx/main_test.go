@@ -7,13 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/device/cuda"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
 
 // TestEveryKernel compiles each .cu of the module, and holds any .ptx beside it to the result.
 func TestEveryKernel(t *testing.T) {
-	if os.Getenv(cuda.CompilerVariable) == "" {
+	if os.Getenv(toolkit.CompilerVariable) == "" {
 		devicetest.Absent(t, "nvrtc", "no pinned NVRTC: run the tests under scripts/with.sh nvrtc")
 	}
 	var shipped int

@@ -1,4 +1,4 @@
-package opencl
+package icd
 
 import (
 	"cmp"
@@ -9,29 +9,30 @@ import (
 
 // The families whose runtimes need something of their own.
 const (
-	familyApple    = "opencl-apple"
-	familyIntelCPU = "opencl-intel"
-	familyIntelGPU = "opencl-intelgpu"
-	familyNVIDIA   = "opencl-nvidia"
-	familyOclgrind = "opencl-oclgrind"
+	Apple    = "opencl-apple"
+	IntelCPU = "opencl-intel"
+	IntelGPU = "opencl-intelgpu"
+	NVIDIA   = "opencl-nvidia"
+	Oclgrind = "opencl-oclgrind"
 )
 
 // families recognises a runtime by part of its library's or platform's name, in
 // lower case. The first match counts. Intel's three runtimes drive different
 // hardware, so one must not pass for a second copy of another.
 var families = []struct{ family, library, platform string }{
-	{familyNVIDIA, "nvidia", "nvidia"},
-	{familyOclgrind, "oclgrind", "oclgrind"},
+	{NVIDIA, "nvidia", "nvidia"},
+	{Oclgrind, "oclgrind", "oclgrind"},
 	{"opencl-pocl", "pocl", "portable computing language"},
-	{familyIntelGPU, "igdrcl", "graphics"},
+	{IntelGPU, "igdrcl", "graphics"},
 	{"opencl-intelfpga", "intelocl_emu", "fpga emulation"},
-	{familyIntelCPU, "intelocl", "intel"},
+	{IntelCPU, "intelocl", "intel"},
 	{"opencl-amd", "amdocl", "amd accelerated"},
 	{"opencl-rusticl", "rusticl", "rusticl"},
 	{"opencl-clover", "mesaopencl", "clover"},
 }
 
-func familyOfLibrary(path string) string {
+// FamilyOfLibrary guesses a family from a library's name; it is "" for an unknown one.
+func FamilyOfLibrary(path string) string {
 	name := strings.ToLower(filepath.Base(path))
 	for _, f := range families {
 		if strings.Contains(name, f.library) {
@@ -43,9 +44,9 @@ func familyOfLibrary(path string) string {
 
 var letters = regexp.MustCompile(`[a-z]+`)
 
-// familyOfPlatform names an unknown platform by its first word, without digits,
+// FamilyOfPlatform names an unknown platform by its first word, without digits,
 // which would run into the device's number.
-func familyOfPlatform(name string) string {
+func FamilyOfPlatform(name string) string {
 	name = strings.ToLower(name)
 	for _, f := range families {
 		if strings.Contains(name, f.platform) {

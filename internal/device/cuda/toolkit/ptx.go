@@ -1,4 +1,4 @@
-package cuda
+package toolkit
 
 import (
 	"cmp"

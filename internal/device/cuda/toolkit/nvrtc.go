@@ -1,4 +1,4 @@
-package cuda
+package toolkit
 
 import (
 	"errors"
@@ -6,17 +6,20 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
 )
 
-// A Compiler is NVRTC. It needs no card and no driver.
-type Compiler struct {
+// A handle is an nvrtcProgram.
+type handle = uintptr
+
+type nvrtc struct {
 	errorString func(r int32) string
 	archCount   func(count *int32) int32
 	archs       func(archs *int32) int32
@@ -38,11 +41,9 @@ type output struct {
 // CompilerVariable names an NVRTC library to use in place of the toolkit's.
 const CompilerVariable = "KERNMETER_NVRTC"
 
-var installedCompiler = sync.OnceValues(OpenCompiler)
-
-// OpenCompiler loads the NVRTC that [CompilerVariable] names, or else the toolkit's.
-func OpenCompiler() (*Compiler, error) {
-	open := func() (*dl.Library, error) { return openToolkitLibrary("libnvrtc") }
+// openNVRTC loads the NVRTC that [CompilerVariable] names, or else the toolkit's.
+func openNVRTC(driver int) (*nvrtc, error) {
+	open := func() (*dl.Library, error) { return Open("libnvrtc", driver) }
 	if path := os.Getenv(CompilerVariable); path != "" {
 		open = func() (*dl.Library, error) { return dl.Open(path) }
 	}
@@ -50,8 +51,8 @@ func OpenCompiler() (*Compiler, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Compiler{}
-	return c, bindAll(library, map[string]any{
+	c := &nvrtc{}
+	return c, library.BindAll(map[string]any{
 		"nvrtcGetErrorString": &c.errorString, "nvrtcGetNumSupportedArchs": &c.archCount, "nvrtcGetSupportedArchs": &c.archs,
 		"nvrtcCreateProgram": &c.create, "nvrtcDestroyProgram": &c.destroy, "nvrtcCompileProgram": &c.compile,
 		"nvrtcAddNameExpression": &c.addName, "nvrtcGetLoweredName": &c.loweredName,
@@ -61,24 +62,17 @@ func OpenCompiler() (*Compiler, error) {
 	})
 }
 
-func (c *Compiler) check(call string, r int32) error {
+func (c *nvrtc) check(call string, r int32) error {
 	if r == 0 {
 		return nil
 	}
 	return fmt.Errorf("%s: %s", call, c.errorString(r))
 }
 
-// A Compiled is a source as the driver loads it.
-type Compiled struct {
-	PTX   string
-	CUBIN []byte // empty for a virtual architecture
-	Entry string // the kernel's mangled name
-}
-
 // target returns the architecture to compile for. Machine code loads on any
 // driver of the compiler's major version, where its PTX may be too new; only a
 // card that the compiler does not know gets PTX.
-func (c *Compiler) target(arch int) (string, error) {
+func (c *nvrtc) target(arch string) (string, error) {
 	var count int32
 	if err := c.check("nvrtcGetNumSupportedArchs", c.archCount(&count)); err != nil {
 		return "", err
@@ -87,24 +81,28 @@ func (c *Compiler) target(arch int) (string, error) {
 	if err := c.check("nvrtcGetSupportedArchs", c.archs(&known[0])); err != nil {
 		return "", err
 	}
-	if newest := int(slices.Max(known)); arch > newest {
+	number, _ := strconv.Atoi(strings.TrimPrefix(arch, "sm_")) // 0 for a virtual one
+	if newest := int(slices.Max(known)); number > newest {
 		return fmt.Sprintf("compute_%d", newest), nil
 	}
-	return fmt.Sprintf("sm_%d", arch), nil
+	return arch, nil
 }
 
-// Compile compiles a source for an architecture such as sm_90 or compute_60. With
-// no source.Kernel it compiles what the file instantiates itself.
-func (c *Compiler) Compile(source device.Source, target string) (compiled Compiled, err error) {
+// build returns a source's PTX, and its machine code unless arch is virtual. With no
+// source.Kernel it compiles what the file instantiates itself.
+func (c *nvrtc) build(source device.Source, arch string) (ptx string, binary device.Binary, err error) {
+	if arch, err = c.target(arch); err != nil {
+		return "", binary, err
+	}
 	options := slices.Concat(source.Options, toolkitIncludes())
 	if !slices.ContainsFunc(options, func(o string) bool {
 		return strings.HasPrefix(o, "-arch") || strings.HasPrefix(o, "--gpu-architecture")
 	}) {
-		options = append(options, "-arch="+target)
+		options = append(options, "-arch="+arch)
 	}
-	folder, remove, err := device.WriteHeaders(source)
+	folder, remove, err := kernelfile.Store(source.Headers)
 	if err != nil {
-		return Compiled{}, err
+		return "", binary, err
 	}
 	defer remove()
 	if folder != "" {
@@ -116,12 +114,12 @@ func (c *Compiler) Compile(source device.Source, target string) (compiled Compil
 	}
 	var program handle
 	if err := c.check("nvrtcCreateProgram", c.create(&program, source.Text, source.File, int32(len(names)), cStrings(texts), cStrings(names))); err != nil {
-		return Compiled{}, err
+		return "", binary, err
 	}
 	defer func() { err = errors.Join(err, c.check("nvrtcDestroyProgram", c.destroy(&program))) }()
 	if source.Kernel != "" {
 		if err := c.check("nvrtcAddNameExpression", c.addName(program, source.Kernel)); err != nil {
-			return Compiled{}, err
+			return "", binary, err
 		}
 	}
 	if err := c.check("compiling "+source.File, c.compile(program, int32(len(options)), cStrings(options))); err != nil {
@@ -131,13 +129,13 @@ func (c *Compiler) Compile(source device.Source, target string) (compiled Compil
 			dir, _ := path.Split(source.File)
 			text = strings.ReplaceAll(text, folder+"/", dir)
 		}
-		return Compiled{}, errors.Join(explain(err, text), logErr)
+		return "", binary, errors.Join(Explain(err, text), logErr)
 	}
-	return c.products(program, source.Kernel)
+	return c.products(program, source)
 }
 
-// explain puts the log's first error on the first line, where a FAIL line shows it.
-func explain(err error, log string) error {
+// Explain puts the log's first error on the first line, where a FAIL line shows it.
+func Explain(err error, log string) error {
 	for line := range strings.Lines(log) {
 		// NVRTC looks the kernel's name up in a file of its own, after the user's.
 		if strings.HasPrefix(line, "__nv_name_map") && (strings.Contains(line, "is undefined") || strings.Contains(line, "has no member")) {
@@ -150,24 +148,17 @@ func explain(err error, log string) error {
 	return fmt.Errorf("%w\n%s", err, log)
 }
 
-func (c *Compiler) products(program handle, kernel string) (Compiled, error) {
-	ptx, err := c.fetch(program, c.ptx)
-	if err != nil {
-		return Compiled{}, err
+func (c *nvrtc) products(program handle, source device.Source) (string, device.Binary, error) {
+	ptx, ptxErr := c.fetch(program, c.ptx)
+	cubin, err := c.fetch(program, c.cubin)
+	var entry *byte
+	if source.Kernel != "" && err == nil {
+		err = c.check("nvrtcGetLoweredName", c.loweredName(program, source.Kernel, &entry))
 	}
-	compiled := Compiled{PTX: unix.ByteSliceToString(ptx)}
-	if kernel != "" {
-		var lowered *byte
-		if err := c.check("nvrtcGetLoweredName", c.loweredName(program, kernel, &lowered)); err != nil {
-			return Compiled{}, err
-		}
-		compiled.Entry = unix.BytePtrToString(lowered)
-	}
-	compiled.CUBIN, err = c.fetch(program, c.cubin)
-	return compiled, err
+	return unix.ByteSliceToString(ptx), device.Binary{Image: cubin, Entry: unix.BytePtrToString(entry)}, errors.Join(ptxErr, err)
 }
 
-func (c *Compiler) fetch(program handle, o output) ([]byte, error) {
+func (c *nvrtc) fetch(program handle, o output) ([]byte, error) {
 	var size int64
 	if err := c.check("sizing NVRTC's output", o.size(program, &size)); err != nil || size == 0 {
 		return nil, err

@@ -1,14 +1,11 @@
-package opencl
+package icd
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/kernmeter/kernmeter/internal/device"
 )
 
 func TestRuntimes(t *testing.T) {
@@ -81,25 +78,5 @@ func TestRuntimes(t *testing.T) {
 	}
 	if found := (places{}).runtimes(); len(found) != 0 {
 		t.Errorf("a bare machine has %v", found)
-	}
-}
-
-// A runtime that is absent is no fault, but one that is broken must be heard of.
-func TestProbeTellsMissingFromBroken(t *testing.T) {
-	damaged := filepath.Join(t.TempDir(), "libdamaged.so")
-	if err := os.WriteFile(damaged, []byte("not a library"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	for library, wantMissing := range map[string]bool{
-		"libuninstalled.so":   true,
-		damaged + ".vanished": true,
-		damaged:               false,
-		"libc.so.6":           false,
-	} {
-		_, err := Probe(Runtime{Library: library})
-		expectError(t, err, library)
-		if _, missing := errors.AsType[*device.MissingError](err); missing != wantMissing {
-			t.Errorf("%s: missing is %v, want %v: %v", library, missing, wantMissing, err)
-		}
 	}
 }

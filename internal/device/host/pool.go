@@ -13,10 +13,10 @@ type job struct {
 	maxShares int // from 1 to items
 }
 
-// A team is the calling goroutine and its helpers, for the length of a batch.
+// A pool is the calling goroutine and its helpers, for the length of a batch.
 // Helpers spin between jobs, as OpenMP's threads do: waking a sleeping thread
 // takes tens of microseconds, which is longer than many kernels run.
-type team struct {
+type pool struct {
 	helpers []helper
 	ended   sync.WaitGroup
 }
@@ -38,20 +38,20 @@ const (
 	dismissed
 )
 
-// startTeam returns a team of size goroutines, once all of them are running.
-func startTeam(size int) *team {
-	t := &team{helpers: make([]helper, size-1)}
-	for i := range t.helpers {
-		t.ended.Go(t.helpers[i].serve)
+// startPool returns a pool of size goroutines, once all of them are running.
+func startPool(size int) *pool {
+	p := &pool{helpers: make([]helper, size-1)}
+	for i := range p.helpers {
+		p.ended.Go(p.helpers[i].serve)
 	}
-	t.await(len(t.helpers))
-	return t
+	p.await(len(p.helpers))
+	return p
 }
 
 // run does a job in contiguous shares. Each helper gets the same share of every
 // job of one shape, and so finds it in its own core's cache.
-func (t *team) run(j job) {
-	shares := min(j.maxShares, len(t.helpers)+1)
+func (p *pool) run(j job) {
+	shares := min(j.maxShares, len(p.helpers)+1)
 	if shares == 1 {
 		j.work(0, j.items)
 		return
@@ -59,7 +59,7 @@ func (t *team) run(j job) {
 	each, extra := j.items/shares, j.items%shares
 	bound := func(share int) int { return share*each + min(share, extra) }
 	for share := 1; share < shares; share++ {
-		h := &t.helpers[share-1]
+		h := &p.helpers[share-1]
 		h.work, h.first, h.end = j.work, bound(share), bound(share+1)
 		h.state.Store(offered)
 	}
@@ -67,26 +67,26 @@ func (t *team) run(j job) {
 	// A helper that has not begun by now may have lost its core to another
 	// process, and waiting for it would time the system's scheduler.
 	for i := range shares - 1 {
-		t.helpers[i].take()
+		p.helpers[i].take()
 	}
-	t.await(shares - 1)
+	p.await(shares - 1)
 }
 
 // await waits until the first n helpers are idle.
-func (t *team) await(n int) {
+func (p *pool) await(n int) {
 	for i := range n {
-		for spins := 1; t.helpers[i].state.Load() != idle; spins++ {
+		for spins := 1; p.helpers[i].state.Load() != idle; spins++ {
 			relax(spins)
 		}
 	}
 }
 
 // stop ends the helpers, so that no core spins between batches.
-func (t *team) stop() {
-	for i := range t.helpers {
-		t.helpers[i].state.Store(dismissed)
+func (p *pool) stop() {
+	for i := range p.helpers {
+		p.helpers[i].state.Store(dismissed)
 	}
-	t.ended.Wait()
+	p.ended.Wait()
 }
 
 func (h *helper) serve() {

@@ -1,4 +1,6 @@
-package harness
+// Package kernelfile deals with kernels' source files: it finds the one that holds a
+// kernel, with its headers, and reads what it declares.
+package kernelfile
 
 import (
 	"errors"
@@ -7,30 +9,15 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"testing/fstest"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/measure"
 )
-
-// Files is sources given as strings, by file name:
-//
-//	harness.Files{"scale.cu": cudaText, "scale.cl": openclText}
-type Files map[string]string
-
-// Open makes Files an [fs.FS].
-func (f Files) Open(name string) (fs.File, error) {
-	files := fstest.MapFS{}
-	for path, text := range f {
-		files[path] = &fstest.MapFile{Data: []byte(text)}
-	}
-	return files.Open(name)
-}
 
 // Sources are read at each point, so a whole project's folder is refused.
 const (
@@ -76,23 +63,27 @@ func bareName(kernel string) string {
 	return strings.TrimSpace(name[strings.LastIndex(name, ":")+1:])
 }
 
-// findSource picks the file that a device builds a kernel from.
-func findSource(s step, dev device.Info) (device.Source, error) {
-	if dev.API == device.OpenCL {
-		return findFile(s.sources, bareName(s.kernel), ".cl", device.OpenCLC)
-	}
-	source, err := findFile(s.sources, s.kernel, ".cu", device.CUDACpp)
+// Find returns the source that a device builds a kernel from. With none, the error is
+// a [device.SkipError].
+func Find(sources fs.FS, kernel string, options []string, dev device.Info) (device.Source, error) {
+	languages := dev.Traits().Languages
+	source, err := findFile(sources, kernel, languages[0])
 	var skip *device.SkipError
-	// Shipped PTX was made without this launch's options.
-	if errors.As(err, &skip) || err == nil && !dev.Compiles && len(s.options) == 0 {
-		if ptx, ptxErr := findFile(s.sources, s.kernel, ".ptx", device.PTX); !errors.As(ptxErr, &skip) {
-			return ptx, ptxErr
+	// Code that comes compiled was made without this launch's options.
+	if len(languages) > 1 && (errors.As(err, &skip) || err == nil && !dev.Compiles && len(options) == 0) {
+		if compiled, compiledErr := findFile(sources, kernel, languages[1]); !errors.As(compiledErr, &skip) {
+			source, err = compiled, compiledErr
 		}
 	}
+	setOptions(&source, options)
 	return source, err
 }
 
-func findFile(sources fs.FS, kernel, extension string, language device.Language) (device.Source, error) {
+func findFile(sources fs.FS, kernel string, language device.Language) (device.Source, error) {
+	extension := language.Extension()
+	if !language.QualifiesNames() {
+		kernel = bareName(kernel)
+	}
 	texts, err := readSources(sources, append([]string{extension}, headerExtensions...))
 	if err != nil {
 		return device.Source{}, err
@@ -122,7 +113,7 @@ func findFile(sources fs.FS, kernel, extension string, language device.Language)
 func declaring(kernel string, files []string, texts map[string]string) ([]string, error) {
 	name := bareName(kernel)
 	for _, matches := range []func(file string) bool{
-		func(file string) bool { return slices.Contains(measure.KernelNames(texts[file]), name) },
+		func(file string) bool { return slices.Contains(kernelNames(texts[file]), name) },
 		func(file string) bool { return path.Base(file) == name+path.Ext(file) },
 	} {
 		found := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !matches(file) })
@@ -133,7 +124,7 @@ func declaring(kernel string, files []string, texts map[string]string) ([]string
 			return found, nil
 		}
 	}
-	return nil, measure.NoKernelError(name, strings.Join(files, ", "), slices.Collect(maps.Values(texts)))
+	return nil, device.NoKernel(name, strings.Join(files, ", "), Kernels(device.Source{Headers: texts}))
 }
 
 // setOptions gives a source its compiler's options. A -I that names a folder of the
@@ -156,4 +147,26 @@ func setOptions(source *device.Source, options []string) {
 			source.Options = append(source.Options, option)
 		}
 	}
+}
+
+var (
+	comment = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
+	// The name is the word before the first bracket that is no attribute's.
+	kernelDeclaration = regexp.MustCompile(`(?:\b__global__|\b(?:__)?kernel|\.entry)\s+` +
+		`(?:\w+\s+|__launch_bounds__\s*\([^)]*\)\s*|__attribute__\s*\(\(.*?\)\)\s*)*(\w+)\s*\(`)
+)
+
+// kernelNames lists the kernels that a source seems to declare. It does not
+// expand macros, so it serves messages and the choice among files, never a refusal.
+func kernelNames(text string) []string {
+	var names []string
+	for _, match := range kernelDeclaration.FindAllStringSubmatch(comment.ReplaceAllString(text, " "), -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// Kernels lists the kernels that a source and its headers seem to declare.
+func Kernels(source device.Source) []string {
+	return kernelNames(strings.Join(append(slices.Collect(maps.Values(source.Headers)), source.Text), "\n"))
 }

@@ -1,4 +1,4 @@
-package cuda
+package toolkit
 
 // standardHeaders stand in for the C headers that kernels commonly include and
 // NVRTC lacks. It has their functions built in.

@@ -1,6 +1,9 @@
-package cuda
+// Package toolkit finds CUDA toolkits and compiles with them. It needs no card and
+// no driver.
+package toolkit
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,23 +13,23 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/dl"
 )
 
-const (
-	toolkitMend = "install the CUDA toolkit, or set CUDA_HOME to it"
-	oldestMajor = 12
-)
+// Fix is the advice for a machine without a toolkit.
+const Fix = "install the CUDA toolkit, or set CUDA_HOME to it"
 
-// toolkitRoots lists where a toolkit may be, the user's choice first.
-func toolkitRoots() []string {
-	roots := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX")}
+const oldestMajor, newestMajor = 12, 15
+
+// roots lists where a toolkit may be, the user's choice first.
+func roots() []string {
+	found := []string{os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), os.Getenv("CONDA_PREFIX")}
 	if nvcc, err := exec.LookPath("nvcc"); err == nil {
-		roots = append(roots, filepath.Dir(filepath.Dir(nvcc)))
+		found = append(found, filepath.Dir(filepath.Dir(nvcc)))
 	}
-	return slices.DeleteFunc(append(roots, "/usr/local/cuda", "/opt/cuda", "/usr"), func(root string) bool { return root == "" })
+	return slices.DeleteFunc(append(found, "/usr/local/cuda", "/opt/cuda", "/usr"), func(root string) bool { return root == "" })
 }
 
 // inToolkits returns the files of this name in the given folders of any toolkit.
 func inToolkits(name string, folders ...string) (paths []string) {
-	for _, root := range toolkitRoots() {
+	for _, root := range roots() {
 		for _, folder := range folders {
 			path := filepath.Join(root, folder, name)
 			if _, err := os.Stat(path); err == nil {
@@ -37,15 +40,11 @@ func inToolkits(name string, folders ...string) (paths []string) {
 	return paths
 }
 
-// openToolkitLibrary loads the newest major version of a library that the driver
-// supports: what a newer NVRTC makes, the driver would refuse.
-func openToolkitLibrary(name string) (*dl.Library, error) {
-	version, err := load()
-	if err != nil {
-		return nil, err
-	}
+// Open loads the newest major version of a library that a driver supports: what a
+// newer NVRTC makes, the driver would refuse. Driver is as in [device.Target].
+func Open(name string, driver int) (*dl.Library, error) {
 	var candidates []string
-	for major := version / 1000; major >= oldestMajor; major-- {
+	for major := cmp.Or(driver/1000, newestMajor); major >= oldestMajor; major-- {
 		file := fmt.Sprintf("%s.so.%d", name, major)
 		candidates = append(append(candidates, inToolkits(file, "lib64", "lib", "extras/CUPTI/lib64")...), file)
 	}

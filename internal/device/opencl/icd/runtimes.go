@@ -1,4 +1,6 @@
-package opencl
+// Package icd finds the installed OpenCL runtimes (installable client drivers), and
+// says whose each is.
+package icd
 
 import (
 	"bytes"
@@ -20,10 +22,10 @@ type Runtime struct {
 	Family  string // such as opencl-pocl, guessed from the file name; may be empty
 }
 
-const (
-	nvidiaLibrary  = "libnvidia-opencl.so.1"
-	appleFramework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
-)
+const nvidiaLibrary = "libnvidia-opencl.so.1"
+
+// AppleFramework is macOS's runtime, which is no ICD.
+const AppleFramework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
 
 // Runtimes lists the runtimes that seem to be installed, without loading any.
 // The system's come first, or those of OCL_ICD_VENDORS in their place; then
@@ -32,7 +34,7 @@ const (
 func Runtimes() []Runtime {
 	found := systemPlaces().runtimes()
 	if runtime.GOOS == "darwin" {
-		found = append(found, Runtime{Library: appleFramework, Family: familyApple})
+		found = append(found, Runtime{Library: AppleFramework, Family: Apple})
 	}
 	return found
 }
@@ -78,7 +80,7 @@ func (p places) runtimes() []Runtime {
 		}
 		if !seen[target] {
 			seen[target] = true
-			found = append(found, Runtime{Library: library, Family: familyOfLibrary(library)})
+			found = append(found, Runtime{Library: library, Family: FamilyOfLibrary(library)})
 		}
 	}
 	return found
@@ -88,7 +90,7 @@ func (p places) runtimes() []Runtime {
 func (p places) systemLibraries() []string {
 	if p.chosen == "" {
 		return slices.DeleteFunc(readVendors(p.vendors), func(library string) bool {
-			return familyOfLibrary(library) == familyOclgrind
+			return FamilyOfLibrary(library) == Oclgrind
 		})
 	}
 	if info, err := os.Stat(p.chosen); err == nil && info.IsDir() {
