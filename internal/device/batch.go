@@ -34,7 +34,7 @@ type QueueItem struct {
 }
 
 // A Command is a [Launch], [Copy], [Fill] or [External].
-type Command interface{ command() }
+type Command interface{ check(Info) error }
 
 // A Region is part of a buffer.
 type Region struct {
@@ -66,11 +66,6 @@ type External struct {
 	Queue   func(stream uintptr, buffers []uintptr) error
 	Buffers []Region
 }
-
-func (Launch) command()   {}
-func (Copy) command()     {}
-func (Fill) command()     {}
-func (External) command() {}
 
 // An Arg is a [Region], [Scalar], [Shared], [Constant] or [PipeArg].
 type Arg interface{ argType() ArgType }

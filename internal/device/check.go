@@ -8,6 +8,24 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+// MaxLanes keeps a mistaken lane number from making queues without end.
+const MaxLanes = 64
+
+// Check finds the mistakes in a batch that are the same on every back end.
+func (b Batch) Check(info Info) error {
+	for _, item := range b.Items {
+		if item.Lane < 0 || item.Lane >= MaxLanes {
+			return fmt.Errorf("lane %d is not between 0 and %d", item.Lane, MaxLanes-1)
+		}
+		if err := item.Command.check(info); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (External) check(Info) error { return nil }
+
 // CheckBounds returns an error unless r is within a buffer of the given size.
 func (r Region) CheckBounds(bufferSize int64) error {
 	if r.Offset < 0 || r.Size <= 0 || r.Size > bufferSize-r.Offset {
@@ -16,34 +34,33 @@ func (r Region) CheckBounds(bufferSize int64) error {
 	return nil
 }
 
-// Check returns an error unless the two regions are of one size and apart.
-func (c Copy) Check() error {
+func (c Copy) check(Info) error {
 	if c.Dst.Size != c.Src.Size {
 		return fmt.Errorf("cannot copy %d bytes to a region of %d", c.Src.Size, c.Dst.Size)
 	}
-	_, toHost := c.Dst.Buffer.(HostBuffer)
-	_, fromHost := c.Src.Buffer.(HostBuffer)
+	dst, toHost := c.Dst.Buffer.(HostBuffer)
+	src, fromHost := c.Src.Buffer.(HostBuffer)
 	switch {
 	case toHost && fromHost:
 		return errors.New("neither end of the copy is on the device")
-	case toHost || fromHost:
-		return nil
+	case toHost:
+		return c.Dst.CheckBounds(int64(len(dst.Bytes())))
+	case fromHost:
+		return c.Src.CheckBounds(int64(len(src.Bytes())))
 	case c.Dst.Buffer == c.Src.Buffer && max(c.Dst.Offset, c.Src.Offset) < min(c.Dst.Offset, c.Src.Offset)+c.Src.Size:
 		return errors.New("the copy's source and destination overlap")
 	}
 	return nil
 }
 
-// Check returns an error unless the region is of whole words.
-func (f Fill) Check() error {
+func (f Fill) check(Info) error {
 	if f.Dst.Offset%4 != 0 || f.Dst.Size%4 != 0 {
 		return fmt.Errorf("cannot fill %d bytes at offset %d: both must be multiples of 4", f.Dst.Size, f.Dst.Offset)
 	}
 	return nil
 }
 
-// Check is [Launch.CheckFor] the launch's own arguments.
-func (l Launch) Check(info Info) error {
+func (l Launch) check(info Info) error {
 	types := make([]ArgType, len(l.Args))
 	for i, arg := range l.Args {
 		types[i] = arg.argType()

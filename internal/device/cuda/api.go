@@ -28,53 +28,53 @@ type handle = uintptr
 
 // cu is the driver, once load has succeeded.
 var cu struct {
-	init           func(flags uint32) result
-	driverVersion  func(version *int32) result
-	errorName      func(r result, name **byte) result
-	deviceCount    func(count *int32) result
-	deviceGet      func(card *int32, ordinal int32) result
-	deviceName     func(name *byte, size, card int32) result
-	deviceUUID     func(uuid *[16]byte, card int32) result
-	deviceMemory   func(bytes *int64, card int32) result
-	deviceAttr     func(value *int32, attribute, card int32) result
-	contextRetain  func(context *handle, card int32) result
-	contextRelease func(card int32) result
-	contextSet     func(context handle) result
-	contextSync    func() result
+	init           func(flags uint32) result                        `c:"cuInit"`
+	driverVersion  func(version *int32) result                      `c:"cuDriverGetVersion"`
+	errorName      func(r result, name **byte) result               `c:"cuGetErrorName"`
+	deviceCount    func(count *int32) result                        `c:"cuDeviceGetCount"`
+	deviceGet      func(card *int32, ordinal int32) result          `c:"cuDeviceGet"`
+	deviceName     func(name *byte, size, card int32) result        `c:"cuDeviceGetName"`
+	deviceUUID     func(uuid *[16]byte, card int32) result          `c:"cuDeviceGetUuid"`
+	deviceMemory   func(bytes *int64, card int32) result            `c:"cuDeviceTotalMem_v2"`
+	deviceAttr     func(value *int32, attribute, card int32) result `c:"cuDeviceGetAttribute"`
+	contextRetain  func(context *handle, card int32) result         `c:"cuDevicePrimaryCtxRetain"`
+	contextRelease func(card int32) result                          `c:"cuDevicePrimaryCtxRelease_v2"`
+	contextSet     func(context handle) result                      `c:"cuCtxSetCurrent"`
+	contextSync    func() result                                    `c:"cuCtxSynchronize"`
 
-	memInfo       func(free, total *int64) result
-	memAlloc      func(address *handle, size int64) result
-	memFree       func(address handle) result
-	hostAlloc     func(memory *unsafe.Pointer, size int64, flags uint32) result
-	hostFree      func(memory unsafe.Pointer) result
-	hostAddress   func(address *handle, memory unsafe.Pointer, flags uint32) result
-	copyToDevice  func(dst handle, src *byte, size int64, stream handle) result
-	copyToHost    func(dst *byte, src handle, size int64, stream handle) result
-	copyOnDevice  func(dst, src handle, size int64, stream handle) result
-	fillWords     func(dst handle, word uint32, words int64, stream handle) result
-	moduleLoad    func(module *handle, image *byte, count uint32, options *int32, values *uintptr) result
-	moduleUnload  func(module handle) result
-	moduleFunc    func(function *handle, module handle, name string) result
-	moduleGlobal  func(address *handle, size *int64, module handle, name string) result
-	funcAttr      func(value *int32, attribute int32, function handle) result
-	funcSetAttr   func(function handle, attribute, value int32) result
-	funcOccupancy func(blocks *int32, function handle, block int32, shared int64) result
-	launch        func(function handle, gx, gy, gz, bx, by, bz, shared uint32, stream handle, params *unsafe.Pointer, extra handle) result
+	memInfo       func(free, total *int64) result                                                                                          `c:"cuMemGetInfo_v2"`
+	memAlloc      func(address *handle, size int64) result                                                                                 `c:"cuMemAlloc_v2"`
+	memFree       func(address handle) result                                                                                              `c:"cuMemFree_v2"`
+	hostAlloc     func(memory *unsafe.Pointer, size int64, flags uint32) result                                                            `c:"cuMemHostAlloc"`
+	hostFree      func(memory unsafe.Pointer) result                                                                                       `c:"cuMemFreeHost"`
+	hostAddress   func(address *handle, memory unsafe.Pointer, flags uint32) result                                                        `c:"cuMemHostGetDevicePointer_v2"`
+	copyToDevice  func(dst handle, src *byte, size int64, stream handle) result                                                            `c:"cuMemcpyHtoDAsync_v2"`
+	copyToHost    func(dst *byte, src handle, size int64, stream handle) result                                                            `c:"cuMemcpyDtoHAsync_v2"`
+	copyOnDevice  func(dst, src handle, size int64, stream handle) result                                                                  `c:"cuMemcpyDtoDAsync_v2"`
+	fillWords     func(dst handle, word uint32, words int64, stream handle) result                                                         `c:"cuMemsetD32Async"`
+	moduleLoad    func(module *handle, image *byte, count uint32, options *int32, values *uintptr) result                                  `c:"cuModuleLoadDataEx"`
+	moduleUnload  func(module handle) result                                                                                               `c:"cuModuleUnload"`
+	moduleFunc    func(function *handle, module handle, name string) result                                                                `c:"cuModuleGetFunction"`
+	moduleGlobal  func(address *handle, size *int64, module handle, name string) result                                                    `c:"cuModuleGetGlobal_v2"`
+	funcAttr      func(value *int32, attribute int32, function handle) result                                                              `c:"cuFuncGetAttribute"`
+	funcSetAttr   func(function handle, attribute, value int32) result                                                                     `c:"cuFuncSetAttribute"`
+	funcOccupancy func(blocks *int32, function handle, block int32, shared int64) result                                                   `c:"cuOccupancyMaxActiveBlocksPerMultiprocessor"`
+	launch        func(function handle, gx, gy, gz, bx, by, bz, shared uint32, stream handle, params *unsafe.Pointer, extra handle) result `c:"cuLaunchKernel"`
 
-	streamCreate  func(stream *handle, flags uint32) result
-	streamDestroy func(stream handle) result
-	streamWait    func(stream, event handle, flags uint32) result
-	eventCreate   func(event *handle, flags uint32) result
-	eventDestroy  func(event handle) result
-	eventRecord   func(event, stream handle) result
-	eventElapsed  func(millis *float32, start, end handle) result
-	captureBegin  func(stream handle, mode int32) result
-	captureEnd    func(stream handle, graph *handle) result
-	graphCompile  func(exec *handle, graph handle, flags uint64) result
-	graphUpload   func(exec, stream handle) result
-	graphLaunch   func(exec, stream handle) result
-	graphDestroy  func(graph handle) result
-	execDestroy   func(exec handle) result
+	streamCreate  func(stream *handle, flags uint32) result             `c:"cuStreamCreate"`
+	streamDestroy func(stream handle) result                            `c:"cuStreamDestroy_v2"`
+	streamWait    func(stream, event handle, flags uint32) result       `c:"cuStreamWaitEvent"`
+	eventCreate   func(event *handle, flags uint32) result              `c:"cuEventCreate"`
+	eventDestroy  func(event handle) result                             `c:"cuEventDestroy_v2"`
+	eventRecord   func(event, stream handle) result                     `c:"cuEventRecord"`
+	eventElapsed  func(millis *float32, start, end handle) result       `c:"cuEventElapsedTime"`
+	captureBegin  func(stream handle, mode int32) result                `c:"cuStreamBeginCapture_v2"`
+	captureEnd    func(stream handle, graph *handle) result             `c:"cuStreamEndCapture"`
+	graphCompile  func(exec *handle, graph handle, flags uint64) result `c:"cuGraphInstantiateWithFlags"`
+	graphUpload   func(exec, stream handle) result                      `c:"cuGraphUpload"`
+	graphLaunch   func(exec, stream handle) result                      `c:"cuGraphLaunch"`
+	graphDestroy  func(graph handle) result                             `c:"cuGraphDestroy"`
+	execDestroy   func(exec handle) result                              `c:"cuGraphExecDestroy"`
 }
 
 // load starts the driver, and returns the CUDA version that it supports, as 1000 ×
@@ -84,27 +84,7 @@ var load = sync.OnceValues(func() (int, error) {
 	if err != nil {
 		return 0, &device.MissingError{Why: "no NVIDIA driver (" + err.Error() + ")", Fix: "install it if this machine has an NVIDIA card"}
 	}
-	if err := library.BindAll(map[string]any{
-		"cuInit": &cu.init, "cuDriverGetVersion": &cu.driverVersion, "cuGetErrorName": &cu.errorName,
-		"cuDeviceGetCount": &cu.deviceCount, "cuDeviceGet": &cu.deviceGet, "cuDeviceGetName": &cu.deviceName,
-		"cuDeviceGetUuid": &cu.deviceUUID, "cuDeviceTotalMem_v2": &cu.deviceMemory, "cuDeviceGetAttribute": &cu.deviceAttr,
-		"cuDevicePrimaryCtxRetain": &cu.contextRetain, "cuDevicePrimaryCtxRelease_v2": &cu.contextRelease,
-		"cuCtxSetCurrent": &cu.contextSet, "cuCtxSynchronize": &cu.contextSync,
-		"cuMemGetInfo_v2": &cu.memInfo, "cuMemAlloc_v2": &cu.memAlloc, "cuMemFree_v2": &cu.memFree,
-		"cuMemHostAlloc": &cu.hostAlloc, "cuMemFreeHost": &cu.hostFree, "cuMemHostGetDevicePointer_v2": &cu.hostAddress,
-		"cuMemcpyHtoDAsync_v2": &cu.copyToDevice, "cuMemcpyDtoHAsync_v2": &cu.copyToHost,
-		"cuMemcpyDtoDAsync_v2": &cu.copyOnDevice, "cuMemsetD32Async": &cu.fillWords,
-		"cuModuleLoadDataEx": &cu.moduleLoad, "cuModuleUnload": &cu.moduleUnload,
-		"cuModuleGetFunction": &cu.moduleFunc, "cuModuleGetGlobal_v2": &cu.moduleGlobal,
-		"cuFuncGetAttribute": &cu.funcAttr, "cuFuncSetAttribute": &cu.funcSetAttr,
-		"cuOccupancyMaxActiveBlocksPerMultiprocessor": &cu.funcOccupancy, "cuLaunchKernel": &cu.launch,
-		"cuStreamCreate": &cu.streamCreate, "cuStreamDestroy_v2": &cu.streamDestroy, "cuStreamWaitEvent": &cu.streamWait,
-		"cuEventCreate": &cu.eventCreate, "cuEventDestroy_v2": &cu.eventDestroy,
-		"cuEventRecord": &cu.eventRecord, "cuEventElapsedTime": &cu.eventElapsed,
-		"cuStreamBeginCapture_v2": &cu.captureBegin, "cuStreamEndCapture": &cu.captureEnd,
-		"cuGraphInstantiateWithFlags": &cu.graphCompile, "cuGraphUpload": &cu.graphUpload, "cuGraphLaunch": &cu.graphLaunch,
-		"cuGraphDestroy": &cu.graphDestroy, "cuGraphExecDestroy": &cu.execDestroy,
-	}); err != nil {
+	if err := library.BindAll(&cu); err != nil {
 		return 0, fmt.Errorf("the NVIDIA driver is too old; install one for CUDA 12 or later: %w", err)
 	}
 	switch r := cu.init(0); r {

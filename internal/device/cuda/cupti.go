@@ -40,16 +40,16 @@ type record struct {
 
 // cupti is the library's activity API, of which a process has one.
 type cupti struct {
-	resultString func(r int32, text **byte) int32
-	subscribe    func(subscriber *handle, callback, data uintptr) int32
-	unsubscribe  func(subscriber handle) int32
-	register     func(request, complete uintptr) int32
-	enable       func(kind int32) int32
-	disable      func(kind int32) int32
-	flush        func(flags uint32) int32
-	nextRecord   func(buffer *byte, size int64, record *unsafe.Pointer) int32
-	dropped      func(context handle, stream uint32, count *int64) int32
-	timestamp    func(nanos *int64) int32
+	resultString func(r int32, text **byte) int32                             `c:"cuptiGetResultString"`
+	subscribe    func(subscriber *handle, callback, data uintptr) int32       `c:"cuptiSubscribe"`
+	unsubscribe  func(subscriber handle) int32                                `c:"cuptiUnsubscribe"`
+	register     func(request, complete uintptr) int32                        `c:"cuptiActivityRegisterCallbacks"`
+	enable       func(kind int32) int32                                       `c:"cuptiActivityEnable"`
+	disable      func(kind int32) int32                                       `c:"cuptiActivityDisable"`
+	flush        func(flags uint32) int32                                     `c:"cuptiActivityFlushAll"`
+	nextRecord   func(buffer *byte, size int64, record *unsafe.Pointer) int32 `c:"cuptiActivityGetNextRecord"`
+	dropped      func(context handle, stream uint32, count *int64) int32      `c:"cuptiActivityGetNumDroppedRecords"`
+	timestamp    func(nanos *int64) int32                                     `c:"cuptiGetTimestamp"`
 
 	onCall, onRequest, onComplete uintptr
 
@@ -68,12 +68,7 @@ var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
 	c := &cupti{}
 	c.onCall = purego.NewCallback(func() {})
 	c.onRequest, c.onComplete = purego.NewCallback(c.lendBuffer), purego.NewCallback(c.readBuffer)
-	return c, library.BindAll(map[string]any{
-		"cuptiGetResultString": &c.resultString, "cuptiSubscribe": &c.subscribe, "cuptiUnsubscribe": &c.unsubscribe,
-		"cuptiActivityRegisterCallbacks": &c.register, "cuptiActivityEnable": &c.enable, "cuptiActivityDisable": &c.disable,
-		"cuptiActivityFlushAll": &c.flush, "cuptiActivityGetNextRecord": &c.nextRecord,
-		"cuptiActivityGetNumDroppedRecords": &c.dropped, "cuptiGetTimestamp": &c.timestamp,
-	})
+	return c, library.BindAll(c)
 })
 
 func (c *cupti) check(call string, r int32) error {

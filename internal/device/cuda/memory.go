@@ -103,11 +103,3 @@ func (d *cudaDevice) address(r device.Region) (handle, error) {
 	}
 	return b.address + handle(r.Offset), r.CheckBounds(b.size)
 }
-
-// hostStart returns where a region of the host's memory starts.
-func hostStart(b device.HostBuffer, r device.Region) (*byte, error) {
-	if err := r.CheckBounds(int64(len(b.Bytes()))); err != nil {
-		return nil, err
-	}
-	return &b.Bytes()[r.Offset], nil
-}

@@ -28,6 +28,9 @@ const (
 )
 
 func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
+	if err := batch.Check(d.info); err != nil {
+		return device.Timing{}, err
+	}
 	defer dl.FlushC() // a kernel's printf goes through C's buffer
 	err = d.inContext(func() error {
 		var commands []command
@@ -76,9 +79,6 @@ func wait(queuing error) error {
 }
 
 func (d *cudaDevice) prepare(step device.QueueItem) ([]command, error) {
-	if step.Lane < 0 {
-		return nil, fmt.Errorf("there is no lane %d", step.Lane)
-	}
 	stream, err := d.stream(step.Lane)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,6 @@ func (d *cudaDevice) prepare(step device.QueueItem) ([]command, error) {
 	case device.Fill:
 		var dst handle
 		dst, err = d.address(c.Dst)
-		err = errors.Join(err, c.Check())
 		prepared.queue = func() error { return cu.fillWords(dst, c.Word, c.Dst.Size/4, stream).of("cuMemsetD32Async") }
 	case device.External:
 		addresses := make([]uintptr, len(c.Buffers))
@@ -109,9 +108,6 @@ func (d *cudaDevice) prepare(step device.QueueItem) ([]command, error) {
 }
 
 func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) {
-	if err := c.Check(); err != nil {
-		return command{}, err
-	}
 	prepared, size := command{kind: memoryCommand, stream: stream}, c.Src.Size
 	for _, b := range []device.Buffer{c.Src.Buffer, c.Dst.Buffer} {
 		if _, ok := b.(device.Pageable); ok {
@@ -120,12 +116,13 @@ func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) 
 	}
 	dst, dstErr := d.address(c.Dst)
 	src, srcErr := d.address(c.Src)
-	var host *byte
 	if b, ok := c.Src.Buffer.(device.HostBuffer); ok {
-		host, srcErr = hostStart(b, c.Src)
+		host := &b.Bytes()[c.Src.Offset]
+		srcErr = nil
 		prepared.queue = func() error { return cu.copyToDevice(dst, host, size, stream).of("cuMemcpyHtoDAsync") }
 	} else if b, ok := c.Dst.Buffer.(device.HostBuffer); ok {
-		host, dstErr = hostStart(b, c.Dst)
+		host := &b.Bytes()[c.Dst.Offset]
+		dstErr = nil
 		prepared.queue = func() error { return cu.copyToHost(host, src, size, stream).of("cuMemcpyDtoHAsync") }
 	} else {
 		prepared.queue = func() error { return cu.copyOnDevice(dst, src, size, stream).of("cuMemcpyDtoDAsync") }
@@ -138,9 +135,6 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 	k, ok := l.Kernel.(*kernel)
 	if !ok || !d.kernels[k] {
 		return nil, errors.New("the kernel is not loaded on this device")
-	}
-	if err := l.Check(d.info); err != nil {
-		return nil, fmt.Errorf("launching %s: %w", k.name, err)
 	}
 	var commands []command
 	var params []unsafe.Pointer

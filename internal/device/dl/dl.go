@@ -8,6 +8,7 @@ package dl
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"runtime"
 	"strings"
@@ -65,13 +66,27 @@ func (l *Library) Bind(fptr any, symbol string) error {
 	return BindAddress(fptr, address)
 }
 
-// BindAll is [Library.Bind] for each of functions, by symbol.
-func (l *Library) BindAll(functions map[string]any) error {
+// BindAll is [Library.Bind] for each field of the struct at api that has a tag such as
+// c:"cuInit".
+func (l *Library) BindAll(api any) error {
 	var errs []error
-	for symbol, fptr := range functions {
-		errs = append(errs, l.Bind(fptr, symbol))
+	for field, fptr := range Fields(api) {
+		if symbol, ok := field.Tag.Lookup("c"); ok {
+			errs = append(errs, l.Bind(fptr, symbol))
+		}
 	}
 	return errors.Join(errs...)
+}
+
+// Fields yields a pointer to each field of the struct at api, exported or not.
+func Fields(api any) iter.Seq2[reflect.StructField, any] {
+	return func(yield func(reflect.StructField, any) bool) {
+		for field, value := range reflect.ValueOf(api).Elem().Fields() {
+			if !yield(field, reflect.NewAt(field.Type, value.Addr().UnsafePointer()).Interface()) {
+				return
+			}
+		}
+	}
 }
 
 // Address returns where a symbol of the library is, or 0 if it has none such.

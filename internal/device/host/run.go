@@ -13,6 +13,9 @@ import (
 const minShareBytes = 16 << 10
 
 func (d *hostDevice) Run(batch device.Batch) (device.Timing, error) {
+	if err := batch.Check(d.info); err != nil {
+		return device.Timing{}, err
+	}
 	began := time.Now()
 	jobs := make([]job, len(batch.Items))
 	for i, step := range batch.Items {
@@ -69,9 +72,6 @@ func (d *hostDevice) bindLaunch(launch device.Launch) (job, error) {
 	if !ok {
 		return job{}, fmt.Errorf("a %T is not a kernel of this device", launch.Kernel)
 	}
-	if err := launch.Check(d.info); err != nil {
-		return job{}, fmt.Errorf("launching %s: %w", k.name, err)
-	}
 	blocks := launch.Grid[0] * launch.Grid[1] * launch.Grid[2]
 	args := make([][]byte, 0, len(launch.Args))
 	for i, arg := range launch.Args {
@@ -101,9 +101,6 @@ func (d *hostDevice) argBytes(arg device.Arg) ([]byte, error) {
 }
 
 func (d *hostDevice) bindCopy(c device.Copy) (job, error) {
-	if err := c.Check(); err != nil {
-		return job{}, err
-	}
 	dst, err := d.copyBytes(c.Dst)
 	if err != nil {
 		return job{}, fmt.Errorf("the copy's destination: %w", err)
@@ -116,9 +113,6 @@ func (d *hostDevice) bindCopy(c device.Copy) (job, error) {
 }
 
 func (d *hostDevice) bindFill(fill device.Fill) (job, error) {
-	if err := fill.Check(); err != nil {
-		return job{}, err
-	}
 	dst, err := d.deviceBytes(fill.Dst)
 	if err != nil {
 		return job{}, fmt.Errorf("filling: %w", err)

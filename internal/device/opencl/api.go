@@ -77,112 +77,58 @@ const (
 	clTrue  = 1
 )
 
-// api holds one platform's functions. A size_t is an int64 here, as only 64-bit
+// api holds one platform's functions, named as in C without the cl, and tagged with
+// their places in struct _cl_icd_dispatch of CL/cl_icd.h. A size_t is an int64 here, as only 64-bit
 // systems are supported; a slice is passed as the address of its first element.
 type api struct {
-	getPlatformInfo func(platform handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	getDeviceIDs    func(platform handle, kind uint64, n uint32, devices []handle, found *uint32) status
-	getDeviceInfo   func(dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
+	getPlatformInfo func(platform handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status `slot:"1"`
+	getDeviceIDs    func(platform handle, kind uint64, n uint32, devices []handle, found *uint32) status       `slot:"2"`
+	getDeviceInfo   func(dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status      `slot:"3"`
 
-	createContext       func(properties []uintptr, n uint32, devices *handle, notify, data uintptr, s *status) handle
-	releaseContext      func(context handle) status
-	createCommandQueue  func(context, dev handle, properties uint64, s *status) handle
-	releaseCommandQueue func(queue handle) status
-	flush               func(queue handle) status
-	finish              func(queue handle) status
+	createContext       func(properties []uintptr, n uint32, devices *handle, notify, data uintptr, s *status) handle `slot:"4"`
+	releaseContext      func(context handle) status                                                                   `slot:"7"`
+	createCommandQueue  func(context, dev handle, properties uint64, s *status) handle                                `slot:"9"`
+	releaseCommandQueue func(queue handle) status                                                                     `slot:"11"`
+	flush               func(queue handle) status                                                                     `slot:"46"`
+	finish              func(queue handle) status                                                                     `slot:"47"`
 
-	createBuffer     func(context handle, flags uint64, size int64, host uintptr, s *status) handle
-	createSubBuffer  func(buffer handle, flags uint64, kind uint32, originAndSize *[2]int64, s *status) handle
-	createPipe       func(context handle, flags uint64, packetSize, packets uint32, properties uintptr, s *status) handle
-	releaseMemObject func(memory handle) status
+	createBuffer     func(context handle, flags uint64, size int64, host uintptr, s *status) handle                       `slot:"14"`
+	createSubBuffer  func(buffer handle, flags uint64, kind uint32, originAndSize *[2]int64, s *status) handle            `slot:"82"`
+	createPipe       func(context handle, flags uint64, packetSize, packets uint32, properties uintptr, s *status) handle `slot:"124"`
+	releaseMemObject func(memory handle) status                                                                           `slot:"18"`
 
-	createProgramWithSource func(context handle, n uint32, texts **byte, lengths *int64, s *status) handle
-	buildProgram            func(program handle, n uint32, devices *handle, options string, notify, data uintptr) status
-	getProgramInfo          func(program handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	getProgramBuildInfo     func(program, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	releaseProgram          func(program handle) status
+	createProgramWithSource func(context handle, n uint32, texts **byte, lengths *int64, s *status) handle                 `slot:"26"`
+	buildProgram            func(program handle, n uint32, devices *handle, options string, notify, data uintptr) status   `slot:"30"`
+	getProgramInfo          func(program handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status      `slot:"32"`
+	getProgramBuildInfo     func(program, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status `slot:"33"`
+	releaseProgram          func(program handle) status                                                                    `slot:"29"`
 
-	createKernel           func(program handle, name string, s *status) handle
-	getKernelInfo          func(kernel handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	getKernelArgInfo       func(kernel handle, index, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	getKernelWorkGroupInfo func(kernel, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	setKernelArg           func(kernel handle, index uint32, size int64, value unsafe.Pointer) status
-	releaseKernel          func(kernel handle) status
+	createKernel           func(program handle, name string, s *status) handle                                             `slot:"34"`
+	getKernelInfo          func(kernel handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status        `slot:"39"`
+	getKernelArgInfo       func(kernel handle, index, name uint32, size int64, value unsafe.Pointer, needed *int64) status `slot:"101"`
+	getKernelWorkGroupInfo func(kernel, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status   `slot:"40"`
+	setKernelArg           func(kernel handle, index uint32, size int64, value unsafe.Pointer) status                      `slot:"38"`
+	releaseKernel          func(kernel handle) status                                                                      `slot:"37"`
 
-	createUserEvent       func(context handle, s *status) handle
-	setUserEventStatus    func(event handle, state int32) status
-	getEventInfo          func(event handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status
-	getEventProfilingInfo func(event handle, name uint32, size int64, value *int64, needed *int64) status
-	releaseEvent          func(event handle) status
+	createUserEvent       func(context handle, s *status) handle                                                  `slot:"84"`
+	setUserEventStatus    func(event handle, state int32) status                                                  `slot:"85"`
+	getEventInfo          func(event handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status `slot:"42"`
+	getEventProfilingInfo func(event handle, name uint32, size int64, value *int64, needed *int64) status         `slot:"45"`
+	releaseEvent          func(event handle) status                                                               `slot:"44"`
 
-	enqueueReadBuffer     func(queue, buffer handle, blocking uint32, offset, size int64, to []byte, waits uint32, waitFor, event *handle) status
-	enqueueWriteBuffer    func(queue, buffer handle, blocking uint32, offset, size int64, from []byte, waits uint32, waitFor, event *handle) status
-	enqueueCopyBuffer     func(queue, src, dst handle, srcOffset, dstOffset, size int64, waits uint32, waitFor, event *handle) status
-	enqueueFillBuffer     func(queue, buffer handle, pattern *uint32, patternSize, offset, size int64, waits uint32, waitFor, event *handle) status
-	enqueueMapBuffer      func(queue, buffer handle, blocking uint32, flags uint64, offset, size int64, waits uint32, waitFor, event *handle, s *status) unsafe.Pointer
-	enqueueUnmapMemObject func(queue, buffer handle, mapped []byte, waits uint32, waitFor, event *handle) status
-	enqueueNDRangeKernel  func(queue, kernel handle, dims uint32, offset, global, local *[3]int64, waits uint32, waitFor, event *handle) status
-}
-
-// An entry says where a function of api is found.
-type entry struct {
-	fptr any
-	name string
-	slot int // in struct _cl_icd_dispatch of CL/cl_icd.h
-}
-
-// entries lists the functions that a version of OpenCL added. An older
-// runtime's dispatch table ends before those of later versions.
-func (cl *api) entries(added version) []entry {
-	switch added {
-	case opencl10: // enough to ask for the version
-		return []entry{{&cl.getPlatformInfo, "clGetPlatformInfo", 1}}
-	case opencl20:
-		return []entry{{&cl.createPipe, "clCreatePipe", 124}}
-	}
-	return []entry{
-		{&cl.getDeviceIDs, "clGetDeviceIDs", 2},
-		{&cl.getDeviceInfo, "clGetDeviceInfo", 3},
-		{&cl.createContext, "clCreateContext", 4},
-		{&cl.releaseContext, "clReleaseContext", 7},
-		{&cl.createCommandQueue, "clCreateCommandQueue", 9},
-		{&cl.releaseCommandQueue, "clReleaseCommandQueue", 11},
-		{&cl.createBuffer, "clCreateBuffer", 14},
-		{&cl.releaseMemObject, "clReleaseMemObject", 18},
-		{&cl.createProgramWithSource, "clCreateProgramWithSource", 26},
-		{&cl.releaseProgram, "clReleaseProgram", 29},
-		{&cl.buildProgram, "clBuildProgram", 30},
-		{&cl.getProgramInfo, "clGetProgramInfo", 32},
-		{&cl.getProgramBuildInfo, "clGetProgramBuildInfo", 33},
-		{&cl.createKernel, "clCreateKernel", 34},
-		{&cl.releaseKernel, "clReleaseKernel", 37},
-		{&cl.setKernelArg, "clSetKernelArg", 38},
-		{&cl.getKernelInfo, "clGetKernelInfo", 39},
-		{&cl.getKernelWorkGroupInfo, "clGetKernelWorkGroupInfo", 40},
-		{&cl.getEventInfo, "clGetEventInfo", 42},
-		{&cl.releaseEvent, "clReleaseEvent", 44},
-		{&cl.getEventProfilingInfo, "clGetEventProfilingInfo", 45},
-		{&cl.flush, "clFlush", 46},
-		{&cl.finish, "clFinish", 47},
-		{&cl.enqueueReadBuffer, "clEnqueueReadBuffer", 48},
-		{&cl.enqueueWriteBuffer, "clEnqueueWriteBuffer", 49},
-		{&cl.enqueueCopyBuffer, "clEnqueueCopyBuffer", 50},
-		{&cl.enqueueMapBuffer, "clEnqueueMapBuffer", 56},
-		{&cl.enqueueUnmapMemObject, "clEnqueueUnmapMemObject", 58},
-		{&cl.enqueueNDRangeKernel, "clEnqueueNDRangeKernel", 59},
-		{&cl.createSubBuffer, "clCreateSubBuffer", 82},
-		{&cl.createUserEvent, "clCreateUserEvent", 84},
-		{&cl.setUserEventStatus, "clSetUserEventStatus", 85},
-		{&cl.getKernelArgInfo, "clGetKernelArgInfo", 101},
-		{&cl.enqueueFillBuffer, "clEnqueueFillBuffer", 102},
-	}
+	enqueueReadBuffer     func(queue, buffer handle, blocking uint32, offset, size int64, to []byte, waits uint32, waitFor, event *handle) status                       `slot:"48"`
+	enqueueWriteBuffer    func(queue, buffer handle, blocking uint32, offset, size int64, from []byte, waits uint32, waitFor, event *handle) status                     `slot:"49"`
+	enqueueCopyBuffer     func(queue, src, dst handle, srcOffset, dstOffset, size int64, waits uint32, waitFor, event *handle) status                                   `slot:"50"`
+	enqueueFillBuffer     func(queue, buffer handle, pattern *uint32, patternSize, offset, size int64, waits uint32, waitFor, event *handle) status                     `slot:"102"`
+	enqueueMapBuffer      func(queue, buffer handle, blocking uint32, flags uint64, offset, size int64, waits uint32, waitFor, event *handle, s *status) unsafe.Pointer `slot:"56"`
+	enqueueUnmapMemObject func(queue, buffer handle, mapped []byte, waits uint32, waitFor, event *handle) status                                                        `slot:"58"`
+	enqueueNDRangeKernel  func(queue, kernel handle, dims uint32, offset, global, local *[3]int64, waits uint32, waitFor, event *handle) status                         `slot:"59"`
 }
 
 // A version is OpenCL's major number times ten, plus its minor.
 type version int
 
 const (
-	opencl10 version = 10
 	opencl12 version = 12
 	opencl20 version = 20
 	opencl30 version = 30

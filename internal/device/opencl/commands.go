@@ -46,9 +46,6 @@ func (p *plan) launch(launch device.Launch) (enqueue, error) {
 	if !ok || !p.kernels[k] {
 		return nil, errors.New("the kernel is not loaded on this device")
 	}
-	if err := launch.Check(p.info); err != nil {
-		return nil, fmt.Errorf("launching %s: %w", k.name, err)
-	}
 	// A kernel would keep an earlier launch's value for an argument that is left out.
 	if len(launch.Args) != k.paramCount {
 		return nil, fmt.Errorf("launching %s: it takes %d arguments, not %d", k.name, k.paramCount, len(launch.Args))
@@ -147,24 +144,17 @@ type copyEnd struct {
 }
 
 func (p *plan) copyEnd(r device.Region) (copyEnd, error) {
-	host, ok := r.Buffer.(device.HostBuffer)
-	if !ok {
-		b, err := p.bufferOf(r)
-		if err != nil {
-			return copyEnd{}, err
-		}
-		return copyEnd{mem: b.mem}, nil
+	if host, ok := r.Buffer.(device.HostBuffer); ok {
+		return copyEnd{host: host.Bytes()[r.Offset:]}, nil
 	}
-	if err := r.CheckBounds(int64(len(host.Bytes()))); err != nil {
+	b, err := p.bufferOf(r)
+	if err != nil {
 		return copyEnd{}, err
 	}
-	return copyEnd{host: host.Bytes()[r.Offset:]}, nil
+	return copyEnd{mem: b.mem}, nil
 }
 
 func (p *plan) copy(c device.Copy) (enqueue, error) {
-	if err := c.Check(); err != nil {
-		return nil, err
-	}
 	dst, err := p.copyEnd(c.Dst)
 	if err != nil {
 		return nil, fmt.Errorf("the copy's destination: %w", err)

@@ -18,9 +18,6 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
-// maxLanes keeps a mistaken lane number from making queues without end.
-const maxLanes = 64
-
 var errClosed = errors.New("the device is closed")
 
 type clDevice struct {
@@ -88,9 +85,6 @@ func (d *clDevice) open(platform handle) error {
 
 // queue returns a lane's queue, which is made on first use.
 func (d *clDevice) queue(lane int) (handle, error) {
-	if lane < 0 || lane >= maxLanes {
-		return 0, fmt.Errorf("lane %d is not between 0 and %d", lane, maxLanes-1)
-	}
 	for len(d.queues) <= lane {
 		var s status
 		queue := d.cl.createCommandQueue(d.context, d.id, clQueueProfilingEnable, &s)

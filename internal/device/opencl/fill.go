@@ -18,9 +18,6 @@ kernel void fill(global uint *words, ulong first, ulong end, uint word) {
 }`}
 
 func (p *plan) fill(fill device.Fill) (enqueue, error) {
-	if err := fill.Check(); err != nil {
-		return nil, err
-	}
 	b, err := p.bufferOf(fill.Dst)
 	if err != nil {
 		return nil, fmt.Errorf("filling: %w", err)

@@ -2,6 +2,8 @@ package opencl
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -22,7 +24,7 @@ type platform struct {
 }
 
 // A locator returns the address of a platform's function, or 0.
-type locator func(platform handle, e entry) uintptr
+type locator func(platform handle, name string, slot int) uintptr
 
 // loadPlatforms loads a runtime and returns its platforms of OpenCL 1.2 or later.
 func loadPlatforms(rt icd.Runtime) ([]platform, error) {
@@ -58,7 +60,7 @@ func entryPoints(lib *dl.Library) (getPlatformIDs func(uint32, []handle, *uint32
 	var extension func(name string) uintptr
 	if lib.Path() == icd.AppleFramework { // no ICD: it exports every function itself
 		err := lib.Bind(&getPlatformIDs, "clGetPlatformIDs")
-		return getPlatformIDs, func(_ handle, e entry) uintptr { return lib.Address(e.name) }, err
+		return getPlatformIDs, func(_ handle, name string, _ int) uintptr { return lib.Address(name) }, err
 	}
 	if err := lib.Bind(&extension, "clGetExtensionFunctionAddress"); err != nil {
 		return nil, nil, fmt.Errorf("not an OpenCL runtime: %w", err)
@@ -69,14 +71,14 @@ func entryPoints(lib *dl.Library) (getPlatformIDs func(uint32, []handle, *uint32
 			return nil, nil, fmt.Errorf("not a vendor's OpenCL runtime: %w", err)
 		}
 	}
-	return getPlatformIDs, func(platform handle, e entry) uintptr {
+	return getPlatformIDs, func(platform handle, name string, slot int) uintptr {
 		// A runtime of cl_khr_icd 2.0 marks its table so, and need not fill it.
 		const icd2Tag = 0x4F50454E434C3331
 		var byName func(platform handle, name string) uintptr
 		if dispatchSlot(platform, 0) == icd2Tag && dl.BindAddress(&byName, extension("clIcdGetFunctionAddressForPlatformKHR")) == nil {
-			return byName(platform, e.name)
+			return byName(platform, name)
 		}
-		return dispatchSlot(platform, e.slot)
+		return dispatchSlot(platform, slot)
 	}, nil
 }
 
@@ -89,7 +91,7 @@ func dispatchSlot(object handle, slot int) uintptr {
 
 func bindPlatform(id handle, locate locator) (platform, error) {
 	p := platform{cl: new(api), id: id}
-	if err := p.bind(opencl10, locate); err != nil {
+	if err := p.bind(locate, func(slot int) bool { return slot == 1 }); err != nil {
 		return p, err
 	}
 	q := queryOf("clGetPlatformInfo", p.cl.getPlatformInfo, id)
@@ -97,16 +99,19 @@ func bindPlatform(id handle, locate locator) (platform, error) {
 	if q.err != nil || p.version < opencl12 {
 		return p, q.err
 	}
+	// An older runtime's dispatch table ends before the functions of later versions.
+	const firstOf20 = 123
 	if p.version >= opencl20 {
-		_ = p.bind(opencl20, locate) // pipes are optional, and createPipe stays nil without them
+		_ = p.bind(locate, func(slot int) bool { return slot >= firstOf20 }) // pipes are optional, and createPipe stays nil without them
 	}
-	return p, p.bind(opencl12, locate)
+	return p, p.bind(locate, func(slot int) bool { return slot < firstOf20 })
 }
 
-func (p platform) bind(added version, locate locator) error {
-	for _, e := range p.cl.entries(added) {
-		if dl.BindAddress(e.fptr, locate(p.id, e)) != nil {
-			return fmt.Errorf("the runtime lacks %s", e.name)
+func (p platform) bind(locate locator, wanted func(slot int) bool) error {
+	for field, fptr := range dl.Fields(p.cl) {
+		name := "cl" + strings.ToUpper(field.Name[:1]) + field.Name[1:]
+		if slot, _ := strconv.Atoi(field.Tag.Get("slot")); wanted(slot) && dl.BindAddress(fptr, locate(p.id, name, slot)) != nil {
+			return fmt.Errorf("the runtime lacks %s", name)
 		}
 	}
 	return nil

@@ -111,3 +111,14 @@ func TestStoredHeaders(t *testing.T) {
 	_, err := store("/a.h", "1")
 	expectError(t, err, "/a.h")
 }
+
+func TestStatusNames(t *testing.T) {
+	for s, want := range map[status]string{
+		-1: "CL_DEVICE_NOT_FOUND", -19: "CL_KERNEL_ARG_INFO_NOT_AVAILABLE", -20: "OpenCL error -20", -54: "CL_INVALID_WORK_GROUP_SIZE",
+		-72: "CL_MAX_SIZE_RESTRICTION_EXCEEDED", -73: "OpenCL error -73", -1001: "CL_PLATFORM_NOT_FOUND_KHR",
+	} {
+		if s.Error() != want {
+			t.Errorf("%d is %q, want %q", s, s.Error(), want)
+		}
+	}
+}

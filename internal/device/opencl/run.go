@@ -29,6 +29,9 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	if batch.Detail != device.Untimed && d.info.Family == icd.Apple && runtime.GOARCH == "arm64" {
 		return device.Timing{}, device.Skipf("Apple's OpenCL is known to report times about 42 times too short on Apple silicon")
 	}
+	if err := batch.Check(d.info); err != nil {
+		return device.Timing{}, err
+	}
 	defer dl.SaveSignals()() // some runtimes compile at a kernel's first launch
 	p := &plan{clDevice: d, subBuffers: map[device.Region]handle{}}
 	var calls []call

@@ -20,22 +20,21 @@ import (
 type handle = uintptr
 
 type nvrtc struct {
-	errorString func(r int32) string
-	archCount   func(count *int32) int32
-	archs       func(archs *int32) int32
-	create      func(program *handle, text, name string, headers int32, texts, names **byte) int32
-	destroy     func(program *handle) int32
-	addName     func(program handle, name string) int32
-	compile     func(program handle, count int32, options **byte) int32
-	loweredName func(program handle, name string, lowered **byte) int32
+	errorString func(r int32) string                                                               `c:"nvrtcGetErrorString"`
+	archCount   func(count *int32) int32                                                           `c:"nvrtcGetNumSupportedArchs"`
+	archs       func(archs *int32) int32                                                           `c:"nvrtcGetSupportedArchs"`
+	create      func(program *handle, text, name string, headers int32, texts, names **byte) int32 `c:"nvrtcCreateProgram"`
+	destroy     func(program *handle) int32                                                        `c:"nvrtcDestroyProgram"`
+	addName     func(program handle, name string) int32                                            `c:"nvrtcAddNameExpression"`
+	compile     func(program handle, count int32, options **byte) int32                            `c:"nvrtcCompileProgram"`
+	loweredName func(program handle, name string, lowered **byte) int32                            `c:"nvrtcGetLoweredName"`
 
-	log, ptx, cubin output
-}
-
-// An output is a pair of calls that fetch one product of a compilation.
-type output struct {
-	size func(program handle, size *int64) int32
-	get  func(program handle, into *byte) int32
+	logSize   func(program handle, size *int64) int32 `c:"nvrtcGetProgramLogSize"`
+	log       func(program handle, into *byte) int32  `c:"nvrtcGetProgramLog"`
+	ptxSize   func(program handle, size *int64) int32 `c:"nvrtcGetPTXSize"`
+	ptx       func(program handle, into *byte) int32  `c:"nvrtcGetPTX"`
+	cubinSize func(program handle, size *int64) int32 `c:"nvrtcGetCUBINSize"`
+	cubin     func(program handle, into *byte) int32  `c:"nvrtcGetCUBIN"`
 }
 
 // CompilerVariable names an NVRTC library to use in place of the toolkit's.
@@ -52,14 +51,7 @@ func openNVRTC(driver int) (*nvrtc, error) {
 		return nil, err
 	}
 	c := &nvrtc{}
-	return c, library.BindAll(map[string]any{
-		"nvrtcGetErrorString": &c.errorString, "nvrtcGetNumSupportedArchs": &c.archCount, "nvrtcGetSupportedArchs": &c.archs,
-		"nvrtcCreateProgram": &c.create, "nvrtcDestroyProgram": &c.destroy, "nvrtcCompileProgram": &c.compile,
-		"nvrtcAddNameExpression": &c.addName, "nvrtcGetLoweredName": &c.loweredName,
-		"nvrtcGetProgramLogSize": &c.log.size, "nvrtcGetProgramLog": &c.log.get,
-		"nvrtcGetPTXSize": &c.ptx.size, "nvrtcGetPTX": &c.ptx.get,
-		"nvrtcGetCUBINSize": &c.cubin.size, "nvrtcGetCUBIN": &c.cubin.get,
-	})
+	return c, library.BindAll(c)
 }
 
 func (c *nvrtc) check(call string, r int32) error {
@@ -123,7 +115,7 @@ func (c *nvrtc) build(source device.Source, arch string) (ptx string, binary dev
 		}
 	}
 	if err := c.check("compiling "+source.File, c.compile(program, int32(len(options)), cStrings(options))); err != nil {
-		log, logErr := c.fetch(program, c.log)
+		log, logErr := c.fetch(program, c.logSize, c.log)
 		text := strings.TrimSpace(unix.ByteSliceToString(log))
 		if folder != "" {
 			dir, _ := path.Split(source.File)
@@ -149,8 +141,8 @@ func Explain(err error, log string) error {
 }
 
 func (c *nvrtc) products(program handle, source device.Source) (string, device.Binary, error) {
-	ptx, ptxErr := c.fetch(program, c.ptx)
-	cubin, err := c.fetch(program, c.cubin)
+	ptx, ptxErr := c.fetch(program, c.ptxSize, c.ptx)
+	cubin, err := c.fetch(program, c.cubinSize, c.cubin)
 	var entry *byte
 	if source.Kernel != "" && err == nil {
 		err = c.check("nvrtcGetLoweredName", c.loweredName(program, source.Kernel, &entry))
@@ -158,13 +150,13 @@ func (c *nvrtc) products(program handle, source device.Source) (string, device.B
 	return unix.ByteSliceToString(ptx), device.Binary{Image: cubin, Entry: unix.BytePtrToString(entry)}, errors.Join(ptxErr, err)
 }
 
-func (c *nvrtc) fetch(program handle, o output) ([]byte, error) {
+func (c *nvrtc) fetch(program handle, sizeOf func(handle, *int64) int32, get func(handle, *byte) int32) ([]byte, error) {
 	var size int64
-	if err := c.check("sizing NVRTC's output", o.size(program, &size)); err != nil || size == 0 {
+	if err := c.check("sizing NVRTC's output", sizeOf(program, &size)); err != nil || size == 0 {
 		return nil, err
 	}
 	bytes := make([]byte, size)
-	return bytes, c.check("fetching NVRTC's output", o.get(program, &bytes[0]))
+	return bytes, c.check("fetching NVRTC's output", get(program, &bytes[0]))
 }
 
 // cStrings returns a C array of C strings, for the length of one call.
