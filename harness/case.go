@@ -4,50 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"math"
-	"regexp"
 	"slices"
 
-	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Case is the work that one point times: one op. It starts as a [Launch], a
 // [Copy] or an [External], and [Sequence] joins several. Each method returns a
 // changed copy. A mistake is kept, and fails the point before anything is launched.
 type Case struct {
-	steps    []step
-	reset    []step
-	bytes    *int64
-	counts   []measure.Metric
-	readings []func() measure.Metric
-	elapsed  bool
-	hostTime bool
-	err      error
+	work workload.Case
+	err  error
 }
 
-// A step is a launch, a copy (from args[1] to args[0]) or another library's work.
-type step struct {
-	kind     stepKind
-	sources  fs.FS
-	kernel   string
-	launcher Launcher
-	host     any
-	options  []string
-	threads  []int
-	grid     []int
-	block    []int
-	args     []any
-	label    string
-	lane     int
-}
-
-type stepKind int
-
-const (
-	launchStep stepKind = iota
-	copyStep
-	externalStep
-)
+func caseOf(s workload.Step) Case { return Case{work: workload.Case{Steps: []workload.Step{s}}} }
 
 // Launch returns a case that launches a kernel once. It needs [Case.Block], and
 // [Case.Threads] or [Case.Grid].
@@ -59,13 +30,13 @@ const (
 // In CUDA C++ the name may be qualified, or a template's instance such as
 // "reduce<float, 256>"; OpenCL then looks for the bare name.
 func Launch(sources fs.FS, kernel string) Case {
-	return Case{steps: []step{{kind: launchStep, sources: sources, kernel: kernel}}}
+	return caseOf(workload.Step{Kind: workload.Launch, Sources: sources, Kernel: kernel})
 }
 
 // Copy returns a case that copies src to dst with the driver's own call. One of
 // them may be in the host's memory: see [Array.Pageable] and [Array.Pinned].
 func Copy(dst, src Memory) Case {
-	return Case{steps: []step{{kind: copyStep, args: []any{dst, src}}}}
+	return caseOf(workload.Step{Kind: workload.Copy}).setArgs(dst, src)
 }
 
 // A Launcher queues work through another CUDA library, such as cuBLAS.
@@ -79,7 +50,7 @@ type Launcher interface {
 // External returns a case that times and verifies what l queues, on the buffers
 // given to [Case.Args]. Devices other than CUDA's are skipped.
 func External(l Launcher) Case {
-	return Case{steps: []step{{kind: externalStep, launcher: l}}}
+	return caseOf(workload.Step{Kind: workload.External, Launcher: l})
 }
 
 // Sequence returns a case whose op is the given cases in order, and whose time is
@@ -88,10 +59,10 @@ func External(l Launcher) Case {
 func Sequence(cases ...Case) Case {
 	var all Case
 	for _, c := range cases {
-		all.steps = append(all.steps, c.steps...)
-		all.reset = append(all.reset, c.reset...)
+		all.work.Steps = append(all.work.Steps, c.work.Steps...)
+		all.work.Reset = append(all.work.Reset, c.work.Reset...)
 		all.err = cmp.Or(all.err, c.err)
-		if c.bytes != nil || c.counts != nil || c.readings != nil || c.elapsed || c.hostTime {
+		if w := c.work; w.BytesStated || w.Rates != nil || w.Readings != nil || w.Elapsed || w.HostTime {
 			all = all.failf("Sequence: call Bytes, FLOPs, Rate, Report, Elapsed and HostTime on the sequence, not on a part")
 		}
 	}
@@ -104,53 +75,64 @@ func (c Case) failf(format string, args ...any) Case {
 }
 
 // edit changes every step.
-func (c Case) edit(change func(*step)) Case {
-	c.steps = slices.Clone(c.steps)
-	for i := range c.steps {
-		change(&c.steps[i])
+func (c Case) edit(change func(*workload.Step)) Case {
+	c.work.Steps = slices.Clone(c.work.Steps)
+	for i := range c.work.Steps {
+		change(&c.work.Steps[i])
 	}
 	return c
 }
 
 // editLaunch changes a case that is one launch.
-func (c Case) editLaunch(method string, change func(*step)) Case {
-	if len(c.steps) != 1 || c.steps[0].kind != launchStep {
+func (c Case) editLaunch(method string, change func(*workload.Step)) Case {
+	if len(c.work.Steps) != 1 || c.work.Steps[0].Kind != workload.Launch {
 		return c.failf("%s applies to one Launch", method)
 	}
 	return c.edit(change)
 }
 
-// Threads sets how many threads there are along one to three sides. The grid is
+// Threads sets how many threads there are in one to three dimensions. The grid is
 // rounded up to whole blocks, so the kernel must ignore the threads past these.
-func (c Case) Threads(sides ...int) Case {
-	return c.editLaunch("Threads", func(s *step) { s.threads, s.grid = sides, nil })
+func (c Case) Threads(sizes ...int) Case {
+	return c.editLaunch("Threads", func(s *workload.Step) { s.Threads, s.Grid = sizes, nil })
 }
 
-// Grid sets how many blocks there are along one to three sides, in place of [Case.Threads].
-func (c Case) Grid(sides ...int) Case {
-	return c.editLaunch("Grid", func(s *step) { s.threads, s.grid = nil, sides })
+// Grid sets how many blocks there are in one to three dimensions, in place of [Case.Threads].
+func (c Case) Grid(sizes ...int) Case {
+	return c.editLaunch("Grid", func(s *workload.Step) { s.Threads, s.Grid = nil, sizes })
 }
 
-// Block sets a block's (work-group's) threads along one to three sides.
-func (c Case) Block(sides ...int) Case {
-	return c.editLaunch("Block", func(s *step) { s.block = sides })
+// Block sets a block's (work-group's) threads in one to three dimensions.
+func (c Case) Block(sizes ...int) Case {
+	return c.editLaunch("Block", func(s *workload.Step) { s.Block = sizes })
 }
 
 // Args sets the kernel's arguments, in order. Each is an [Array] or a part of
 // one, a [Number] of the parameter's own width (int32 for a C int), or the result
 // of [Shared], [Constant] or [Pipe].
 func (c Case) Args(args ...any) Case {
-	if len(c.steps) != 1 || c.steps[0].kind == copyStep {
+	if len(c.work.Steps) != 1 || c.work.Steps[0].Kind == workload.Copy {
 		return c.failf("Args applies to one Launch or External")
 	}
-	return c.edit(func(s *step) { s.args = args })
+	return c.setArgs(args...)
+}
+
+func (c Case) setArgs(values ...any) Case {
+	args := make([]workload.Argument, len(values))
+	for i, value := range values {
+		var err error
+		if args[i], err = argOf(value); err != nil {
+			return c.failf("%s: argument %d: %w", c.work.Steps[0].Name(), i+1, err)
+		}
+	}
+	return c.edit(func(s *workload.Step) { s.Args = args })
 }
 
 // Options adds options for the compiler of each launch, such as "-DTILE=16". Both
 // compilers take -D and -I, and a -I folder is looked for among the sources first; for
 // other options, ask [Point.Device] for the API.
 func (c Case) Options(options ...string) Case {
-	return c.edit(func(s *step) { s.options = slices.Concat(s.options, options) })
+	return c.edit(func(s *workload.Step) { s.Options = slices.Concat(s.Options, options) })
 }
 
 // Host gives the kernel in Go, for the host device. Its first parameter is a
@@ -161,32 +143,30 @@ func (c Case) Options(options ...string) Case {
 //
 // It is called from several goroutines at once, each with its own blocks.
 func (c Case) Host(kernel any) Case {
-	return c.editLaunch("Host", func(s *step) { s.host = kernel })
+	return c.editLaunch("Host", func(s *workload.Step) {
+		if s.Go = nil; kernel != nil {
+			s.Go = func(s *workload.Step) (device.HostFunc, error) { return hostFunc(kernel, s) }
+		}
+	})
 }
 
 // Label names the steps of a case that is part of a [Sequence]. Their share of
 // the time is reported as <name>-ns/op.
 func (c Case) Label(name string) Case {
-	return c.checkUnit("Label", name).edit(func(s *step) { s.label = name })
+	return c.edit(func(s *workload.Step) { s.Label = name })
 }
-
-// maxLanes bounds the queues that a case can make a device open.
-const maxLanes = 16
 
 // Lane moves the steps of a case that is part of a [Sequence] to another queue
 // (stream), from 0 to 15. Steps in different lanes may overlap, so they may share
 // no elements but those of an [In], and the sequence is timed as by [Case.Elapsed].
 func (c Case) Lane(lane int) Case {
-	if lane < 0 || lane >= maxLanes {
-		return c.failf("Lane(%d): lanes are 0 to %d", lane, maxLanes-1)
-	}
-	return c.edit(func(s *step) { s.lane = lane })
+	return c.edit(func(s *workload.Step) { s.Lane = lane })
 }
 
 // Reset has another case run, untimed, before each op: to zero a counter, say. An
 // [InOut] needs none, since the harness restores it.
 func (c Case) Reset(reset Case) Case {
-	c.reset = slices.Concat(c.reset, reset.reset, reset.Lane(0).steps)
+	c.work.Reset = slices.Concat(c.work.Reset, reset.work.Reset, reset.Lane(0).work.Steps)
 	c.err = cmp.Or(c.err, reset.err)
 	return c
 }
@@ -197,8 +177,7 @@ func (c Case) Bytes(n int) Case {
 	if n < 0 {
 		return c.failf("Bytes(%d): the count is negative", n)
 	}
-	bytes := int64(n)
-	c.bytes = &bytes
+	c.work.Bytes, c.work.BytesStated = int64(n), true
 	return c
 }
 
@@ -207,39 +186,31 @@ func (c Case) FLOPs(n int) Case { return c.Rate("FLOP", float64(n)) }
 
 // Rate states how many of something one op does, to be reported as <unit>/s.
 func (c Case) Rate(unit string, count float64) Case {
-	if !(count > 0) || math.IsInf(count, 0) {
-		return c.failf("the count of %s is %v; it must be above 0", unit, count)
-	}
-	c.counts = append(slices.Clip(c.counts), measure.Metric{Value: count, Unit: unit})
-	return c.checkUnit("Rate", unit)
+	c.work.Rates = append(slices.Clip(c.work.Rates), workload.UserMetric{Value: &count, Unit: unit})
+	return c
 }
 
 // Report adds a figure to the result as it is. It is read after verification, so
 // an [Array.Check] can take it from the kernel's output. Unless it is finite and
-// above 0 it is left out.
+// above 0 it is left out. A unit that benchstat would pool with another of the result,
+// such as ns/op or sec/op, is refused, here as in [Case.Rate] and [Case.Label].
 func (c Case) Report(unit string, figure *float64) Case {
-	c.readings = append(slices.Clip(c.readings), func() measure.Metric { return measure.Metric{Value: *figure, Unit: unit} })
-	return c.checkUnit("Report", unit)
+	if figure == nil {
+		return c.failf("Report(%q): the figure is nil", unit)
+	}
+	c.work.Readings = append(slices.Clip(c.work.Readings), workload.UserMetric{Value: figure, Unit: unit})
+	return c
 }
 
 // Elapsed times an op from its first start to its last end, with the gaps between
 // its steps.
 func (c Case) Elapsed() Case {
-	c.elapsed = true
+	c.work.Elapsed = true
 	return c
 }
 
 // HostTime also reports host-ns/op: the time that the host takes to queue an op.
 func (c Case) HostTime() Case {
-	c.hostTime = true
-	return c
-}
-
-var unitWord = regexp.MustCompile(`^[\pL%][\pL\pN%/_-]*$`)
-
-func (c Case) checkUnit(method, unit string) Case {
-	if !unitWord.MatchString(unit) {
-		return c.failf("%s(%q): a unit is one word of letters, digits and %%/_-", method, unit)
-	}
+	c.work.HostTime = true
 	return c
 }

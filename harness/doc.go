@@ -18,7 +18,7 @@
 //				for i := range want {
 //					want[i] = 2*x[i] + y[i]
 //				}
-//			})
+//			}, x, y)
 //			return harness.Launch(sources, "saxpy").Threads(n.At(p)).Block(block.At(p)).
 //				Args(float32(2), harness.In(x), harness.InOut(y).Near(want, 1e-6), int32(n.At(p)))
 //		})

@@ -3,18 +3,19 @@ package harness
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // Blocks is the share of a launch that one call of a [Case.Host] kernel runs: the
 // blocks from First up to End, numbered with x varying fastest.
 type Blocks struct {
 	First, End int
-	Grid       [3]int // blocks along each side of the launch
-	Size       [3]int // threads along each side of a block
+	Grid       [3]int // blocks in each dimension of the launch
+	Size       [3]int // threads in each dimension of a block
 	threads    int
 }
 
@@ -30,34 +31,33 @@ func (b Blocks) Origin(block int) (x, y, z int) {
 	return block % b.Grid[0] * b.Size[0], row % b.Grid[1] * b.Size[1], row / b.Grid[1] * b.Size[2]
 }
 
-// A hostParam turns an argument's bytes into a Go kernel's parameter.
-type hostParam struct {
-	goType  reflect.Type
-	convert func([]byte) reflect.Value
-}
-
-func sliceParam[T Number]() hostParam {
-	return hostParam{reflect.TypeFor[[]T](), func(b []byte) reflect.Value { return reflect.ValueOf(raw.As[T](b)) }}
-}
-
-func scalarParam(value reflect.Value) hostParam {
-	return hostParam{value.Type(), func([]byte) reflect.Value { return value }}
-}
-
-// hostFunc adapts a user's Go kernel, after checking its type against params.
-func hostFunc(kernel any, params []hostParam, threads int) (device.HostFunc, error) {
+// hostFunc adapts a user's Go kernel, after checking its type against the step's arguments.
+func hostFunc(kernel any, s *workload.Step) (device.HostFunc, error) {
+	params := slices.DeleteFunc(slices.Clone(s.Args), func(arg workload.Argument) bool { return arg.Shared > 0 })
 	types, names := []reflect.Type{reflect.TypeFor[Blocks]()}, []string{"harness.Blocks"}
 	for _, p := range params {
-		types, names = append(types, p.goType), append(names, p.goType.String())
+		goType := p.Element.GoType
+		if p.Scalar == nil {
+			goType = reflect.SliceOf(goType)
+		}
+		types, names = append(types, goType), append(names, goType.String())
 	}
 	f := reflect.ValueOf(kernel)
 	if !f.Type().ConvertibleTo(reflect.FuncOf(types, nil, false)) || f.IsNil() {
 		return nil, fmt.Errorf("Host is given a %T, and Args calls for a func(%s)", kernel, strings.Join(names, ", "))
 	}
+	threads := s.Shape.Grid[0] * s.Shape.Block[0]
+	if s.Threads != nil {
+		threads = s.Threads[0]
+	}
 	return func(grid, block [3]int, args [][]byte) func(first, end int) {
 		values := make([]reflect.Value, len(args))
 		for i, arg := range args {
-			values[i] = params[i].convert(arg)
+			e := params[i].Element
+			values[i] = reflect.SliceAt(e.GoType, reflect.ValueOf(arg).UnsafePointer(), len(arg)/e.Size)
+			if params[i].Scalar != nil {
+				values[i] = values[i].Index(0)
+			}
 		}
 		return func(first, end int) {
 			var stack [12]reflect.Value

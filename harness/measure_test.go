@@ -35,11 +35,11 @@ func newHostMeter(t *testing.T, cacheBytes int64, options measure.Options) hostM
 	return m
 }
 
-func (m hostMeter) measure(cold bool, describe func(Point) Case) (measure.Result, error) {
+func (m hostMeter) measure(cold bool, describe func(Point) Case) (measure.Sample, error) {
 	m.point.cold = cold
 	c, err := m.point.build(describe)
 	if err != nil {
-		return measure.Result{}, err
+		return measure.Sample{}, err
 	}
 	return m.Measure(c)
 }
@@ -75,7 +75,8 @@ func TestWrongKernelsFail(t *testing.T) {
 		"within":           {single(sets(0.009, 101), Out([]float32{0, 100}).Within(0.01)), ""},
 		"not within":       {single(sets(0.011), Out([]float32{0}).Within(0.01)), "want 0 within 0.01 + 0.01 × |want|"},
 		"NaN":              {single(sets(nan), Out([]float32{1}).Within(0.4)), "out[0] = NaN"},
-		"NaN for NaN":      {single(sets(nan), Out([]float32{nan})), "a NaN matches nothing"},
+		"NaN for NaN":      {single(sets(nan), Out([]float32{nan})), ""},
+		"number for NaN":   {single(sets(1), Out([]float32{nan}).Within(0.1)), "out[0] = 1, want NaN"},
 		"finite for Inf":   {single(sets(1), Out([]float32{inf}).Within(0.1)), "want +Inf"},
 		"Inf for Inf":      {single(sets(inf), Out([]float32{inf})), ""},
 		"in place":         {single(sets(1, 5), InOut([]float32{1, 2}).Equal([]float32{1, 4})), "inout[1] = 5, want 4"},
@@ -173,7 +174,7 @@ func TestColdOutrunsTheCache(t *testing.T) {
 			}
 		}
 		if reuses == 0 {
-			t.Errorf("n=%d: no lap was completed, so nothing was shown", n)
+			t.Errorf("n=%d: no rotation was completed, so nothing was shown", n)
 		}
 	}
 }

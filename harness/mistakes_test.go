@@ -20,8 +20,8 @@ func TestMistakesAreNamedBeforeAnyLaunch(t *testing.T) {
 	for want, c := range map[string]Case{
 		"the case is empty":                              {},
 		"needs Block, and Threads or Grid":               Launch(nil, "k").Threads(4).Host(never),
-		"every side must be at least 1":                  single(never, out()).Threads(0),
-		"one to three sides":                             single(never, out()).Threads(1, 1, 1, 1),
+		"every size must be at least 1":                  single(never, out()).Threads(0),
+		"one to three dimensions":                        single(never, out()).Threads(1, 1, 1, 1),
 		"a bare []int32; wrap it in In":                  single(never, []int32{1}),
 		"a string is neither a number nor an array":      single(never, "x"),
 		"a <nil> is neither":                             single(never, nil),
@@ -57,7 +57,7 @@ func TestLimitsSkipBeforeAllocating(t *testing.T) {
 	fine := single(func(Blocks) {})
 	for want, describe := range map[string]func(Point) Case{
 		"limit of 1024 threads": just(fine.Block(2048)),
-		"an allocation":         func(Point) Case { Random[int32](1<<60, 1); return fine },
+		"per allocation":        func(Point) Case { Random[int32](1<<60, 1); return fine },
 		"do not fit in what is free": func(p Point) Case {
 			p.Need(int(p.Device().Memory/8), 4, 4)
 			return fine
@@ -105,14 +105,14 @@ func TestRandomCoversItsRange(t *testing.T) {
 
 func TestMemo(t *testing.T) {
 	p, fine := Point{device: host.Probe()}, single(func(Blocks) {})
-	run := memos.lastID // which differs under -count
+	run := time.Now().UnixNano() // which differs under -count
 	build := func(use func()) error {
 		_, err := p.build(func(Point) Case { use(); return fine })
 		return err
 	}
 
 	made := 0
-	fill := func([]int32) { made++; time.Sleep(quickFill) }
+	fill := func([]int32) { made++; time.Sleep(2 * time.Millisecond) }
 	for i, want := range []struct{ n, key, made int }{{4, 1, 1}, {4, 1, 1}, {4, 2, 2}, {5, 1, 3}, {4, 1, 3}} {
 		if err := build(func() { Memo(want.n, fill, want.key, run) }); err != nil || made != want.made {
 			t.Errorf("call %d: %d were made, want %+v: %v", i, made, want, err)
@@ -129,5 +129,29 @@ func TestMemo(t *testing.T) {
 	for _, want := range []string{"", "add to the keys"} {
 		forgotten++
 		wantError(t, "a forgotten key", build(func() { Memo(1, forgetful, run) }), want)
+	}
+}
+
+func TestUnitsThatWouldBePooledAreRefused(t *testing.T) {
+	figure := 1.0
+	c := single(func(Blocks, []int32) {}, Out([]int32{1}))
+	for name, test := range map[string]struct {
+		c    Case
+		want string
+	}{
+		"the time":           {c.Report("ns/op", &figure), `the time and Report("ns/op") would both be read as sec/op`},
+		"the time, tidied":   {c.Report("sec/op", &figure), "sec/op"},
+		"the bandwidth":      {c.Rate("B", 1), `the bandwidth and Rate("B") would both be read as B/s`},
+		"the peak":           {c.Report("%peak", &figure), "%peak"},
+		"the host's time":    {c.Label("host").HostTime(), "host-sec/op"},
+		"a label":            {c.Label("x").Report("x-sec/op", &figure), `Label("x") and Report("x-sec/op")`},
+		"two rates":          {c.FLOPs(1).Rate("FLOP", 2), "FLOP/s"},
+		"a rate, a report":   {c.Rate("disk-MB", 1).Report("disk-B/s", &figure), "disk-B/s"},
+		"two reports":        {c.Report("a", &figure).Report("a", &figure), "read as a,"},
+		"no bandwidth":       {c.Bytes(0).Rate("MB", 1), ""},
+		"one label for both": {Sequence(c.Label("host"), c.Label("host")).Report("spun-ns/op", &figure), ""},
+	} {
+		_, err := Point{device: host.Probe()}.build(just(test.c))
+		wantError(t, name, err, test.want)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/x448/float16"
+
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Number is an element of an [Array], or a scalar argument.
@@ -25,10 +27,19 @@ func (f Float16) Float32() float32 { return float16.Float16(f).Float32() }
 // String formats the number, not its bits.
 func (f Float16) String() string { return strconv.FormatFloat(float64(f.Float32()), 'g', -1, 32) }
 
-func isFloatType(t reflect.Type) bool {
-	return t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64 || t == reflect.TypeFor[Float16]()
+var elements = map[reflect.Kind]workload.Element{
+	reflect.Int8: workload.Int8, reflect.Int16: workload.Int16, reflect.Int32: workload.Int32, reflect.Int64: workload.Int64,
+	reflect.Uint8: workload.Uint8, reflect.Uint16: workload.Uint16, reflect.Uint32: workload.Uint32, reflect.Uint64: workload.Uint64,
+	reflect.Float32: workload.Float32, reflect.Float64: workload.Float64,
+	reflect.Int: workload.Int64, reflect.Uint: workload.Uint64, reflect.Uintptr: workload.Uint64, // only as scalars
 }
 
-func isFloat[T Number]() bool { return isFloatType(reflect.TypeFor[T]()) }
-
-func isHalf[T Number]() bool { return reflect.TypeFor[T]() == reflect.TypeFor[Float16]() }
+// elementOf describes a [Number], or the type of a scalar argument.
+func elementOf(t reflect.Type) workload.Element {
+	e := elements[t.Kind()]
+	if t == reflect.TypeFor[Float16]() {
+		e = workload.Float16
+	}
+	e.Name, e.GoType = t.String(), t
+	return e
+}

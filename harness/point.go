@@ -1,14 +1,9 @@
 package harness
 
 import (
-	"cmp"
-	"slices"
-	"sync"
-
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/machine"
-	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Point is one device and one value of each axis of a sweep. An axis's At
@@ -43,9 +38,9 @@ type Device struct {
 	GPU    bool
 
 	Units          int   // multiprocessors, or cores
-	ThreadsPerUnit int   // resident threads a multiprocessor
+	ThreadsPerUnit int   // resident threads per multiprocessor
 	MaxBlock       int   // threads in a block
-	MaxShared      int64 // bytes of shared memory a block
+	MaxShared      int64 // bytes of shared memory per block
 	MaxPacket      int   // bytes in a packet of a [Pipe]; 0 on a device without pipes
 	Memory         int64 // bytes
 	CacheBytes     int64 // the last-level cache
@@ -64,54 +59,29 @@ func (p Point) Device() Device {
 // Skipf skips the point and does not return. Skips are summed up by their text,
 // so give the reason and leave out the point's values.
 func (Point) Skipf(format string, args ...any) {
-	panic(abandon{device.Skipf(format, args...)})
+	workload.Abandon(device.Skipf(format, args...))
 }
-
-// memoryAtStart is read before any point holds memory, since a point may use
-// what earlier ones give back.
-var memoryAtStart = sync.OnceValue(machine.AvailableMemory)
 
 // Need skips the point unless there is room for buffers of n elements, one for
 // each element size given in bytes. The harness makes sure of that anyway, but
 // only once the data has been made; call Need first where that takes long.
 func (p Point) Need(n int, elementBytes ...int) {
-	var total int64
-	for _, each := range elementBytes {
-		if int64(n) > p.device.MaxAlloc/int64(max(each, 1)) {
-			panic(abandon{measure.TooLargeError(p.device)})
-		}
-		total += int64(n) * int64(each)
-	}
-	// The device holds each buffer, and beside it its input or reference.
-	onDevice, onHost := 2*total, total
-	if p.device.SharesMemory {
-		onHost += onDevice
-	}
-	if onDevice > p.device.Memory {
-		panic(abandon{measure.NoRoomError("this device's", p.device.Memory)})
-	}
-	if onHost > memoryAtStart() {
-		panic(abandon{measure.NoRoomError("the host's", machine.TotalMemory())})
+	if err := p.env().Fits(n, elementBytes...); err != nil {
+		workload.Abandon(err)
 	}
 }
 
-// abandon is the panic that leaves a user's function with a skip or a mistake.
-type abandon struct{ err error }
+func (p Point) env() workload.Env {
+	return workload.Env{Device: p.device, Defines: p.defines, Cold: p.cold, Unverified: p.unverified, InTest: p.inTest}
+}
 
 // build calls the user's function and resolves its case for the point's device.
-func (p Point) build(describe func(Point) Case) (resolved measure.Case, err error) {
-	memoryAtStart()
-	giveBack := memos.lend(p)
-	defer func() { err = cmp.Or(giveBack(), err) }()
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case abandon:
-			err = cause.err
-		default:
-			panic(cause)
-		}
-	}()
-	r := resolver{point: p, options: slices.Clone(p.defines), buffers: map[*array]*measure.Buffer{}}
-	return r.resolve(describe(p))
+// Package worker cuts the stack of a panic off at this function's name.
+func (p Point) build(describe func(Point) Case) (_ workload.Case, err error) {
+	defer p.env().Begin().End(&err)
+	c := describe(p)
+	if c.err != nil {
+		return workload.Case{}, c.err
+	}
+	return p.env().Resolve(c.work)
 }

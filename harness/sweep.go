@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/runner"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Grid is a sweep that has not run yet. Its methods other than Run change it
@@ -79,7 +79,7 @@ func (g *Grid) Run(describe func(Point) Case) {
 	g.ran = true
 	sweep := worker.Sweep{
 		Spec: g.spec(),
-		Build: func(at space.Point) (measure.Case, error) {
+		Build: func(at space.Point) (workload.Case, error) {
 			p := newPoint(at)
 			_, p.inTest = g.tb.(*testing.T)
 			return p.build(describe)

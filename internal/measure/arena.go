@@ -1,11 +1,14 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 const (
@@ -13,40 +16,43 @@ const (
 	coldFactor = 4
 	// assumedCache stands in where a device does not tell its cache's size.
 	assumedCache = 256 << 20
-	// tailSlack keeps an overrun of a rack's last copy inside its allocation.
+	// tailSlack keeps an overrun of the last slot inside its allocation.
 	tailSlack = 256 << 10
 )
 
-// An arena holds copies of a case's buffers, called slots. A hot case has one. A
-// cold case has enough to outrun the cache, and the cursor goes round them from
-// op to op and from point to point.
+// An arena holds copies of a case's arrays, called slots. A hot case has one. A cold
+// case has enough to outrun the cache, and the cursor rotates through them from op to
+// op and from point to point.
 type arena struct {
-	plan
-	content string // what the slots were filled with; empty if they need filling again
-	cursor  int
-	racks   []rack // one for each buffer of the case
+	rotation
+	content     string // what the slots were filled with; empty if they need filling again
+	cursor      int
+	allocations []allocation // one for each array of the case
 }
 
-// A plan is the shape of an arena.
-type plan struct {
+// A rotation is how many slots an arena has, and how they are filled.
+type rotation struct {
 	slots int
 	// seeds is how many of the last slots the others are copied from.
 	seeds int
-	// refill is set where a lap touches too little to outrun the cache, as when the
-	// buffers are smaller than their guards. Each lap then starts with a refill.
+	// refill is set where a rotation touches too little to outrun the cache, as when the
+	// arrays are smaller than their guard bands. Each rotation then starts with a refill.
 	refill bool
 }
 
-// A rack is the allocation that holds all copies of one buffer, each between two
-// guard bands.
-type rack struct {
-	space     Space
-	allocator Allocator
-	buffer    device.Buffer
-	pipe      device.Pipe
-	capacity  int64
+// An allocation holds all copies of one array, each between two guard bands.
+type allocation struct {
+	*workload.Array
+	library  allocator // if set, it stands in for the device's own allocator
+	buffer   device.Buffer
+	capacity int64
 
-	size, guard, stride int64
+	guard, stride int64
+}
+
+// An allocator is a [workload.Launcher] that wants its own CUDA memory.
+type allocator interface {
+	AllocCUDA(size int64) (address uintptr, free func() error, err error)
 }
 
 // An adopter is a device that can use memory which another library allocated.
@@ -54,257 +60,199 @@ type adopter interface {
 	Adopt(size int64, alloc func() (address uintptr, free func() error, err error)) (device.Buffer, error)
 }
 
-func newRack(b *Buffer, info device.Info) rack {
-	r := rack{space: b.Space, size: b.Size, stride: b.Size}
-	if !info.Checked && b.Space != NativePipe {
-		// Large buffers start on a page, as they would from any allocator.
-		r.guard = max(info.Align, 512)
-		if b.Size >= 64<<10 {
-			r.guard = max(r.guard, 4096)
+func newAllocation(c workload.Case, array *workload.Array, info device.Info) allocation {
+	a := allocation{Array: array, stride: array.Size()}
+	if !info.Checked && a.Location != workload.NativePipe {
+		// Large arrays start on a page, as they would from any allocator.
+		a.guard = max(info.Align, 512)
+		if a.Size() >= 64<<10 {
+			a.guard = max(a.guard, 4096)
 		}
-		r.stride = roundUp(b.Size, r.guard) + 2*r.guard
+		a.stride = roundUp(a.Size(), a.guard) + 2*a.guard
 	}
-	return r
+	for _, step := range slices.Concat(c.Steps, c.Reset) {
+		if library, ok := step.Launcher.(allocator); ok && a.Location == workload.OnDevice {
+			a.library = library
+		}
+	}
+	return a
 }
 
-// need is the bytes that the rack takes in an arena of this many slots.
-func (r rack) need(slots int) int64 {
-	if r.guard == 0 {
-		return r.size
+// need is the bytes that the allocation takes in an arena of this many slots.
+func (a allocation) need(slots int) int64 {
+	if a.guard == 0 {
+		return a.Size()
 	}
-	if r.space != OnDevice {
-		slots = 1
-	}
-	return int64(slots)*r.stride + tailSlack
+	return a.slots(0, slots).Size + tailSlack
 }
 
-// slots returns count copies from first on, guards and all.
-func (r rack) slots(first, count int) device.Region {
-	if r.space != OnDevice {
-		first = 0
+// slots returns count copies from first on, with their guard bands. Only the device's
+// memory has more than one.
+func (a allocation) slots(first, count int) device.Region {
+	if a.Location != workload.OnDevice {
+		first, count = 0, 1
 	}
-	return device.Region{Buffer: r.buffer, Offset: int64(first) * r.stride, Size: int64(count) * r.stride}
+	return device.Region{Buffer: a.buffer, Offset: int64(first) * a.stride, Size: int64(count) * a.stride}
 }
 
-// bands returns the three parts of a slot.
-func (r rack) bands(slot int) (before, data, after device.Region) {
-	start := r.slots(slot, 1).Offset
-	part := func(from, to int64) device.Region {
-		return device.Region{Buffer: r.buffer, Offset: start + from, Size: to - from}
-	}
-	return part(0, r.guard), part(r.guard, r.guard+r.size), part(r.guard+r.size, r.stride)
-}
+func (a allocation) data(slot int) device.Region { return within(a.slots(slot, 1), a.guard, a.Size()) }
 
-func (r rack) data(slot int) device.Region {
-	_, data, _ := r.bands(slot)
-	return data
-}
-
-func (r *rack) free() (err error) {
-	if r.buffer != nil {
-		err = r.buffer.Free()
-	}
-	if r.pipe != nil {
-		err = r.pipe.Free()
-	}
-	r.buffer, r.pipe, r.capacity = nil, nil, 0
-	return err
+// guards returns the bands after and before a slot's data.
+func (a allocation) guards(slot int) [2]device.Region {
+	whole, end := a.slots(slot, 1), a.guard+a.Size()
+	return [2]device.Region{within(whole, end, a.stride-end), within(whole, 0, a.guard)}
 }
 
 func (a *arena) invalidate() { a.content = "" }
 
 func (a *arena) release() (err error) {
-	for i := range a.racks {
-		err = errors.Join(err, a.racks[i].free())
+	for _, each := range a.allocations {
+		if each.buffer != nil {
+			err = errors.Join(err, each.buffer.Free())
+		}
 	}
 	*a = arena{}
 	return err
 }
 
-func cacheBytes(info device.Info) int64 {
-	if info.CacheBytes > 0 {
-		return info.CacheBytes
-	}
-	return assumedCache
+// advance returns the slot for the next op, and moves the cursor.
+func (a *arena) advance() int {
+	slot := a.cursor % a.slots
+	a.cursor = slot + 1
+	return slot
 }
 
-// plans lists the arenas that serve c, best first.
-func (m *Meter) plans(c Case, racks []rack) []plan {
-	single := plan{slots: 1, seeds: 1}
-	touched := c.footprint()
+// coldBytes is how much must pass before a byte is cold again.
+func (m *Meter) coldBytes() int64 { return coldFactor * cmp.Or(m.info.CacheBytes, assumedCache) }
+
+// rotations lists the arenas that serve c, best first.
+func (m *Meter) rotations(c workload.Case, allocations []allocation) []rotation {
+	single := rotation{slots: 1, seeds: 1}
+	touched := c.Footprint()
 	if !c.Cold || touched == 0 || m.info.Checked || m.options.VerifyOnly {
-		return []plan{single}
+		return []rotation{single}
 	}
 	if c.Bytes > 0 {
 		touched = min(touched, c.Bytes)
 	}
 	var stride int64
-	for _, r := range racks {
-		if r.space == OnDevice {
-			stride += r.stride
+	for _, a := range allocations {
+		if a.Location == workload.OnDevice {
+			stride += a.stride
 		}
 	}
-	lap := coldFactor * cacheBytes(m.info)
-	others := ceilDiv(lap, touched)
-	most := ceilDiv(2*lap, stride)
-	rotating := plan{refill: others > most}
+	others, most := ceilDiv(m.coldBytes(), touched), ceilDiv(2*m.coldBytes(), stride)
+	rotating := rotation{refill: others > most}
 	others = min(others, most)
 	rotating.seeds = int(ceilDiv(others, 16))
 	rotating.slots = int(others) + rotating.seeds
-	if touched >= lap {
-		return []plan{rotating, single} // an op outruns the cache by itself
+	if touched >= m.coldBytes() {
+		return []rotation{rotating, single} // an op outruns the cache by itself
 	}
-	return []plan{rotating}
+	return []rotation{rotating}
 }
 
 // reserve makes the arena the best one for c that fits, or says which limit c is
 // past before it allocates anything.
-func (m *Meter) reserve(c Case) error {
-	racks := make([]rack, len(c.Buffers))
-	for i, b := range c.Buffers {
-		racks[i] = newRack(b, m.info)
-		if b.Space == OnDevice {
-			racks[i].allocator = c.Allocator
+func (m *Meter) reserve(c workload.Case) (err error) {
+	allocations := each(c.Arrays, func(array *workload.Array) allocation { return newAllocation(c, array, m.info) })
+	for _, r := range m.rotations(c, allocations) {
+		if err = m.checkRoom(allocations, r.slots); err != nil { // then free what earlier points left
+			err = cmp.Or(m.arena.release(), m.uploads.evict(0), m.checkRoom(allocations, r.slots))
 		}
-	}
-	var err error
-	for _, p := range m.plans(c, racks) {
-		if err = m.makeRoom(c, racks, p.slots); err == nil {
-			return m.allocate(c, racks, p)
+		if err == nil {
+			return m.allocate(allocations, r)
 		}
 	}
 	return err
 }
 
-// reusable reports whether the arena's i'th allocation can serve r.
-func (m *Meter) reusable(i int, r rack, slots int) bool {
-	if i >= len(m.arena.racks) {
+// reusable reports whether the arena's i'th allocation can serve a.
+func (m *Meter) reusable(i int, a allocation, slots int) bool {
+	if i >= len(m.arena.allocations) {
 		return false
 	}
-	old, need := m.arena.racks[i], r.need(slots)
-	return old.buffer != nil && old.space == r.space && old.allocator == nil && r.allocator == nil &&
-		old.capacity >= need && (old.capacity == need || !m.info.Checked)
+	old, need := m.arena.allocations[i], a.need(slots)
+	return old.buffer != nil && old.Location == a.Location && a.Location != workload.NativePipe &&
+		old.library == nil && a.library == nil && old.capacity >= need && (old.capacity == need || !m.info.Checked)
 }
 
-// makeRoom frees what earlier points left until c fits.
-func (m *Meter) makeRoom(c Case, racks []rack, slots int) error {
-	for _, r := range racks {
-		if r.space != Pageable && r.need(slots) > m.info.MaxAlloc {
-			return TooLargeError(m.info)
-		}
-	}
-	for freed := false; ; freed = true {
-		dev, host := m.shortfall(c, racks, slots)
-		if dev == 0 && host == 0 {
-			return nil
-		}
-		available, err := m.device.Available()
-		if err != nil {
-			return err
-		}
-		if m.info.SharesMemory {
-			host += dev
+// checkRoom skips the point unless what it needs, beyond what is held already, is free.
+func (m *Meter) checkRoom(allocations []allocation, slots int) (err error) {
+	var need, free workload.MemorySize
+	var readBack int64
+	for i, a := range allocations {
+		if a.Location != workload.Pageable {
+			need.Largest = max(need.Largest, a.need(slots))
 		}
 		switch {
-		case dev <= available && host <= machine.AvailableMemory():
-			return nil
-		case !freed:
-			if err := errors.Join(m.arena.release(), m.masters.evict(0)); err != nil {
-				return err
-			}
-		case dev > available:
-			return NoRoomError("this device's", m.info.Memory)
+		case m.reusable(i, a, slots):
+		case a.OnHost():
+			need.Host += a.need(slots)
 		default:
-			return NoRoomError("the host's", machine.TotalMemory())
+			need.Device += a.need(slots)
 		}
-	}
-}
-
-// TooLargeError skips a point that has a buffer past the device's largest.
-func TooLargeError(info device.Info) error {
-	return device.Skipf("a buffer is past this device's limit of %s an allocation", size(info.MaxAlloc))
-}
-
-// NoRoomError skips a point that does not fit in whose memory.
-func NoRoomError(whose string, total int64) error {
-	return device.Skipf("the buffers and their references do not fit in what is free of %s %s of memory", whose, size(total))
-}
-
-// shortfall is how many more bytes c needs than are held already.
-func (m *Meter) shortfall(c Case, racks []rack, slots int) (dev, host int64) {
-	var readBack int64
-	for i, b := range c.Buffers {
-		if !m.reusable(i, racks[i], slots) {
-			if b.onHost() {
-				host += racks[i].need(slots)
-			} else {
-				dev += racks[i].need(slots)
-			}
-		}
-		if b.Space != OnDevice {
+		if a.Location != workload.OnDevice {
 			continue
 		}
-		for _, data := range []Data{b.Initial, b.Exact} {
-			if data.Bytes != nil && m.masters.index(data) < 0 {
-				dev += b.Size
-			}
-			if b.Role == Input {
-				break // the two are one
+		for _, data := range []workload.Data{a.Initial, a.Want} {
+			if data.Bytes != nil && m.uploads.index(data) < 0 {
+				need.Device += a.Size()
 			}
 		}
-		if b.Verify != nil && !comparesOnDevice(b) {
-			readBack = max(readBack, b.Size-int64(cap(m.staging)))
+		if a.Verified() && !comparesOnDevice(a.Array) {
+			readBack = max(readBack, a.Size()-int64(cap(m.staging)))
 		}
 	}
-	return dev, host + readBack
+	if need.Host += readBack; need.Device > 0 || need.Host > 0 {
+		if free.Device, err = m.device.Available(); err != nil {
+			return err
+		}
+		free.Host = machine.AvailableMemory()
+	}
+	return need.Check(m.info, free)
 }
 
-func (m *Meter) allocate(c Case, racks []rack, p plan) error {
-	a := &m.arena
-	for i := range racks {
-		if m.reusable(i, racks[i], p.slots) {
-			old := &a.racks[i]
-			racks[i].buffer, racks[i].capacity, old.buffer = old.buffer, old.capacity, nil
+func (m *Meter) allocate(allocations []allocation, r rotation) error {
+	next := arena{rotation: r, allocations: allocations, cursor: m.arena.cursor}
+	if r == m.arena.rotation {
+		next.content = m.arena.content
+	}
+	for i := range allocations {
+		if m.reusable(i, allocations[i], r.slots) {
+			old := &m.arena.allocations[i]
+			allocations[i].buffer, allocations[i].capacity, old.buffer = old.buffer, old.capacity, nil
 		}
 	}
-	content, cursor := a.content, a.cursor
-	if a.plan != p {
-		content = ""
-	}
-	err := a.release()
-	*a = arena{plan: p, racks: racks, content: content, cursor: cursor}
-	for i := range racks {
-		if err == nil && racks[i].buffer == nil {
-			a.invalidate()
-			err = m.allocateRack(&racks[i], c.Buffers[i])
+	err := m.arena.release()
+	m.arena = next
+	for i := range allocations {
+		if a := &allocations[i]; err == nil && a.buffer == nil {
+			m.arena.invalidate()
+			a.capacity = a.need(r.slots)
+			if a.buffer, err = m.alloc(*a); err != nil {
+				a.buffer, err = nil, fmt.Errorf("allocating %s for %s: %w", size(a.capacity), a.Name, err)
+			}
 		}
 	}
 	return err
 }
 
-func (m *Meter) allocateRack(r *rack, b *Buffer) (err error) {
-	need := r.need(m.arena.slots)
+func (m *Meter) alloc(a allocation) (device.Buffer, error) {
 	pinner, pins := device.Capability[device.Pinner](m.device)
 	piper, pipes := device.Capability[device.Piper](m.device)
 	adopter, adopts := device.Capability[adopter](m.device)
 	switch {
-	case r.space == NativePipe && pipes:
-		r.pipe, err = piper.NewPipe(b.Packet, int(b.Size)/b.Packet)
-	case r.space == Pinned && pins:
-		r.buffer, err = pinner.AllocPinned(need)
-	case r.space == Pageable:
-		r.buffer = make(device.Pageable, need)
-	case r.space != OnDevice:
-		return device.Skipf("this device has neither pinned memory nor pipes")
-	case r.allocator != nil && adopts:
-		r.buffer, err = adopter.Adopt(need, func() (uintptr, func() error, error) { return r.allocator.AllocCUDA(need) })
-	default:
-		r.buffer, err = m.device.Alloc(need)
+	case a.Location == workload.NativePipe && pipes:
+		return piper.NewPipe(a.Packet, a.Len/a.Packet)
+	case a.Location == workload.Pinned && pins:
+		return pinner.AllocPinned(a.capacity)
+	case a.Location == workload.Pageable:
+		return make(device.Pageable, a.capacity), nil
+	case a.Location != workload.OnDevice:
+		return nil, device.Skipf("this device has neither pinned memory nor pipes")
+	case a.library != nil && adopts:
+		return adopter.Adopt(a.capacity, func() (uintptr, func() error, error) { return a.library.AllocCUDA(a.capacity) })
 	}
-	if err != nil {
-		r.buffer, r.pipe = nil, nil
-		return fmt.Errorf("allocating %s for %s: %w", size(need), b.Name, err)
-	}
-	r.capacity = need
-	return nil
+	return m.device.Alloc(a.capacity)
 }

@@ -1,83 +1,65 @@
 package measure
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-// layOut gets the arena ready for j's first op. Where the last point left it so,
+// layOut gets the arena ready for c's first op. Where the last point left it so,
 // the cursor just goes on.
-func (m *Meter) layOut(j *job) error {
+func (m *Meter) layOut(c *builtCase) error {
 	defer m.tracer.phase("lay out")()
-	if err := m.reserve(j.Case); err != nil {
+	if err := m.reserve(c.Case); err != nil {
 		return err
 	}
-	content := describeContent(j.Case)
+	content := describeContent(c.Case)
 	if content != "" && content == m.arena.content {
 		return nil
 	}
-	if err := m.fill(j); err != nil {
-		return err
-	}
 	m.arena.content = content
-	return nil
+	return m.fillArena(c)
 }
 
 // describeContent returns a text that is equal for cases whose slots start out
 // equal, or "" if c leaves them in a state of its own.
-func describeContent(c Case) string {
+func describeContent(c workload.Case) string {
 	if c.Reset != nil {
 		return ""
 	}
 	var text strings.Builder
-	for _, b := range c.Buffers {
-		if b.Role == State || b.Role != Output && b.Initial.ID == 0 {
+	for _, a := range c.Arrays {
+		if a.Role == workload.State || a.Role != workload.Output && a.Initial.ID == 0 {
 			return ""
 		}
-		fmt.Fprintln(&text, b.Size, b.Space, b.Role, b.Initial.ID)
+		fmt.Fprintln(&text, a.Size(), a.Location, a.Role, a.Initial.ID)
 	}
 	return text.String()
 }
 
-// fill makes the last slot from the masters, doubles it into the seeds, and
-// copies those over the rest from the start. So the slots are written in the order
-// in which they will be used, as if a lap had just ended.
-func (m *Meter) fill(j *job) error {
+// fillArena makes the last slot from the uploads, doubles it into the seeds, and copies
+// those over the rest from the start. So the slots are written in the order in which
+// they will be used, as if a rotation had just ended.
+func (m *Meter) fillArena(c *builtCase) error {
 	a := &m.arena
 	a.cursor = 0
 	last := a.slots - 1
-	var steps []device.QueueItem
-	for i, b := range j.Buffers {
-		if b.Space == NativePipe {
-			continue
-		}
-		steps = append(steps, paintGuards(a.racks[i], last, guardWord(i, firstPoison))...)
-		if b.Role == Output {
-			steps = append(steps, paint(a.racks[i].data(last), firstPoison)...)
-			continue
-		}
-		load, err := m.load(b, a.racks[i].data(last))
-		if err != nil {
-			return err
-		}
-		steps = append(steps, load...)
+	items, err := m.load(last, workload.Input, workload.InPlace, workload.State)
+	if err == nil {
+		err = m.do(append(items, a.poison(last, firstPoison)...)...)
 	}
-	if err := m.do(steps...); err != nil {
+	if err != nil || a.slots == 1 { // a single slot is reset before each op
 		return err
 	}
-	if a.slots == 1 {
-		return nil // a single slot is reset before each op
-	}
-	steps = m.bind(j, j.Reset, last)
+	items = m.bind(c, c.Reset, last)
 	replicate := func(to, from, count int) {
-		for _, r := range a.racks {
-			if r.space == OnDevice {
-				steps = append(steps, copyStep(r.slots(to, count), r.slots(from, count)))
+		for _, each := range a.allocations {
+			if each.Location == workload.OnDevice {
+				items = append(items, copyItem(each.slots(to, count), each.slots(from, count)))
 			}
 		}
 	}
@@ -89,51 +71,57 @@ func (m *Meter) fill(j *job) error {
 	for slot := 0; slot < firstSeed; slot += a.seeds {
 		replicate(slot, firstSeed, min(a.seeds, firstSeed-slot))
 	}
-	return m.do(steps...)
+	return m.do(items...)
 }
 
-// load returns the steps that put b's initial content in a region. On the host it
-// needs none, and copies at once.
-func (m *Meter) load(b *Buffer, region device.Region) ([]device.QueueItem, error) {
-	if dst, ok := hostBytes(region); ok {
-		raw.Copy(dst, b.Initial.Bytes)
-		return nil, nil
+// load returns the commands that give a slot's arrays of these roles their initial
+// content. Those on the host need none, and are copied at once.
+func (m *Meter) load(slot int, roles ...workload.Role) (items []device.QueueItem, err error) {
+	for _, a := range m.arena.allocations {
+		if a.Initial.Bytes == nil || !slices.Contains(roles, a.Role) {
+			continue
+		}
+		if dst, ok := hostBytes(a.data(slot)); ok {
+			raw.Copy(dst, a.Initial.Bytes)
+			continue
+		}
+		initial, err := m.uploaded(a.Initial)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, copyItem(a.data(slot), initial))
 	}
-	master, err := m.master(b.Initial)
-	return []device.QueueItem{copyStep(region, master)}, err
+	return items, nil
 }
 
-// reset returns the untimed steps that make a slot ready for an op.
-func (m *Meter) reset(j *job, slot int) ([]device.QueueItem, error) {
-	var steps []device.QueueItem
-	for i, b := range j.Buffers {
-		if b.Role == InPlace {
-			load, err := m.load(b, m.arena.racks[i].data(slot))
-			if err != nil {
-				return nil, err
-			}
-			steps = append(steps, load...)
+// poison returns the commands that fill a slot's outputs and guard bands.
+func (a *arena) poison(slot int, poison uint32) (items []device.QueueItem) {
+	for i, each := range a.allocations {
+		for _, band := range each.guards(slot) {
+			items = append(items, fill(band, guardWord(i, poison))...)
+		}
+		if each.Role == workload.Output {
+			items = append(items, fill(each.data(slot), poison)...)
 		}
 	}
-	return append(steps, m.bind(j, j.Reset, slot)...), nil
+	return items
 }
 
-// advance returns the slot for the next op, and moves the cursor.
-func (a *arena) advance() int {
-	slot := a.cursor % a.slots
-	a.cursor = slot + 1
-	return slot
+// reset returns the untimed commands that make a slot ready for an op.
+func (m *Meter) reset(c *builtCase, slot int) ([]device.QueueItem, error) {
+	items, err := m.load(slot, workload.InPlace)
+	return append(items, m.bind(c, c.Reset, slot)...), err
 }
 
 // room returns how many of the next ops can be queued in one batch, refilling
 // the arena first if that is none.
-func (m *Meter) room(j *job, ops int) (int, error) {
+func (m *Meter) room(c *builtCase, ops int) (int, error) {
 	a := &m.arena
 	if !a.refill {
 		return ops, nil
 	}
 	if a.cursor == a.slots {
-		if err := m.fill(j); err != nil {
+		if err := m.fillArena(c); err != nil {
 			return 0, err
 		}
 	}
@@ -141,82 +129,59 @@ func (m *Meter) room(j *job, ops int) (int, error) {
 }
 
 // bind turns steps into commands on one slot.
-func (m *Meter) bind(j *job, steps []Step, slot int) []device.QueueItem {
-	rackOf := func(v View) rack { return m.arena.racks[slices.Index(j.Buffers, v.Buffer)] }
-	region := func(v View) device.Region {
-		data := rackOf(v).data(slot)
-		return device.Region{Buffer: data.Buffer, Offset: data.Offset + v.Offset, Size: v.Size}
+func (m *Meter) bind(c *builtCase, steps []workload.Step, slot int) []device.QueueItem {
+	region := func(arg workload.Argument) device.Region {
+		a := m.arena.allocations[slices.Index(c.Arrays, arg.View.Array)]
+		return within(a.data(slot), arg.View.Offset, arg.View.Size)
 	}
-	bindArg := func(arg Arg) device.Arg {
+	bindArg := func(arg workload.Argument) device.Arg {
 		switch {
 		case arg.Scalar != nil:
 			return device.Scalar(arg.Scalar)
 		case arg.Shared > 0:
 			return device.Shared(arg.Shared)
 		case arg.Symbol != "":
-			return device.Constant{Symbol: arg.Symbol, Region: region(arg.View)}
-		case arg.View.Buffer.Space == NativePipe:
-			return device.PipeArg{Pipe: rackOf(arg.View).pipe}
+			return device.Constant{Symbol: arg.Symbol, Region: region(arg)}
+		case arg.View.Array.Location == workload.NativePipe:
+			return device.PipeArg{Pipe: region(arg).Buffer}
 		}
-		return region(arg.View)
+		return region(arg)
 	}
-	bound := make([]device.QueueItem, len(steps))
-	for i, step := range steps {
-		bound[i].Lane = step.Lane
-		switch l := step.Launch; {
-		case l != nil:
-			bound[i].Command = device.Launch{
-				Kernel: j.kernels[l], Dims: l.Dims, Grid: l.Grid, Block: l.Block, Args: each(l.Args, bindArg),
-			}
-		case step.Copy != nil:
-			bound[i].Command = device.Copy{Dst: region(step.Copy.Dst), Src: region(step.Copy.Src)}
-		default:
-			bound[i].Command = device.External{Queue: step.External.Queue, Buffers: each(step.External.Buffers, region)}
+	items := make([]device.QueueItem, len(steps))
+	for i := range steps {
+		step := &steps[i]
+		items[i].Lane = step.Lane
+		switch step.Kind {
+		case workload.Launch:
+			launch := step.Shape
+			launch.Kernel, launch.Args = c.kernels[step], each(step.Args, bindArg)
+			items[i].Command = launch
+		case workload.Copy:
+			items[i].Command = device.Copy{Dst: region(step.Args[0]), Src: region(step.Args[1])}
+		case workload.External:
+			items[i].Command = device.External{Queue: step.Launcher.Launch, Buffers: each(step.Args, region)}
 		}
 	}
-	return bound
+	return items
 }
 
-func each[From, To any](from []From, convert func(From) To) []To {
-	to := make([]To, len(from))
-	for i, v := range from {
-		to[i] = convert(v)
-	}
-	return to
-}
-
-func paintGuards(r rack, slot int, word uint32) []device.QueueItem {
-	before, _, after := r.bands(slot)
-	return append(paint(before, word), paint(after, word)...)
-}
-
-// paint returns the steps that repeat word over a region, in step with the
-// buffer's start. On the host it needs none, and paints at once.
-func paint(r device.Region, word uint32) []device.QueueItem {
+// fill returns the commands that repeat word over a region, in step with the start of
+// its buffer. One on the host needs none, and is filled at once.
+func fill(r device.Region, word uint32) (items []device.QueueItem) {
 	if dst, ok := hostBytes(r); ok {
-		chunk := pattern(word, r.Offset, min(r.Size, raw.ChunkLen))
+		chunk := raw.Pattern(word, r.Offset, min(r.Size, raw.ChunkLen))
 		raw.Chunks(len(dst), func(lo, hi int) { copy(dst[lo:hi], chunk) })
 		return nil
 	}
-	var steps []device.QueueItem
-	end := r.Offset + r.Size
-	wordsStart := min(roundUp(r.Offset, 4), end)
-	wordsEnd := max(end/4*4, wordsStart)
-	for i, edges := range [][2]int64{{r.Offset, wordsStart}, {wordsStart, wordsEnd}, {wordsEnd, end}} {
-		part := device.Region{Buffer: r.Buffer, Offset: edges[0], Size: edges[1] - edges[0]}
-		switch {
-		case part.Size == 0:
-		case i == 1:
-			steps = append(steps, device.QueueItem{Command: device.Fill{Dst: part, Word: word}})
-		default:
-			steps = append(steps, copyStep(part, hostRegion(pattern(word, part.Offset, part.Size))))
+	head := min(roundUp(r.Offset, 4)-r.Offset, r.Size)
+	words := (r.Size - head) / 4 * 4
+	if words > 0 {
+		items = append(items, device.QueueItem{Command: device.Fill{Dst: within(r, head, words), Word: word}})
+	}
+	for _, part := range []device.Region{within(r, 0, head), within(r, head+words, r.Size-head-words)} {
+		if part.Size > 0 {
+			items = append(items, copyItem(part, hostRegion(raw.Pattern(word, part.Offset, part.Size))))
 		}
 	}
-	return steps
-}
-
-// pattern returns what paint leaves in size bytes at offset.
-func pattern(word uint32, offset, size int64) []byte {
-	phase := offset % 4
-	return slices.Repeat(binary.LittleEndian.AppendUint32(nil, word), int(size/4+2))[phase : phase+size]
+	return items
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Meter measures cases on one device. It keeps kernels, uploaded data and the
@@ -15,15 +16,15 @@ type Meter struct {
 	monitor device.Monitor // nil without one
 	options Options
 
-	kernels  map[string]builtKernel
-	masters  masters
-	arena    arena
-	verdict  device.Buffer     // where the compare kernel answers
-	pinned   device.HostBuffer // what large uploads pass through
-	staging  []byte            // where buffers are read back to
-	copyRate float64           // bytes a second; measured when a profile first needs it
-	coreMHz  int               // at the last reading
-	spoiled  bool
+	kernels   map[string]builtKernel
+	uploads   uploadCache
+	arena     arena
+	verdict   device.Buffer     // where the compare kernel answers
+	pinned    device.HostBuffer // what large uploads pass through
+	staging   []byte            // where buffers are read back to
+	copyRate  float64           // bytes per second; measured when a profile first needs it
+	coreMHz   int               // at the last reading
+	corrupted bool
 
 	tracer *tracer // of the point in hand; nil without a profile
 }
@@ -36,68 +37,71 @@ func New(dev device.Device, monitor device.Monitor, options Options) *Meter {
 	}
 }
 
-// Spoiled reports whether a failure has left the process unfit to measure in: a
+// Corrupted reports whether a failure has left the process unfit to measure in: a
 // driver's error may stick, and a stray write may have landed anywhere.
-func (m *Meter) Spoiled() bool { return m.spoiled }
+func (m *Meter) Corrupted() bool { return m.corrupted }
 
 // Close releases the device and all that is on it.
 func (m *Meter) Close() error {
 	err := m.arena.release()
-	err = errors.Join(err, m.masters.evict(0), m.device.Close())
+	err = errors.Join(err, m.uploads.evict(0), m.device.Close())
 	if m.monitor != nil {
 		err = errors.Join(err, m.monitor.Close())
 	}
 	return err
 }
 
-// A job is a case with its kernels built.
-type job struct {
-	Case
-	kernels map[*Launch]device.Kernel
+// A builtCase is a case with its kernels built.
+type builtCase struct {
+	workload.Case
+	kernels map[*workload.Step]device.Kernel
 	serial  bool // as in device.Batch
 }
 
 // Measure verifies c and takes one sample of it. A [device.SkipError] says that
 // the device cannot run it.
-func (m *Meter) Measure(c Case) (Result, error) {
+func (m *Meter) Measure(c workload.Case) (Sample, error) {
 	m.tracer = newTracer(m.options.TraceOps)
-	result, err := m.measure(c)
+	sample, err := m.measure(c)
 	if err != nil {
 		m.arena.invalidate()
 	}
-	return result, errors.Join(err, m.masters.endPoint(m.info))
+	for i, a := range m.arena.allocations { // so that the host can free the case's data
+		m.arena.allocations[i].Array = &workload.Array{Location: a.Location}
+	}
+	return sample, errors.Join(err, m.uploads.endPoint(m.info))
 }
 
-func (m *Meter) measure(c Case) (Result, error) {
-	j, err := m.build(c)
+func (m *Meter) measure(resolved workload.Case) (Sample, error) {
+	c, err := m.build(resolved)
 	if err != nil {
-		return Result{}, err
+		return Sample{}, err
 	}
-	if err := m.layOut(j); err != nil {
-		return Result{}, err
+	if err := m.layOut(c); err != nil {
+		return Sample{}, err
 	}
-	if _, err := m.room(j, 1); err != nil {
-		return Result{}, err
+	if _, err := m.room(c, 1); err != nil {
+		return Sample{}, err
 	}
-	opTime, err := m.verify(j, m.arena.advance(), firstPoison)
+	opTime, err := m.verify(c, m.arena.advance(), firstPoison)
 	if err != nil {
-		return Result{}, err
+		return Sample{}, err
 	}
-	var result Result
+	var sample Sample
 	if !m.options.VerifyOnly {
-		if result, err = m.sample(j, opTime); err != nil {
-			return Result{}, err
+		if sample, err = m.sample(c, opTime); err != nil {
+			return Sample{}, err
 		}
 	}
-	if err := m.verifyAgain(j); err != nil {
-		return Result{}, err
+	if err := m.verifyAgain(c); err != nil {
+		return Sample{}, err
 	}
 	if m.tracer != nil && !m.options.VerifyOnly {
-		if result.Profile, err = m.profile(j, result.Metrics[0].Value); err != nil {
-			return Result{}, err
+		if sample.Profile, err = m.profile(c, sample.Metrics[0].Value); err != nil {
+			return Sample{}, err
 		}
 	}
-	return result, nil
+	return sample, nil
 }
 
 // run is the one way to the device, so that the watchdog sees every batch.
@@ -112,25 +116,25 @@ func (m *Meter) run(batch device.Batch) (device.Timing, error) {
 	timing, err := m.device.Run(batch)
 	var skip *device.SkipError
 	if err != nil && !errors.As(err, &skip) {
-		m.spoiled = true
+		m.corrupted = true
 	}
 	return timing, err
 }
 
 // do runs work that is no part of a sample. A profile shows its transfers.
-func (m *Meter) do(steps ...device.QueueItem) error {
-	if m.tracer == nil || !slices.ContainsFunc(steps, isTransfer) {
-		_, err := m.run(device.Batch{Items: steps})
+func (m *Meter) do(items ...device.QueueItem) error {
+	if m.tracer == nil || !slices.ContainsFunc(items, isTransfer) {
+		_, err := m.run(device.Batch{Items: items})
 		return err
 	}
-	timing, err := m.run(device.Batch{Items: steps, Detail: device.PerStep})
+	timing, err := m.run(device.Batch{Items: items, Detail: device.PerStep})
 	if err == nil {
-		m.tracer.transfers(steps, timing.Spans)
+		m.tracer.transfers(items, timing.Spans)
 	}
 	return err
 }
 
-func copyStep(dst, src device.Region) device.QueueItem {
+func copyItem(dst, src device.Region) device.QueueItem {
 	return device.QueueItem{Command: device.Copy{Dst: dst, Src: src}}
 }
 
@@ -145,6 +149,19 @@ func hostBytes(r device.Region) ([]byte, bool) {
 		return nil, false
 	}
 	return buffer.Bytes()[r.Offset : r.Offset+r.Size], true
+}
+
+// within returns size bytes of a region, from offset on.
+func within(r device.Region, offset, size int64) device.Region {
+	return device.Region{Buffer: r.Buffer, Offset: r.Offset + offset, Size: size}
+}
+
+func each[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i, v := range from {
+		to[i] = convert(v)
+	}
+	return to
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }

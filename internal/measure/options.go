@@ -23,13 +23,13 @@ type Options struct {
 	Watch func(busy bool)
 }
 
-// A Result is one sample. It travels between processes as JSON.
-type Result struct {
+// A Sample is one measurement of a point. It travels between processes as JSON.
+type Sample struct {
 	Ops      int      // how many were timed; 0 under VerifyOnly
 	Metrics  []Metric // ns/op first; all finite and above 0
 	Warnings []string // texts that recur from point to point, to be summed up
 	Clocks   string   // the card's clocks during the sample, where known
-	Profile  *profile.Point
+	Profile  *profile.Timeline
 }
 
 // A Metric is one value of a result line.

@@ -3,10 +3,10 @@ package measure
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 const (
@@ -38,24 +38,24 @@ const (
 	serialAlways = 2 * time.Millisecond
 )
 
-// sample warms up and times j, whose op is thought to take opTime.
-func (m *Meter) sample(j *job, opTime time.Duration) (Result, error) {
-	opTime, err := m.warmUp(j, opTime)
+// sample warms up and times c, whose op is thought to take opTime.
+func (m *Meter) sample(c *builtCase, opTime time.Duration) (Sample, error) {
+	opTime, err := m.warmUp(c, opTime)
 	if err != nil {
-		return Result{}, err
+		return Sample{}, err
 	}
 	defer m.tracer.phase("sample")()
 	for retakes := 0; ; retakes++ {
-		s, err := m.take(j, opTime)
+		s, err := m.take(c, opTime)
 		if err != nil {
-			return Result{}, err
+			return Sample{}, err
 		}
 		health, err := m.health()
 		if err != nil {
-			return Result{}, err
+			return Sample{}, err
 		}
 		if health.Throttle == "" || retakes == maxRetakes {
-			return m.report(j, s, health)
+			return m.report(c, s, health)
 		}
 	}
 }
@@ -71,9 +71,9 @@ func (m *Meter) health() (device.Health, error) {
 	return health, nil
 }
 
-// warmUp runs j until it has settled, and returns how long to expect an op to take.
+// warmUp runs c until it has settled, and returns how long to expect an op to take.
 // The verified op is no guide to that, since a runtime may compile at a first launch.
-func (m *Meter) warmUp(j *job, opTime time.Duration) (time.Duration, error) {
+func (m *Meter) warmUp(c *builtCase, opTime time.Duration) (time.Duration, error) {
 	defer m.tracer.phase("warm up")()
 	start := time.Now()
 	previous, timeSettled := math.Inf(1), false
@@ -85,10 +85,10 @@ func (m *Meter) warmUp(j *job, opTime time.Duration) (time.Duration, error) {
 		clockSettled := health.CoreMHz == m.coreMHz || time.Since(start) > clockTime
 		m.coreMHz = health.CoreMHz
 		if clockSettled && timeSettled {
-			return opTime, m.chooseMethod(j, opTime, previous)
+			return opTime, m.chooseMethod(c, opTime, previous)
 		}
-		var s samples
-		if opTime, err = m.batch(j, m.batchOps(j, opTime), &s); err != nil {
+		var s timings
+		if opTime, err = m.batch(c, m.batchOps(c, opTime), &s); err != nil {
 			return 0, err
 		}
 		mean := s.batchMeans[0]
@@ -97,43 +97,43 @@ func (m *Meter) warmUp(j *job, opTime time.Duration) (time.Duration, error) {
 	}
 }
 
-// chooseMethod settles which of CUPTI's two methods times j, whose op has just read
+// chooseMethod settles which of CUPTI's two methods times c, whose op has just read
 // nanos by the usual one. Both only ever add time, so the lower reading is the better.
-func (m *Meter) chooseMethod(j *job, opTime time.Duration, nanos float64) error {
-	perStep := nanos / float64(len(j.Steps))
-	if m.info.Timer != device.TimerCUPTI || j.Elapsed || perStep < float64(serialFrom) {
+func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) error {
+	perStep := nanos / float64(len(c.Steps))
+	if m.info.Timer != device.TimerCUPTI || c.Elapsed || perStep < float64(serialFrom) {
 		return nil
 	}
-	j.serial = true
+	c.serial = true
 	if perStep > float64(serialAlways) {
 		return nil
 	}
-	var s samples
-	if _, err := m.batch(j, m.batchOps(j, opTime), &s); err != nil {
+	var s timings
+	if _, err := m.batch(c, m.batchOps(c, opTime), &s); err != nil {
 		return err
 	}
-	j.serial = s.batchMeans[0] < nanos
+	c.serial = s.batchMeans[0] < nanos
 	return nil
 }
 
 // take times batches until the sample is complete.
-func (m *Meter) take(j *job, opTime time.Duration) (*samples, error) {
-	s := &samples{}
+func (m *Meter) take(c *builtCase, opTime time.Duration) (*timings, error) {
+	s := &timings{}
 	m.tracer.dropOps()
 	for start := time.Now(); !m.complete(s, time.Since(start)); {
-		ops := m.batchOps(j, opTime)
+		ops := m.batchOps(c, opTime)
 		if m.options.Ops > 0 {
 			ops = min(ops, m.options.Ops-len(s.ops))
 		}
 		var err error
-		if opTime, err = m.batch(j, ops, s); err != nil {
+		if opTime, err = m.batch(c, ops, s); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-func (m *Meter) complete(s *samples, elapsed time.Duration) bool {
+func (m *Meter) complete(s *timings, elapsed time.Duration) bool {
 	switch {
 	case len(s.ops) == 0:
 		return false
@@ -147,23 +147,19 @@ func (m *Meter) complete(s *samples, elapsed time.Duration) bool {
 	return elapsed >= sampleTime || relativeError(s.batchMeans) <= steadyError
 }
 
-func (m *Meter) batchOps(j *job, opTime time.Duration) int {
+func (m *Meter) batchOps(c *builtCase, opTime time.Duration) int {
 	// Lanes meet only at the end of a batch, and the host's buffers are reset
 	// while a batch is put together, so such ops go one at a time.
-	if j.usesLanes() || j.has(func(b *Buffer) bool { return b.onHost() && b.Role == InPlace }) {
+	if c.UsesLanes() || c.Has(func(b *workload.Array) bool { return b.OnHost() && b.Role == workload.InPlace }) {
 		return 1
 	}
-	return max(1, min(int(batchTime/max(opTime, 1)), maxBatchSteps/len(j.Steps)))
-}
-
-func (j *job) usesLanes() bool {
-	return slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Lane != 0 })
+	return max(1, min(int(batchTime/max(opTime, 1)), maxBatchSteps/len(c.Steps)))
 }
 
 // batch queues up to ops ops back to back and adds their times to s. It returns
 // how long the next batch should expect an op to take, its reset included.
-func (m *Meter) batch(j *job, ops int, s *samples) (time.Duration, error) {
-	ops, err := m.room(j, ops)
+func (m *Meter) batch(c *builtCase, ops int, s *timings) (time.Duration, error) {
+	ops, err := m.room(c, ops)
 	if err != nil {
 		return 0, err
 	}
@@ -171,15 +167,15 @@ func (m *Meter) batch(j *job, ops int, s *samples) (time.Duration, error) {
 	firsts := make([]int, ops)
 	for i := range firsts {
 		slot := m.arena.advance()
-		reset, err := m.reset(j, slot)
+		reset, err := m.reset(c, slot)
 		if err != nil {
 			return 0, err
 		}
 		steps = append(steps, trailing...)
 		switch {
-		case m.arena.slots > 1: // reset after its op, so that a whole lap passes before the next
+		case m.arena.slots > 1: // reset after its op, so that a whole rotation passes before the next
 			trailing = reset
-		case j.usesLanes(): // the other lanes would not wait for it
+		case c.UsesLanes(): // the other lanes would not wait for it
 			if err := m.do(reset...); err != nil {
 				return 0, err
 			}
@@ -187,19 +183,19 @@ func (m *Meter) batch(j *job, ops int, s *samples) (time.Duration, error) {
 			steps = append(steps, reset...)
 		}
 		firsts[i] = len(steps)
-		steps = append(steps, m.bind(j, j.Steps, slot)...)
+		steps = append(steps, m.bind(c, c.Steps, slot)...)
 	}
 	detail := device.PerStep
-	if len(steps) == ops*len(j.Steps) && !j.Elapsed && j.labels() == nil {
+	if len(steps) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {
 		detail = device.Pooled
 	}
-	timing, err := m.run(device.Batch{Items: steps, Detail: detail, Serial: j.serial})
+	timing, err := m.run(device.Batch{Items: steps, Detail: detail, Serial: c.serial})
 	if err != nil {
 		return 0, err
 	}
-	spans := each(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(j.Steps)] })
-	s.add(j.Case, spans, timing)
-	m.tracer.ops(j.Steps, spans)
+	spans := each(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(c.Steps)] })
+	s.add(c.Case, spans, timing)
+	m.tracer.ops(c.Steps, spans)
 	busy := max(time.Duration(elapsed(timing.Spans)), timing.Queuing)
 	return busy / time.Duration(ops), m.do(trailing...)
 }

@@ -3,10 +3,12 @@ package measure
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/profile"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // tracedTransfers caps a point's uploads, and its downloads, outside the timed ops.
@@ -15,9 +17,9 @@ const tracedTransfers = 2
 // A tracer gathers one point's events. A nil tracer gathers nothing.
 type tracer struct {
 	maxOps   int
-	phases   []profile.Event
-	setUp    map[string][]profile.Event // by name
-	timed    []profile.Event
+	phases   []profile.Interval
+	setUp    map[string][]profile.Interval // by name
+	timed    []profile.Interval
 	timedOps int
 }
 
@@ -25,7 +27,7 @@ func newTracer(maxOps int) *tracer {
 	if maxOps == 0 {
 		return nil
 	}
-	return &tracer{maxOps: maxOps, setUp: map[string][]profile.Event{}}
+	return &tracer{maxOps: maxOps, setUp: map[string][]profile.Interval{}}
 }
 
 // phase starts an event on the host's track, and returns what ends it.
@@ -34,7 +36,7 @@ func (t *tracer) phase(name string) (end func()) {
 	return func() {
 		if t != nil {
 			span := device.Span{Start: start.UnixNano(), End: start.UnixNano() + int64(time.Since(start))}
-			t.phases = append(t.phases, profile.Event{Name: name, Span: span})
+			t.phases = append(t.phases, profile.Interval{Name: name, Span: span})
 		}
 	}
 }
@@ -58,24 +60,37 @@ func (t *tracer) transfers(steps []device.QueueItem, spans []device.Span) {
 	for i, step := range steps {
 		c, ok := step.Command.(device.Copy)
 		if name := transferName(step); ok && name != "" {
-			events := append(slices.Clip(t.setUp[name]), profile.Event{Name: name + " (untimed)", Span: spans[i], Bytes: c.Src.Size})
-			slices.SortStableFunc(events, func(a, b profile.Event) int { return int(b.Bytes - a.Bytes) })
+			events := append(slices.Clip(t.setUp[name]), profile.Interval{Name: name + " (untimed)", Span: spans[i], Bytes: c.Src.Size})
+			slices.SortStableFunc(events, func(a, b profile.Interval) int { return int(b.Bytes - a.Bytes) })
 			t.setUp[name] = events[:min(len(events), tracedTransfers)]
 		}
 	}
 }
 
 // ops keeps the first timed ops. The cap counts steps, but never splits an op.
-func (t *tracer) ops(steps []Step, ops [][]device.Span) {
+func (t *tracer) ops(steps []workload.Step, ops [][]device.Span) {
 	for _, spans := range ops {
 		if t == nil || t.timedOps > 0 && len(t.timed)+len(spans) > t.maxOps {
 			return
 		}
 		t.timedOps++
 		for i, span := range spans {
-			t.timed = append(t.timed, profile.Event{Name: steps[i].name(), Span: span, Lane: steps[i].Lane})
+			t.timed = append(t.timed, profile.Interval{Name: stepName(&steps[i]), Span: span, Lane: steps[i].Lane})
 		}
 	}
+}
+
+// stepName is what a profile calls a step.
+func stepName(s *workload.Step) string {
+	switch {
+	case s.Kind == workload.Launch:
+		return s.Kernel
+	case s.Kind == workload.Copy && s.Args[1].View.Array.OnHost():
+		return "upload"
+	case s.Kind == workload.Copy && s.Args[0].View.Array.OnHost():
+		return "download"
+	}
+	return strings.ToLower(s.Name())
 }
 
 // dropOps forgets the ops of the warm-up, or of a sample that is taken again.
@@ -87,35 +102,35 @@ func (t *tracer) dropOps() {
 
 // profile completes the point's profile with what it takes to say what bounds an
 // op of opNanos.
-func (m *Meter) profile(j *job, opNanos float64) (*profile.Point, error) {
+func (m *Meter) profile(c *builtCase, opNanos float64) (*profile.Timeline, error) {
 	t := m.tracer
 	m.tracer = nil // the probes below are no part of the point
-	point := &profile.Point{
+	point := &profile.Timeline{
 		Host:   t.phases,
 		Ops:    t.timedOps,
 		Device: slices.Concat(t.setUp["upload"], t.setUp["download"], t.timed),
 		Facts: profile.Facts{
-			OpNanos: opNanos, Bytes: j.Bytes, Cold: j.Cold,
-			FitsCache: j.footprint() <= m.info.CacheBytes,
+			OpNanos: opNanos, Bytes: c.Bytes, Cold: c.Cold,
+			FitsCache: c.Footprint() <= m.info.CacheBytes,
 		},
 	}
-	for _, step := range j.Steps {
-		l := step.Launch
-		if l == nil {
+	for i := range c.Steps {
+		l := &c.Steps[i]
+		if l.Kind != workload.Launch {
 			continue
 		}
-		usage, err := j.kernels[l].Usage(l.threads(), l.shared())
+		usage, err := c.kernels[l].Usage(l.BlockThreads(), l.Shared())
 		if err != nil {
 			return nil, err
 		}
-		empty, err := m.timeEmptyLaunch(l)
+		empty, err := m.timeEmptyLaunch(l.Shape)
 		if err != nil {
 			return nil, err
 		}
 		point.Facts.EmptyNanos += empty
-		kernel := profile.Kernel{Name: l.Source.Kernel, Options: l.Source.Options, Block: l.Block[:l.Dims], Usage: usage, Resident: -1}
+		kernel := profile.KernelUsage{Name: l.Source.Kernel, Options: l.Source.Options, Block: l.Shape.Block[:l.Shape.Dims], Usage: usage, Resident: -1}
 		if usage.Occupancy >= 0 && m.info.ThreadsPerUnit > 0 {
-			threads := float64(l.threads()) * float64(l.Grid[0]) * float64(l.Grid[1]) * float64(l.Grid[2])
+			threads := float64(l.BlockThreads()) * float64(l.Shape.Grid[0]) * float64(l.Shape.Grid[1]) * float64(l.Shape.Grid[2])
 			kernel.Resident = min(usage.Occupancy, threads/float64(m.info.Units*m.info.ThreadsPerUnit))
 		}
 		point.Kernels = append(point.Kernels, kernel)
@@ -126,12 +141,11 @@ func (m *Meter) profile(j *job, opNanos float64) (*profile.Point, error) {
 }
 
 // timeEmptyLaunch times a kernel that does nothing, in l's shape.
-func (m *Meter) timeEmptyLaunch(l *Launch) (float64, error) {
-	kernel, err := m.ownKernel("nothing")
-	if err != nil {
+func (m *Meter) timeEmptyLaunch(l device.Launch) (nanos float64, err error) {
+	if l.Kernel, err = m.builtinKernel("nothing"); err != nil {
 		return 0, err
 	}
-	return m.timeProbe(device.QueueItem{Command: device.Launch{Kernel: kernel, Dims: l.Dims, Grid: l.Grid, Block: l.Block}})
+	return m.timeProbe(device.QueueItem{Command: l})
 }
 
 func (m *Meter) timeProbe(step device.QueueItem) (float64, error) {
@@ -151,17 +165,17 @@ func (m *Meter) memoryCeiling() (rate float64, err error) {
 	if m.copyRate > 0 {
 		return m.copyRate, nil
 	}
-	half := roundUp(min(coldFactor*cacheBytes(m.info), m.info.MaxAlloc/2)/2, 4096)
+	half := roundUp(min(m.coldBytes(), m.info.MaxAlloc/2)/2, 4096)
 	buffer, err := m.device.Alloc(2 * half)
 	if err != nil {
 		return 0, err
 	}
 	defer func() { err = errors.Join(err, buffer.Free()) }()
 	src, dst := device.Region{Buffer: buffer, Size: half}, device.Region{Buffer: buffer, Offset: half, Size: half}
-	if err := m.do(paint(src, firstPoison)...); err != nil {
+	if err := m.do(fill(src, firstPoison)...); err != nil {
 		return 0, err
 	}
-	nanos, err := m.timeProbe(copyStep(dst, src))
+	nanos, err := m.timeProbe(copyItem(dst, src))
 	if err != nil {
 		return 0, err
 	}

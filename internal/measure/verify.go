@@ -1,13 +1,12 @@
 package measure
 
 import (
-	"bytes"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // firstPoison fills outputs for the first verification, and its complement for the
@@ -21,68 +20,56 @@ var extremePoisons = []uint32{0x7FFFFFFF, 0x80000000, 0xFFFFFFFF, 0, 0x7F7FFFFF}
 
 const smallOutput = 16 << 10
 
-// guardWord differs from buffer to buffer, or a kernel that runs off the end of them
+// guardWord differs from array to array, or a kernel that runs off the end of them
 // all could copy one guard band onto another unseen. As floats the words are of like
 // size, so that adding one changes another. Sign and order turn with the poison.
-func guardWord(buffer int, poison uint32) uint32 {
-	scale := (uint32(buffer) ^ poison>>30) % 4
-	return poison&(1<<31) | (0x48+scale)<<24 | (uint32(buffer+1)*0x9E3779B1^poison)>>8
+func guardWord(array int, poison uint32) uint32 {
+	scale := (uint32(array) ^ poison>>30) % 4
+	return poison&(1<<31) | (0x48+scale)<<24 | (uint32(array+1)*0x9E3779B1^poison)>>8
 }
 
 // verifyAgain checks the slot of the last op, with other poisons. A kernel that is
 // right only once, through a counter that it leaves behind or a pipe that jams, would
 // otherwise be timed doing nothing. Transfers are spared, since comparing on the host
 // costs more than they do.
-func (m *Meter) verifyAgain(j *job) error {
-	if len(j.Buffers) == 0 || j.has((*Buffer).onHost) {
+func (m *Meter) verifyAgain(c *builtCase) error {
+	if len(c.Arrays) == 0 || c.Has((*workload.Array).OnHost) {
 		return nil
 	}
 	poisons := []uint32{^firstPoison}
-	if !m.info.Checked && j.has(func(b *Buffer) bool { return b.Role == Output && b.Verify != nil && b.Size <= smallOutput }) {
+	if !m.info.Checked && c.Has(func(a *workload.Array) bool {
+		return a.Role == workload.Output && a.Verified() && a.Size() <= smallOutput
+	}) {
 		poisons = append(poisons, extremePoisons...)
 	}
 	for _, poison := range poisons {
-		if _, err := m.verify(j, m.arena.cursor-1, poison); err != nil {
+		if _, err := m.verify(c, m.arena.cursor-1, poison); err != nil {
 			return fmt.Errorf("%w; an earlier launch passed, so the result depends on what the buffers held before", err)
 		}
 	}
 	return nil
 }
 
-// verify runs one op in a slot and checks every buffer and guard band. It returns how
+// verify runs one op in a slot and checks every array and guard band. It returns how
 // long the op took on the host's clock.
-func (m *Meter) verify(j *job, slot int, poison uint32) (time.Duration, error) {
+func (m *Meter) verify(c *builtCase, slot int, poison uint32) (time.Duration, error) {
 	defer m.tracer.phase("verify")()
-	var steps []device.QueueItem
-	for i, b := range j.Buffers {
-		if b.Space == NativePipe {
-			continue
-		}
-		steps = append(steps, paintGuards(m.arena.racks[i], slot, guardWord(i, poison))...)
-		if b.Role == Output {
-			steps = append(steps, paint(m.arena.racks[i].data(slot), poison)...)
-		}
-	}
-	reset, err := m.reset(j, slot)
-	if err != nil {
-		return 0, err
-	}
-	if err := m.do(append(steps, reset...)...); err != nil {
+	if err := m.resetNow(c, slot, m.arena.poison(slot, poison)); err != nil {
 		return 0, err
 	}
 	start := time.Now()
-	if _, err := m.run(device.Batch{Items: m.bind(j, j.Steps, slot)}); err != nil {
+	if _, err := m.run(device.Batch{Items: m.bind(c, c.Steps, slot)}); err != nil {
 		return 0, err
 	}
 	took := time.Since(start)
-	if err := m.checkGuards(j, slot, poison); err != nil {
+	if err := m.checkGuards(slot, poison); err != nil {
 		return 0, err
 	}
 	// A changed input explains a wrong output, so inputs come first.
 	for _, inputs := range []bool{true, false} {
-		for i, b := range j.Buffers {
-			if b.Verify != nil && (b.Role == Input) == inputs {
-				if err := m.checkBuffer(b, m.arena.racks[i].data(slot), poison); err != nil {
+		for _, a := range m.arena.allocations {
+			if a.Verified() && (a.Role == workload.Input) == inputs {
+				if err := m.checkArray(a, slot, poison); err != nil {
 					return 0, err
 				}
 			}
@@ -91,83 +78,67 @@ func (m *Meter) verify(j *job, slot int, poison uint32) (time.Duration, error) {
 	if m.arena.slots == 1 {
 		return took, nil
 	}
-	if reset, err = m.reset(j, slot); err != nil {
-		return 0, err
-	}
-	return took, m.do(reset...)
+	return took, m.resetNow(c, slot, nil)
 }
 
-func (m *Meter) checkGuards(j *job, slot int, poison uint32) error {
-	type band struct {
-		name   string
-		before bool
-		region device.Region
-		got    []byte
-		word   uint32
+// resetNow runs some commands, and then resets a slot.
+func (m *Meter) resetNow(c *builtCase, slot int, first []device.QueueItem) error {
+	reset, err := m.reset(c, slot)
+	if err != nil {
+		return err
 	}
-	var bands []band
+	return m.do(append(first, reset...)...)
+}
+
+func (m *Meter) checkGuards(slot int, poison uint32) error {
 	var reads []device.QueueItem
-	for i, b := range j.Buffers {
-		before, _, after := m.arena.racks[i].bands(slot)
-		for _, region := range []device.Region{after, before} {
-			if region.Size == 0 {
-				continue
+	bands := make([][2][]byte, len(m.arena.allocations))
+	for i, a := range m.arena.allocations {
+		for side, band := range a.guards(slot) {
+			got, onHost := hostBytes(band)
+			if !onHost && band.Size > 0 {
+				got = make([]byte, band.Size)
+				reads = append(reads, copyItem(hostRegion(got), band))
 			}
-			got, onHost := hostBytes(region)
-			if !onHost {
-				got = make([]byte, region.Size)
-				reads = append(reads, copyStep(hostRegion(got), region))
-			}
-			bands = append(bands, band{b.Name, region.Offset < after.Offset, region, got, guardWord(i, poison)})
+			bands[i][side] = got
 		}
 	}
 	if err := m.do(reads...); err != nil {
 		return err
 	}
-	for _, band := range bands {
-		want := pattern(band.word, band.region.Offset, band.region.Size)
-		for i := range want {
-			if band.got[i] == want[i] {
-				continue
+	for i, a := range m.arena.allocations {
+		for side, band := range a.guards(slot) {
+			for at, want := range raw.Pattern(guardWord(i, poison), band.Offset, band.Size) {
+				if bands[i][side][at] == want {
+					continue
+				}
+				m.corrupted = true
+				if side == 1 {
+					return fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", band.Size-int64(at), a.Name)
+				}
+				return fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", a.Name, at)
 			}
-			m.spoiled = true
-			if band.before {
-				return fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", len(want)-i, band.name)
-			}
-			return fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", band.name, i)
 		}
 	}
 	return nil
 }
 
-func (m *Meter) checkBuffer(b *Buffer, region device.Region, poison uint32) error {
+func (m *Meter) checkArray(a allocation, slot int, poison uint32) error {
+	region := a.data(slot)
 	got, onHost := hostBytes(region)
 	if !onHost {
-		if comparesOnDevice(b) {
-			if same, err := m.sameOnDevice(region, b.Exact); same || err != nil {
+		if comparesOnDevice(a.Array) {
+			if same, err := m.sameOnDevice(region, a.Exact()); same || err != nil {
 				return err
 			}
 		}
 		if int64(cap(m.staging)) < region.Size {
-			m.staging = raw.As[byte](make([]uint64, ceilDiv(region.Size, 8)))
+			m.staging = raw.Make(region.Size)
 		}
 		got = m.staging[:region.Size]
-		if err := m.do(copyStep(hostRegion(got), region)); err != nil {
+		if err := m.do(copyItem(hostRegion(got), region)); err != nil {
 			return err
 		}
 	}
-	if b.Exact.Bytes != nil && sameOnHost(got, b.Exact.Bytes) {
-		return nil
-	}
-	return b.Verify(got, poison)
-}
-
-func sameOnHost(a, b []byte) bool {
-	var differs atomic.Bool
-	raw.Chunks(len(a), func(lo, hi int) {
-		if !bytes.Equal(a[lo:hi], b[lo:hi]) {
-			differs.Store(true)
-		}
-	})
-	return !differs.Load()
+	return a.Verify(got, poison)
 }

@@ -13,7 +13,7 @@ type deviceTimes struct {
 	locations map[string]*pprof.Location
 }
 
-func (d *deviceTimes) add(benchmark, dev, point string, p *Point) {
+func (d *deviceTimes) add(benchmark, dev, point string, p *Timeline) {
 	samples := map[string]*pprof.Sample{}
 	for _, e := range p.Device {
 		sample := samples[e.Name]

@@ -16,7 +16,7 @@ type Recorder struct {
 	dir   string
 	trace trace
 	times deviceTimes
-	table table
+	table kernelTable
 	// untraced counts the points that came after the trace was full.
 	untraced int
 }
@@ -30,7 +30,7 @@ func NewRecorder(dir string) (*Recorder, error) {
 }
 
 // Add records the point of this full name.
-func (r *Recorder) Add(fullName, deviceID string, p *Point) error {
+func (r *Recorder) Add(fullName, deviceID string, p *Timeline) error {
 	if p == nil {
 		return nil
 	}

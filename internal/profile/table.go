@@ -7,21 +7,21 @@ import (
 	"text/tabwriter"
 )
 
-// A table has a row for each kernel and block size, judged at the point that
+// A kernelTable has a row for each kernel and block size, judged at the point that
 // moves the most bytes, and a cold one before a hot one.
-type table struct {
+type kernelTable struct {
 	rows  []*row
 	byKey map[string]*row
 }
 
 type row struct {
 	key    string // the cells that identify it
-	kernel Kernel
+	kernel KernelUsage
 	facts  Facts
 	axes   string
 }
 
-func (t *table) add(dev, benchmark, axes string, p *Point) {
+func (t *kernelTable) add(dev, benchmark, axes string, p *Timeline) {
 	for _, k := range p.Kernels {
 		name := strings.Join(append([]string{k.Name}, k.Options...), " ")
 		block := strings.ReplaceAll(strings.Trim(fmt.Sprint(k.Block), "[]"), " ", "x")
@@ -48,7 +48,7 @@ func cells(texts ...string) string {
 	return strings.Join(texts, "\t| ")
 }
 
-func (t *table) lines() []string {
+func (t *kernelTable) lines() []string {
 	if len(t.rows) == 0 {
 		return nil
 	}

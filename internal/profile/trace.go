@@ -38,11 +38,11 @@ type traceEvent struct {
 
 const hostTrack = 1 // a lane's track is hostTrack + 1 + lane
 
-func (t *trace) add(name, dev string, p *Point) error {
+func (t *trace) add(name, dev string, p *Timeline) error {
 	if len(p.Host) == 0 {
 		return nil
 	}
-	whole := Event{Name: name}
+	whole := Interval{Name: name}
 	whole.Start, whole.End = p.Host[0].Start, p.Host[len(p.Host)-1].End
 	if t.pids == nil {
 		t.origin, t.pids, t.named = whole.Start, map[string]int{}, map[[2]int]bool{}
@@ -54,7 +54,7 @@ func (t *trace) add(name, dev string, p *Point) error {
 		t.pids[dev] = pid
 		events = append(events, traceEvent{Name: "process_name", Phase: "M", PID: pid, Args: map[string]any{"name": dev}})
 	}
-	slice := func(e Event, category string, tid int, track string) *traceEvent {
+	slice := func(e Interval, category string, tid int, track string) *traceEvent {
 		if key := [2]int{pid, tid}; !t.named[key] {
 			t.named[key] = true
 			events = append(events, traceEvent{Name: "thread_name", Phase: "M", PID: pid, TID: tid, Args: map[string]any{"name": track}})
@@ -92,7 +92,7 @@ func (t *trace) add(name, dev string, p *Point) error {
 	return nil
 }
 
-func (t *trace) args(e Event) map[string]any {
+func (t *trace) args(e Interval) map[string]any {
 	args := map[string]any{}
 	if e.Bytes > 0 {
 		args["bytes"] = e.Bytes

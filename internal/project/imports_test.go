@@ -32,9 +32,10 @@ var mayImport = []struct {
 }{
 	{"bench/", []string{"kernels/", "harness"}},
 	{"kernels/", []string{"harness"}},
-	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/kernelfile", "internal/measure", "internal/device", "internal/machine", "internal/raw"}},
+	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/workload", "internal/device", "internal/raw"}},
 	{"harness/gorgonia", []string{"harness"}},
-	{"internal/measure", []string{"internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
+	{"internal/workload", []string{"internal/device", "internal/kernelfile", "internal/machine", "internal/raw"}},
+	{"internal/measure", []string{"internal/workload", "internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
 	{"internal/profile", []string{"internal/device"}},
 	{"internal/kernelfile", []string{"internal/device", "internal/machine"}},
 	{"internal/device", nil},

@@ -3,7 +3,10 @@
 package raw
 
 import (
+	"encoding/binary"
+	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -16,6 +19,47 @@ func As[To, From any](s []From) []To {
 	var to To
 	n := uintptr(len(s)) * unsafe.Sizeof(from) / unsafe.Sizeof(to)
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+}
+
+// Make returns size zero bytes that are aligned for any number.
+func Make(size int64) []byte { return As[byte](make([]uint64, (size+7)/8))[:size:size] }
+
+// Of returns the memory of a slice's elements or of an addressable value, unless it
+// holds pointers.
+func Of(v reflect.Value) (data []byte, ok bool) {
+	switch {
+	case v.Kind() == reflect.Slice && pointerFree(v.Type().Elem()):
+		return unsafe.Slice((*byte)(v.UnsafePointer()), v.Len()*int(v.Type().Elem().Size())), true
+	case v.CanAddr() && pointerFree(v.Type()):
+		return unsafe.Slice((*byte)(v.Addr().UnsafePointer()), v.Type().Size()), true
+	}
+	return nil, false
+}
+
+// Addressable returns v, or a copy of it that has an address.
+func Addressable(v reflect.Value) reflect.Value {
+	if !v.IsValid() || v.CanAddr() {
+		return v
+	}
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	return copied
+}
+
+func pointerFree(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Array:
+		return pointerFree(t.Elem())
+	case reflect.Struct:
+		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !pointerFree(f.Type) })
+	}
+	return t.Kind() <= reflect.Complex128
+}
+
+// Pattern returns size bytes from offset on, of memory that repeats a little-endian word.
+func Pattern(word uint32, offset, size int64) []byte {
+	phase := offset % 4
+	return slices.Repeat(binary.LittleEndian.AppendUint32(nil, word), int(size/4+2))[phase : phase+size]
 }
 
 // ChunkLen is the length of the ranges that [Chunks] hands out, the last aside.

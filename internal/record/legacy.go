@@ -30,7 +30,7 @@ func NewConfig(pkg string, dev device.Info) Config {
 
 // Sample returns a result line, or an error if it would hold a figure that
 // cannot have been measured.
-func SampleText(name string, r measure.Result) (string, error) {
+func SampleText(name string, r measure.Sample) (string, error) {
 	if r.Ops < 1 || len(r.Metrics) == 0 {
 		return "", fmt.Errorf("the sample has %d ops and %d figures", r.Ops, len(r.Metrics))
 	}

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 func sample(values ...float64) (string, error) {
-	result := measure.Result{Ops: 400}
+	result := measure.Sample{Ops: 400}
 	for i, v := range values {
 		result.Metrics = append(result.Metrics, measure.Metric{Value: v, Unit: []string{"ns/op", "MB/s"}[i]})
 	}

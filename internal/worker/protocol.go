@@ -100,7 +100,7 @@ type Event struct {
 	Share   Share           `json:",omitzero"`
 	Axes    []space.Outline `json:",omitempty"`
 	Names   []string        `json:",omitempty"`
-	Result  measure.Result  `json:",omitzero"`
+	Result  measure.Sample  `json:",omitzero"`
 	Digest  string          `json:",omitempty"`
 	Last    bool            `json:",omitempty"` // this worker takes no more points
 	Spoiled bool            `json:",omitempty"` // and its process cannot be trusted

@@ -12,6 +12,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A session is the state of one job across the sweeps that it comes to.
@@ -139,7 +140,7 @@ func (s *session) attempt(sweep Sweep, point space.Point) Event {
 	if err == nil && s.job.Task == Digest {
 		return Event{Kind: Digested, Digest: c.Digest()}
 	}
-	var result measure.Result
+	var result measure.Sample
 	if err == nil {
 		result, err = s.measure(c)
 	}
@@ -149,12 +150,12 @@ func (s *session) attempt(sweep Sweep, point space.Point) Event {
 	if skip, ok := errors.AsType[*device.SkipError](err); ok {
 		return Event{Kind: Skipped, Text: skip.Reason}
 	}
-	spoiled := s.meter != nil && s.meter.Spoiled()
+	spoiled := s.meter != nil && s.meter.Corrupted()
 	return Event{Kind: Failed, Text: err.Error(), Last: spoiled, Spoiled: spoiled}
 }
 
 // measure gives Go kernels the same standard output as any other kernel.
-func (s *session) measure(c measure.Case) (measure.Result, error) {
+func (s *session) measure(c workload.Case) (measure.Sample, error) {
 	if report := os.Stdout; s.stdout != nil {
 		os.Stdout = s.stdout
 		defer func() { os.Stdout = report }()

@@ -5,16 +5,16 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/pattern"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A Sweep is a grid with the user's functions.
 type Sweep struct {
 	space.Spec
 	Keep  func(space.Point) bool // nil keeps every point
-	Build func(space.Point) (measure.Case, error)
+	Build func(space.Point) (workload.Case, error)
 }
 
 // calls counts the sweeps of each running test or benchmark.

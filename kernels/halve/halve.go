@@ -22,7 +22,7 @@ var Sources embed.FS
 func Data(p harness.Point, n int) (in, want []int32) {
 	p.Need(n, 4, 4)
 	in = harness.Random[int32](n, 1)
-	return in, harness.Memo(n, func(want []int32) { reference(in, want) })
+	return in, harness.Memo(n, func(want []int32) { reference(in, want) }, in)
 }
 
 // reference is Go's own division, on every core.

@@ -32,7 +32,7 @@ func sweep(tb testing.TB, sizes ...int) {
 			for _, v := range in {
 				want[0] += int64(v)
 			}
-		}, len(in))
+		}, in)
 		blocks := (len(in)-1)/(block.At(p)*each.At(p)) + 1
 		partial := harness.Blank[int64](blocks)
 		return harness.Sequence(

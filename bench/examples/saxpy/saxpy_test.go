@@ -31,5 +31,5 @@ func saxpy(a float32, x, y []float32) []float32 {
 		for i := range want {
 			want[i] = a*x[i] + y[i]
 		}
-	}, a)
+	}, a, x, y)
 }

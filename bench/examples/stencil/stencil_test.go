@@ -31,7 +31,7 @@ func sweep(tb testing.TB, widths, heights []int) {
 					want[i] = weights[0]*in[i] + weights[1]*(in[i-1]+in[i+1]+in[i-w]+in[i+w])
 				}
 			}
-		}, w)
+		}, w, in, weights)
 		return harness.Launch(sources, "stencil").Threads(w, h).Block(tile.At(p), tile.At(p)).Args(
 			harness.In(in), harness.Out(want).Within(1e-6).Only(interior), int32(w), int32(h),
 			harness.Constant("weights", weights))

@@ -9,34 +9,25 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-// samples are the times of the ops of one sample, in nanoseconds.
-type samples struct {
+// timings are the times of the ops of one sample, in nanoseconds.
+type timings struct {
 	ops        []opTime
 	batchMeans []float64
-	queuing    []opTime // the host's time an op, for each batch
+	queuing    []opTime // the host's time per op, for each batch
 	caveat     string
 }
 
 type opTime struct {
 	total  float64
-	shares []float64 // in the order of Case.labels
-}
-
-// labels lists the steps' labels, each once.
-func (c Case) labels() (labels []string) {
-	for _, step := range c.Steps {
-		if step.Label != "" && !slices.Contains(labels, step.Label) {
-			labels = append(labels, step.Label)
-		}
-	}
-	return labels
+	shares []float64 // in the order of Case.Labels
 }
 
 // add records a batch, given the spans of each of its ops.
-func (s *samples) add(c Case, ops [][]device.Span, timing device.Timing) {
-	labels := c.labels()
+func (s *timings) add(c workload.Case, ops [][]device.Span, timing device.Timing) {
+	labels := c.Labels()
 	times := each(ops, func(spans []device.Span) opTime {
 		t := opTime{shares: make([]float64, len(labels))}
 		for i, span := range spans {
@@ -99,54 +90,53 @@ func relativeError(values []float64) float64 {
 	return math.Sqrt(squares/(n-1)/n) / mean
 }
 
-// report turns a sample into a result, with what the user should know of it.
-func (m *Meter) report(j *job, s *samples, health device.Health) (Result, error) {
+// report turns timings into a sample, with what the user should know of it.
+func (m *Meter) report(c *builtCase, s *timings, health device.Health) (Sample, error) {
 	mean := trimmedMean(s.ops)
 	if mean.total <= 0 {
-		return Result{}, errors.New("the device's timer shows no time at all for this launch; give it more work")
+		return Sample{}, errors.New("the device's timer shows no time at all for this launch; give it more work")
 	}
-	result := Result{Ops: len(s.ops)}
+	sample := Sample{Ops: len(s.ops)}
 	add := func(value float64, unit string) {
 		if value > 0 && !math.IsInf(value, 0) {
-			result.Metrics = append(result.Metrics, Metric{value, unit})
+			sample.Metrics = append(sample.Metrics, Metric{value, unit})
 		}
 	}
 	warn := func(when bool, format string, args ...any) {
 		if when {
-			result.Warnings = append(result.Warnings, fmt.Sprintf(format, args...))
+			sample.Warnings = append(sample.Warnings, fmt.Sprintf(format, args...))
 		}
 	}
 
 	seconds := mean.total / 1e9
-	bandwidth := float64(j.Bytes) / seconds
-	add(mean.total, "ns/op")
-	add(bandwidth/1e6, "MB/s")
-	if peak := m.info.PeakBandwidth; j.Cold && peak > 0 && !j.has((*Buffer).onHost) {
-		add(100*bandwidth/peak, "%peak")
+	bandwidth := float64(c.Bytes) / seconds
+	add(mean.total, workload.TimeUnit)
+	add(bandwidth/1e6, workload.BandwidthUnit)
+	if peak := m.info.PeakBandwidth; c.Cold && peak > 0 && !c.Has((*workload.Array).OnHost) {
+		add(100*bandwidth/peak, workload.PeakUnit)
 		warn(bandwidth > peak, "a cold result is above the device's peak bandwidth: the kernel moves fewer bytes than stated, or reuses them")
 	}
-	for _, count := range j.Counts {
-		add(count.Value/seconds, count.Unit+"/s")
+	for _, rate := range c.Rates {
+		add(*rate.Value/seconds, rate.Unit+workload.RateSuffix)
 	}
-	for i, label := range j.labels() {
-		add(mean.shares[i], label+"-ns/op")
+	for i, label := range c.Labels() {
+		add(mean.shares[i], label+workload.LabelSuffix)
 	}
-	if j.HostTime {
-		add(trimmedMean(s.queuing).total, "host-ns/op")
+	if c.HostTime {
+		add(trimmedMean(s.queuing).total, workload.HostTimeUnit)
 	}
-	for _, read := range j.Readings {
-		reading := read()
-		add(reading.Value, reading.Unit)
+	for _, reading := range c.Readings {
+		add(*reading.Value, reading.Unit)
 	}
 
 	warn(s.caveat != "", "%s", s.caveat)
 	warn(time.Duration(mean.total) < 10*m.info.Tick, "within ten ticks of the timer's resolution of %v", m.info.Tick)
-	warn(j.Cold && m.info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", size(assumedCache))
+	warn(c.Cold && m.info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", size(assumedCache))
 	warn(m.info.Checked, "timed under a memory checker, and never cold")
 	warn(health.Throttle != "", "the card was still throttled after %d retakes (%s)", maxRetakes, health.Throttle)
 	warn(health.OtherProcesses > 0, "another process was using the card")
 	if health.CoreMHz > 0 {
-		result.Clocks = fmt.Sprintf("core %d MHz, memory %d MHz", health.CoreMHz, health.MemoryMHz)
+		sample.Clocks = fmt.Sprintf("core %d MHz, memory %d MHz", health.CoreMHz, health.MemoryMHz)
 	}
-	return result, nil
+	return sample, nil
 }

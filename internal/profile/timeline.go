@@ -4,25 +4,25 @@ package profile
 
 import "github.com/kernmeter/kernmeter/internal/device"
 
-// A Point is one point's profile. It travels between processes as JSON.
-type Point struct {
-	Host    []Event // the phases of measuring it
-	Device  []Event
+// A Timeline is one point's profile. It travels between processes as JSON.
+type Timeline struct {
+	Host    []Interval // the phases of measuring it
+	Device  []Interval
 	Ops     int // how many timed ops are among Device
-	Kernels []Kernel
+	Kernels []KernelUsage
 	Facts   Facts
 }
 
-// An Event is something that took time.
-type Event struct {
+// An Interval is something that took time.
+type Interval struct {
 	Name string
 	device.Span
 	Lane  int   `json:",omitempty"`
 	Bytes int64 `json:",omitempty"` // of a transfer that is no part of an op
 }
 
-// A Kernel is one launch of a point.
-type Kernel struct {
+// A KernelUsage is one launch of a point.
+type KernelUsage struct {
 	Name    string
 	Options []string
 	Block   []int
@@ -37,7 +37,7 @@ type Facts struct {
 	OpNanos    float64
 	EmptyNanos float64 // for launches of the same shapes that do nothing
 	Bytes      int64
-	Ceiling    float64 // the memory's bytes a second
+	Ceiling    float64 // the memory's bytes per second
 	Cold       bool
 	FitsCache  bool
 }
@@ -50,7 +50,7 @@ const (
 )
 
 // bound names what holds a kernel back, by the first rule that applies.
-func bound(k Kernel, f Facts) string {
+func bound(k KernelUsage, f Facts) string {
 	bandwidth := float64(f.Bytes) / f.OpNanos * 1e9
 	cached := !f.Cold && f.FitsCache
 	switch {

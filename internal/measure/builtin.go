@@ -6,9 +6,10 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/builtin"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-func (m *Meter) ownKernel(name string) (device.Kernel, error) {
+func (m *Meter) builtinKernel(name string) (device.Kernel, error) {
 	kernel, err := m.kernel(builtin.Source(m.info, name))
 	if err != nil {
 		return nil, fmt.Errorf("building the harness's %s kernel: %w", name, err)
@@ -16,18 +17,18 @@ func (m *Meter) ownKernel(name string) (device.Kernel, error) {
 	return kernel, nil
 }
 
-// comparesOnDevice reports whether reading b back would cost more than a kernel.
-func comparesOnDevice(b *Buffer) bool {
-	return b.Exact.Bytes != nil && b.Size >= 1<<20 && b.Size%4 == 0 && (b.Exact.ID != 0 || b.Role == Input)
+// comparesOnDevice reports whether reading an array back would cost more than a kernel.
+func comparesOnDevice(a *workload.Array) bool {
+	return a.Size() >= 1<<20 && a.Size()%4 == 0 && (a.Exact().ID != 0 || a.Role == workload.Input)
 }
 
 // sameOnDevice reports whether a region holds want.
-func (m *Meter) sameOnDevice(region device.Region, want Data) (bool, error) {
-	master, err := m.master(want)
+func (m *Meter) sameOnDevice(region device.Region, want workload.Data) (bool, error) {
+	reference, err := m.uploaded(want)
 	if err != nil {
 		return false, err
 	}
-	kernel, err := m.ownKernel("compare")
+	kernel, err := m.builtinKernel("compare")
 	if err != nil {
 		return false, err
 	}
@@ -45,9 +46,9 @@ func (m *Meter) sameOnDevice(region device.Region, want Data) (bool, error) {
 			Kernel: kernel, Dims: 1,
 			Grid:  [3]int{int(ceilDiv(words, int64(block)*builtin.WordsPerThread)), 1, 1},
 			Block: [3]int{block, 1, 1},
-			Args:  []device.Arg{region, master, device.Scalar(binary.LittleEndian.AppendUint64(nil, uint64(words))), verdict},
+			Args:  []device.Arg{region, reference, device.Scalar(binary.LittleEndian.AppendUint64(nil, uint64(words))), verdict},
 		}},
-		copyStep(hostRegion(answer), verdict),
+		copyItem(hostRegion(answer), verdict),
 	)
 	return err == nil && binary.LittleEndian.Uint32(answer) == 0, err
 }

@@ -1,0 +1,111 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// An Array is memory that a case works on, with what it holds before an op and what
+// it must hold after. Steps share one by pointing to it.
+type Array struct {
+	Name     string // for messages; Resolve numbers those of one name: out, out2
+	Element  Element
+	Len      int
+	Packet   int // bytes, for a native pipe
+	Location Location
+	Role     Role
+	Initial  Data // for every role but Output
+
+	Want      Data
+	Tolerance Tolerance
+	Written   func(i int) bool         // if set, the other elements must be left as they were
+	Checks    []func(got []byte) error // for results that have no one right answer
+
+	Err error // a mistake in describing it, which fails any case that uses it
+}
+
+// A Location is where a buffer lives.
+type Location int
+
+// The locations.
+const (
+	OnDevice Location = iota
+	Pageable
+	Pinned
+	NativePipe
+)
+
+// A Role says what an op may do to a buffer, and what it holds beforehand.
+type Role int
+
+// The roles.
+const (
+	Input   Role = iota // Initial, and never written
+	Output              // poison when it is verified
+	InPlace             // Initial again before each op
+	State               // Initial at first, then what the last op left
+)
+
+// Data is bytes on the host. Resolve gives an ID other than 0 to those from [Random]
+// and [Memo]. The same ID means the same bytes for the life of the process, so that
+// they are uploaded once.
+type Data struct {
+	Bytes []byte
+	ID    uint64
+}
+
+// A Tolerance lets an element differ from the expected w by Absolute + Relative × |w|.
+type Tolerance struct{ Absolute, Relative float64 }
+
+func (t Tolerance) String() string { return fmt.Sprintf("%v + %v × |want|", t.Absolute, t.Relative) }
+
+// Size is the array's length in bytes.
+func (a *Array) Size() int64 { return Bytes(a.Len, a.Element.Size) }
+
+// Slice returns the elements from lo up to hi.
+func (a *Array) Slice(lo, hi int) View {
+	return View{a, Bytes(lo, a.Element.Size), Bytes(hi-lo, a.Element.Size)}
+}
+
+// OnHost reports whether the array is the host's side of a copy.
+func (a *Array) OnHost() bool { return a.Location == Pageable || a.Location == Pinned }
+
+// Verified reports whether anything is expected of the array after an op.
+func (a *Array) Verified() bool { return a.Role == Input || a.Want.Bytes != nil || a.Checks != nil }
+
+// Exact returns a content that [Array.Verify] accepts, so that a match on the device
+// spares reading the array back. It has no bytes if none is known.
+func (a *Array) Exact() Data {
+	switch {
+	case a.Role == Input:
+		return a.Initial
+	case a.Written == nil && a.Checks == nil:
+		return a.Want
+	}
+	return Data{}
+}
+
+// validate finds the mistakes that an array has on any device.
+func (a *Array) validate() error {
+	for _, tolerance := range []float64{a.Tolerance.Absolute, a.Tolerance.Relative} {
+		if !(tolerance >= 0) || math.IsInf(tolerance, 0) {
+			return fmt.Errorf("the tolerance is %v; it must be finite and not negative", tolerance)
+		}
+	}
+	switch {
+	case a.Err != nil:
+		return a.Err
+	case a.Len < 1:
+		return fmt.Errorf("an array of %d elements; it needs at least one", a.Len)
+	case a.Want.Bytes != nil && int64(len(a.Want.Bytes)) != a.Size():
+		return fmt.Errorf("%d expected values for %d elements", len(a.Want.Bytes)/a.Element.Size, a.Len)
+	case a.Role == Input && (a.Want.Bytes != nil || a.Checks != nil):
+		return errors.New("an In is never written, so it takes no expectation; use InOut")
+	case a.Want.Bytes == nil && (a.Written != nil || a.Tolerance != Tolerance{}):
+		return errors.New("Only and Within need expected values, from Out, Equal or Near")
+	case a.Role == State && a.Written != nil:
+		return errors.New("Only does not apply to a State")
+	}
+	return a.checkTolerance()
+}

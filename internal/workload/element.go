@@ -1,0 +1,99 @@
+package workload
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+
+	"github.com/x448/float16"
+
+	"github.com/kernmeter/kernmeter/internal/raw"
+)
+
+// An Element is the type of a buffer's elements, or of a scalar.
+type Element struct {
+	Name  string
+	Size  int // bytes
+	Float bool
+	// GoType is what a kernel in Go takes for it. A front end may put its own type of
+	// the same layout here, and that type's name in Name.
+	GoType reflect.Type
+
+	read   func(dst []float64, src []byte) // converts elements to numbers
+	format func(element []byte) string
+	random func(dst []byte, source *rand.PCG)
+}
+
+// The element types.
+var (
+	Int8, Int16, Int32, Int64     = integer[int8](), integer[int16](), integer[int32](), integer[int64]()
+	Uint8, Uint16, Uint32, Uint64 = integer[uint8](), integer[uint16](), integer[uint32](), integer[uint64]()
+
+	Float32, Float64 = float[float32](24), float[float64](53)
+	Float16          = smallFloat("float16", 11, float16.Fromfloat32, float16.Float16.Float32)
+)
+
+type number interface {
+	~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~float32 | ~float64
+}
+
+// integer describes a type whose random values cover its whole range.
+func integer[T number]() Element {
+	goType := reflect.TypeFor[T]()
+	return Element{
+		Name: goType.String(), Size: int(goType.Size()), GoType: goType,
+		read: func(dst []float64, src []byte) {
+			for i, v := range raw.As[T](src) {
+				dst[i] = float64(v)
+			}
+		},
+		format: func(element []byte) string { return fmt.Sprint(raw.As[T](element)[0]) },
+		random: func(dst []byte, source *rand.PCG) {
+			values := raw.As[T](dst)
+			for i := range values {
+				values[i] = T(source.Uint64())
+			}
+		},
+	}
+}
+
+// float describes a float that Go has, with this many bits of precision.
+func float[T float32 | float64](bits uint) Element {
+	e := integer[T]()
+	e.Float = true
+	e.random = func(dst []byte, source *rand.PCG) {
+		values := raw.As[T](dst)
+		for i := range values {
+			values[i] = T(randomFloat(source, bits))
+		}
+	}
+	return e
+}
+
+// smallFloat describes a float that Go holds only as its bits.
+func smallFloat[T number](name string, bits uint, encode func(float32) T, decode func(T) float32) Element {
+	e := integer[T]()
+	e.Name, e.Float = name, true
+	e.read = func(dst []float64, src []byte) {
+		for i, v := range raw.As[T](src) {
+			dst[i] = float64(decode(v))
+		}
+	}
+	e.format = func(element []byte) string { return fmt.Sprint(decode(raw.As[T](element)[0])) }
+	e.random = func(dst []byte, source *rand.PCG) {
+		values := raw.As[T](dst)
+		for i := range values {
+			values[i] = encode(float32(randomFloat(source, bits)))
+		}
+	}
+	return e
+}
+
+// randomFloat returns a number from -1 up to 1. It is a whole number of steps that a
+// float of this precision holds exactly, so that none rounds up to 1.
+func randomFloat(source *rand.PCG, bits uint) float64 {
+	return float64(int64(source.Uint64())>>(63-bits)) / float64(int64(1)<<bits)
+}
+
+// slice returns the elements of data from lo up to hi.
+func (e Element) slice(data []byte, lo, hi int) []byte { return data[lo*e.Size : hi*e.Size] }

@@ -1,0 +1,174 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
+)
+
+// An Env is the device and the conditions that a case is resolved for.
+type Env struct {
+	Device     device.Info
+	Defines    []string // compiler options from the axes, for every launch
+	Cold       bool
+	Unverified bool // the case need not check any output
+	InTest     bool // nothing is timed, so slow checks are welcome
+}
+
+// Resolve returns a copy of c that is ready to be measured on the env, or the
+// mistake in it, or a [device.SkipError]. It changes nothing that c points to.
+func (e Env) Resolve(c Case) (Case, error) {
+	if len(c.Steps) == 0 {
+		return Case{}, errors.New("the case is empty; start it with Launch, Copy or External")
+	}
+	c.Steps, c.Reset = slices.Clone(c.Steps), slices.Clone(c.Reset)
+	c.Cold, c.Elapsed = e.Cold, c.Elapsed || c.UsesLanes()
+	r := resolver{Env: e, resolved: &c, copies: map[*Array]*Array{}, names: map[string]int{}}
+	if err := r.steps(c.Steps); err != nil {
+		return Case{}, err
+	}
+	if !c.BytesStated {
+		c.Bytes = c.bytesMoved()
+	}
+	// The reset's arrays are not known yet, and so cannot pass for the op's result.
+	err := cmp.Or(c.checkFigures(), c.checkLanes())
+	if err == nil && !e.Unverified {
+		err = c.checkVerified()
+	}
+	err = cmp.Or(err, r.steps(c.Reset))
+	return c, err
+}
+
+type resolver struct {
+	Env
+	resolved *Case
+	copies   map[*Array]*Array // the resolved case's arrays, by the given case's
+	names    map[string]int    // how many of them have each name
+}
+
+func (r *resolver) steps(steps []Step) error {
+	for i := range steps {
+		s := &steps[i]
+		if s.Lane < 0 || s.Lane >= MaxLanes {
+			return fmt.Errorf("Lane(%d): lanes are 0 to %d", s.Lane, MaxLanes-1)
+		}
+		s.Args = slices.Clone(s.Args)
+		for i := range s.Args {
+			err := r.arg(s.Kind, &s.Args[i])
+			if _, skip := errors.AsType[*device.SkipError](err); skip {
+				return err // skips are summed up by their text
+			} else if err != nil {
+				return fmt.Errorf("%s: argument %d: %w", s.Name(), i+1, err)
+			}
+		}
+		if err := r.step(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *resolver) step(s *Step) error {
+	switch {
+	case s.Kind == Launch:
+		return r.launch(s)
+	case s.Kind == External && !r.Device.Traits().External:
+		return device.Skipf("the case launches through a CUDA library")
+	case s.Kind == External && s.Launcher == nil:
+		return errors.New("External is given no Launcher")
+	case s.Kind == Copy && s.Args[0].View.Size != s.Args[1].View.Size:
+		return fmt.Errorf("Copy: %d bytes do not fill %d", s.Args[1].View.Size, s.Args[0].View.Size)
+	case s.Kind == Copy && s.Args[0].View.Array.OnHost() && s.Args[1].View.Array.OnHost():
+		return errors.New("Copy: one side must be on the device")
+	}
+	return nil
+}
+
+func (r *resolver) launch(s *Step) (err error) {
+	if s.Shape, err = shape(s); err != nil {
+		return fmt.Errorf("%s: %w", s.Kernel, err)
+	}
+	switch {
+	case !r.Device.RunsGo():
+		s.Source, err = kernelfile.Find(s.Sources, s.Kernel, slices.Concat(r.Defines, s.Options), r.Device)
+	case s.Go == nil:
+		err = device.Skipf("the case has no Go version of its kernel (see Case.Host)")
+	default:
+		s.Source = device.Source{Language: device.Go, Kernel: s.Kernel}
+		s.Source.Func, err = s.Go(s)
+	}
+	return err
+}
+
+// shape returns a launch with its grid and block.
+func shape(s *Step) (launch device.Launch, err error) {
+	extent := slices.Concat(s.Threads, s.Grid)
+	switch {
+	case len(extent) == 0 || len(s.Block) == 0:
+		return launch, errors.New("a launch needs Block, and Threads or Grid")
+	case len(extent) > 3 || len(s.Block) > len(extent):
+		return launch, fmt.Errorf("blocks %v in a launch of %v: a launch has one to three dimensions, and a block no more than it", s.Block, extent)
+	case slices.Min(extent) < 1 || slices.Min(s.Block) < 1 || slices.Max(s.Block) > math.MaxInt32:
+		return launch, fmt.Errorf("blocks %v in a launch of %v: every size must be at least 1, and a block's fit an int32", s.Block, extent)
+	}
+	launch = device.Launch{Dims: len(extent), Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1}}
+	copy(launch.Block[:], s.Block)
+	copy(launch.Grid[:], s.Grid)
+	for dim, threads := range s.Threads {
+		launch.Grid[dim] = (threads-1)/launch.Block[dim] + 1
+	}
+	return launch, nil
+}
+
+func (r *resolver) arg(kind StepKind, arg *Argument) error {
+	if kind != Launch && (arg.View.Array == nil || arg.View.Array.Location == NativePipe || arg.Symbol != "") {
+		return errors.New("it is no array")
+	}
+	if arg.View.Array == nil {
+		return nil
+	}
+	a, err := r.array(arg.View.Array)
+	switch {
+	case err != nil:
+		return err
+	case kind != Copy && a.OnHost():
+		return errors.New("an array in the host's memory is only for Copy")
+	case kind == Launch && r.Device.Traits().AlignedRegions && arg.View.Offset%r.Device.Align != 0:
+		return device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", r.Device.Align)
+	}
+	arg.View.Array, arg.Element = a, a.Element
+	return nil
+}
+
+func (r *resolver) array(given *Array) (*Array, error) {
+	if a, ok := r.copies[given]; ok {
+		return a, nil
+	}
+	dev, a := r.Device, *given
+	switch err := cmp.Or(a.validate(), MemorySize{Largest: a.Size()}.Check(dev, MemorySize{})); {
+	case err != nil:
+		return nil, err
+	case a.Location == NativePipe && dev.MaxPacket == 0:
+		return nil, device.Skipf("this device has no pipes")
+	case a.Location == NativePipe && a.Packet > dev.MaxPacket:
+		return nil, device.Skipf("the packet is past this device's limit of %d bytes", dev.MaxPacket)
+	case a.Location == NativePipe && r.Cold:
+		return nil, device.Skipf("a pipe cannot be timed cold; sweep it with WithoutCacheAxis")
+	case a.OnHost() && !dev.Traits().Transfers:
+		return nil, device.Skipf("the host has no other memory to transfer to")
+	}
+	if r.names[a.Name]++; r.names[a.Name] > 1 {
+		a.Name += strconv.Itoa(r.names[a.Name])
+	}
+	store.identify(&a.Initial)
+	store.identify(&a.Want)
+	r.copies[given] = &a
+	r.resolved.Arrays = append(r.resolved.Arrays, &a)
+	return &a, nil
+}

@@ -1,0 +1,209 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/raw"
+)
+
+const (
+	// memoBudget bounds what is kept for later points.
+	memoBudget = 4 << 30
+	// maxMemos keeps a search of the store short in a sweep of very many small sizes.
+	maxMemos = 256
+	// wholeHashBytes is the most that is worth hashing whole at every point.
+	wholeHashBytes = 64 << 20
+)
+
+var (
+	store    memoStore
+	hashSeed = maphash.MakeSeed()
+)
+
+// A memoStore keeps data from point to point. It gives each slice an identity, by
+// which the device knows what it already holds.
+type memoStore struct {
+	mutex  sync.Mutex
+	held   []*memo // least recently used first
+	lastID uint64
+	env    *Env // of the case that is being described, if any
+}
+
+type memoKey struct {
+	element string
+	n       int
+	hash    uint64
+}
+
+type memo struct {
+	key         memoKey
+	id          uint64
+	bytes       []byte
+	fingerprint uint64
+	took        time.Duration // to make
+	inUse       bool          // by the latest point
+}
+
+// fingerprint hashes a slice in chunks: whole, or else only the ends of each.
+func fingerprint(bytes []byte, whole bool) uint64 {
+	const endBytes = 64
+	var sum atomic.Uint64
+	raw.Chunks(len(bytes), func(lo, hi int) {
+		parts := [][]byte{bytes[lo:hi]}
+		if !whole {
+			parts = [][]byte{bytes[lo:min(lo+endBytes, hi)], bytes[max(hi-endBytes, lo):hi]}
+		}
+		for _, part := range parts {
+			sum.Add(maphash.Bytes(hashSeed, part) * uint64(2*lo+1))
+		}
+	})
+	return sum.Load()
+}
+
+func (m *memo) takeFingerprint() uint64 { return fingerprint(m.bytes, len(m.bytes) <= wholeHashBytes) }
+
+// A Description is the time during which a front end describes one point's case.
+type Description struct{}
+
+// Begin starts a description. Until its End, [Random] and [Memo] skip the point if
+// their data would not fit.
+func (e Env) Begin() Description {
+	hostMemory()
+	store.mutex.Lock()
+	defer store.mutex.Unlock()
+	store.env = &e
+	for _, m := range store.held {
+		m.inUse = false
+	}
+	return Description{}
+}
+
+type abandoned struct{ err error }
+
+// Abandon leaves a description with a skip or a mistake, and does not return.
+func Abandon(err error) { panic(abandoned{err}) }
+
+// End must be deferred. It sets *err if the point was abandoned, or if shared data was
+// changed, since the device may hold the old values.
+func (Description) End(err *error) {
+	cause := recover()
+	store.mutex.Lock()
+	defer store.mutex.Unlock()
+	store.env = nil
+	count := len(store.held)
+	store.held = slices.DeleteFunc(store.held, func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() })
+	if len(store.held) < count {
+		*err = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
+	}
+	store.evict(min(memoBudget, hostMemory()/8))
+	if a, ok := cause.(abandoned); ok {
+		*err = cmp.Or(*err, a.err)
+	} else if cause != nil {
+		panic(cause)
+	}
+}
+
+// get returns the memo of a key, and whether it was made earlier and quickly enough to
+// be made again as a check. The store is not locked during fill, which may use it.
+func (s *memoStore) get(key memoKey, e Element, fill func([]byte)) (m *memo, check bool) {
+	if m = s.use(func(m *memo) bool { return m.key == key }); m != nil {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		return m, m.took < quickFill || s.env != nil && s.env.InTest && m.took < time.Second
+	}
+	if err := s.makeRoom(key.n, e.Size); err != nil {
+		Abandon(err)
+	}
+	m = &memo{key: key, bytes: raw.Make(Bytes(key.n, e.Size)), inUse: true}
+	start := time.Now()
+	fill(m.bytes)
+	m.took, m.fingerprint = time.Since(start), m.takeFingerprint()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.lastID++
+	m.id, s.held = s.lastID, append(s.held, m)
+	return m, false
+}
+
+// use returns the memo that matches, if any, and marks it as in use.
+func (s *memoStore) use(matches func(*memo) bool) *memo {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	i := slices.IndexFunc(s.held, matches)
+	if i < 0 {
+		return nil
+	}
+	m := s.held[i]
+	m.inUse = true
+	s.held = append(slices.Delete(s.held, i, i+1), m)
+	return m
+}
+
+// holding returns the memo whose slice this is, if any.
+func (s *memoStore) holding(bytes []byte) *memo {
+	return s.use(func(m *memo) bool { return len(bytes) > 0 && len(m.bytes) == len(bytes) && &m.bytes[0] == &bytes[0] })
+}
+
+func (s *memoStore) identify(data *Data) {
+	if m := s.holding(data.Bytes); m != nil {
+		data.ID = m.id
+	}
+}
+
+// hash stands for a slice's content. That of a memo follows from its key, at no cost.
+func (s *memoStore) hash(bytes []byte) uint64 {
+	if m := s.holding(bytes); m != nil {
+		return maphash.Comparable(hashSeed, m.key)
+	}
+	return fingerprint(bytes, true)
+}
+
+func (s *memoStore) forget(m *memo) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.held = slices.DeleteFunc(s.held, func(held *memo) bool { return held == m })
+}
+
+// makeRoom skips the point in hand unless n more elements fit.
+func (s *memoStore) makeRoom(n, elementBytes int) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.env == nil {
+		return nil
+	}
+	if n < 0 {
+		return fmt.Errorf("cannot make %d values", n)
+	}
+	need := MemorySize{Host: Bytes(n, elementBytes)}
+	if err := s.env.Fits(n, elementBytes); err != nil || need.Host < 1<<20 || need.Host <= machine.AvailableMemory() {
+		return err
+	}
+	s.evict(0)
+	debug.FreeOSMemory()
+	return need.Check(s.env.Device, MemorySize{Host: machine.AvailableMemory()})
+}
+
+// evict drops the oldest memos that are not in use, until at most keep bytes remain.
+func (s *memoStore) evict(keep int64) {
+	var total int64
+	for _, m := range s.held {
+		total += int64(len(m.bytes))
+	}
+	count := len(s.held)
+	s.held = slices.DeleteFunc(s.held, func(m *memo) bool {
+		drop := !m.inUse && (total > keep || count > maxMemos)
+		if drop {
+			total, count = total-int64(len(m.bytes)), count-1
+		}
+		return drop
+	})
+}
