@@ -8,8 +8,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 	"github.com/kernmeter/kernmeter/internal/browsertest"
-	"github.com/kernmeter/kernmeter/internal/simulate"
 )
 
 // markup would run a script, or at least add an element, wherever it was not escaped.
@@ -21,9 +21,9 @@ func TestReportInChromium(t *testing.T) {
 	trouble := "# flags: " + markup + long + "\n# skipped: host: no pipes here\n# note: " + markup + "\n" +
 		"# kernel: device | registers\n# kernel: " + markup + " | 4242\n" +
 		"BenchmarkOdd/" + markup + long + " 1 1 ns/op\n--- FAIL: BenchmarkHalve/dev=cuda0/n=3: out[2] is wrong " + markup + "\n"
-	folder := simulate.Folder(t, smallRun(1), smallRun(2)+trouble)
-	report, _ := plot(t, "-format", "svg", folder)
-	comparison, _ := plot(t, "-format", "svg", "-base", filepath.Join(folder, "1.txt"), folder)
+	folder := analysistest.Folder(t, smallRun(1), smallRun(2)+trouble)
+	report, _ := benchplot(t, "-format", "svg", folder)
+	comparison, _ := benchplot(t, "-format", "svg", "-base", filepath.Join(folder, "1.txt"), folder)
 
 	do := func(steps ...chromedp.Action[chromedp.Void]) {
 		t.Helper()

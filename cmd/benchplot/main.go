@@ -18,10 +18,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kernmeter/kernmeter/internal/benchplot"
-	"github.com/kernmeter/kernmeter/internal/chart"
-	"github.com/kernmeter/kernmeter/internal/compare"
-	"github.com/kernmeter/kernmeter/internal/dataset"
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/plot"
+	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
 
 const usage = `Usage: benchplot [flags] PATH...
@@ -44,7 +44,7 @@ const exitTrouble = int(compare.CannotDecide)
 func main() { os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
 
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	job := &benchplot.Job{Stdin: stdin, Stdout: stdout, Stderr: stderr}
+	job := &plot.Invocation{Stdin: stdin, Stdout: stdout, Stderr: stderr}
 	outcome := compare.Pass
 	err := parse(args, job)
 	if err == nil {
@@ -58,7 +58,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // parse fills in job. Flags may follow paths.
-func parse(args []string, job *benchplot.Job) error {
+func parse(args []string, job *plot.Invocation) error {
 	flags := flag.NewFlagSet("benchplot", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	define(flags, job)
@@ -93,7 +93,7 @@ func parse(args []string, job *benchplot.Job) error {
 	return nil
 }
 
-func define(flags *flag.FlagSet, job *benchplot.Job) {
+func define(flags *flag.FlagSet, job *plot.Invocation) {
 	flags.StringVar(&job.Out, "o", "plots", "write into this `folder`")
 	job.Formats = []chart.Format{chart.SVG, chart.PNG}
 	flags.Func("format", "the charts' `formats`, of svg, png and pdf (default svg,png)", func(text string) error {
@@ -113,7 +113,7 @@ func define(flags *flag.FlagSet, job *benchplot.Job) {
 		return nil
 	})
 	flags.Func("unit", "draw and judge only these `units`, such as ns/op,B/op", func(text string) error {
-		job.Units = dataset.Distinct(list(text), dataset.TidyUnit)
+		job.Units = analysis.Distinct(list(text), analysis.TidyUnit)
 		return nil
 	})
 	flags.StringVar(&job.Base, "base", "", "compare with the run in this `file`")
@@ -130,4 +130,6 @@ func define(flags *flag.FlagSet, job *benchplot.Job) {
 }
 
 // list splits "a, b" into its items, without repeats.
-func list(text string) []string { return dataset.Distinct(strings.Split(text, ","), strings.TrimSpace) }
+func list(text string) []string {
+	return analysis.Distinct(strings.Split(text, ","), strings.TrimSpace)
+}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/kernmeter/kernmeter/internal/benchplot"
-	"github.com/kernmeter/kernmeter/internal/simulate"
+	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
+	"github.com/kernmeter/kernmeter/internal/plot"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"benchplot": main}) }
@@ -37,13 +37,13 @@ func TestScripts(t *testing.T) {
 			ns, err := strconv.ParseFloat(args[2], 64)
 			ts.Check(err)
 			earlier, _ := os.ReadFile(ts.MkAbs(args[0])) // there may be none
-			ts.Check(os.WriteFile(ts.MkAbs(args[0]), append(earlier, simulate.Samples(args[1], 10, ns)...), 0o600))
+			ts.Check(os.WriteFile(ts.MkAbs(args[0]), append(earlier, analysistest.Samples(args[1], 10, ns)...), 0o600))
 		},
 	}})
 }
 
-// plot runs benchplot into a new folder, and returns that and the standard output.
-func plot(t *testing.T, args ...string) (dir, stdout string) {
+// benchplot runs benchplot into a new folder, and returns that and the standard output.
+func benchplot(t *testing.T, args ...string) (dir, stdout string) {
 	t.Helper()
 	dir = t.TempDir()
 	var out, errs strings.Builder
@@ -73,17 +73,42 @@ func table(t *testing.T, data []byte) [][]string {
 	return rows
 }
 
-// smallRun has every benchmark of the suite, at a few sizes.
+// smallRun is a made-up run that gives every kind of chart.
 func smallRun(day int) string {
-	devices := []simulate.Device{simulate.GPUMachine[0], simulate.GPUMachine[1]}
-	devices[0].Sizes, devices[1].Sizes = 5, 5
-	return simulate.Run{Devices: devices, Rounds: 10, Date: fmt.Sprintf("2026-01-%02dT00:00:00Z", day), Commit: fmt.Sprint("commit", day), Seed: uint64(day)}.Text()
+	var text strings.Builder
+	fmt.Fprintf(&text, "# date: 2026-01-%02dT00:00:00Z\n# commit: commit%d\n# tune: Halve kernel,block\n# peak-fp32: cuda0 6e13\n", day, day)
+	for _, dev := range []struct {
+		id, model         string
+		launch, bandwidth float64 // in ns, and bytes per ns
+	}{{"host", "Big CPU", 300, 90}, {"cuda0", "Model GPU", 900, 3000}} {
+		fmt.Fprintf(&text, "device: %s\ntimer: %s\ncache-size: 1 MiB\npeak-bandwidth: %g GB/s\n", dev.model, dev.id, 1.1*dev.bandwidth)
+		for n := 1024; n <= 1<<20; n *= 4 {
+			write := func(benchmark, axes string, cost float64) {
+				for round := range 10 {
+					ns := (dev.launch + cost*8*float64(n)/dev.bandwidth) * (1 + float64(round+day)/1000)
+					fmt.Fprintf(&text, "Benchmark%s/dev=%s/%s 1 %.1f ns/op %.1f MB/s", benchmark, dev.id, fmt.Sprintf(axes, n), ns, 8e3*float64(n)/ns)
+					fmt.Fprintf(&text, " %.3g %%peak%s\n", 800*float64(n)/ns/1.1/dev.bandwidth, map[string]string{"Matmul": fmt.Sprintf(" %g FLOP/s", 1e11*float64(n)/ns)}[benchmark])
+				}
+			}
+			for _, cache := range []string{"cold", "hot"} {
+				write("Copy", "cache="+cache+"/n=%d", 1)
+				for k, kernel := range []string{"tuned", "direct"} {
+					for b, block := range []string{"256", "64"} {
+						write("Halve", "kernel="+kernel+"/cache="+cache+"/n=%d/block="+block, 1+float64(k)+float64(b)/2)
+					}
+				}
+			}
+			write("RoundTrip", "mem=pinned/n=%d", 2)
+			write("Matmul", "cache=cold/n=%d", 9)
+		}
+	}
+	return text.String()
 }
 
 func TestTheSameInputGivesTheSameBytes(t *testing.T) {
-	args := []string{"-filter", "/dev:cuda0 -.name:Pipe", simulate.Folder(t, smallRun(1), smallRun(2))}
-	first, _ := plot(t, args...)
-	second, _ := plot(t, args...)
+	args := []string{"-filter", "/dev:cuda0 -.name:Pipe", analysistest.Folder(t, smallRun(1), smallRun(2))}
+	first, _ := benchplot(t, args...)
+	second, _ := benchplot(t, args...)
 	entries, err := os.ReadDir(first)
 	if err != nil || len(entries) < 40 {
 		t.Fatalf("%d files, %v", len(entries), err)
@@ -107,13 +132,13 @@ func TestAgreementWithBenchstat(t *testing.T) {
 			}
 		}
 	}
-	folder := simulate.Folder(t, texts[:]...)
+	folder := analysistest.Folder(t, texts[:]...)
 	base, next := filepath.Join(folder, "1.txt"), filepath.Join(folder, "2.txt")
 	out, err := exec.Command("go", "tool", "benchstat", "-format", "csv", base, next).Output()
 	if err != nil {
 		t.Fatalf("go tool benchstat: %v", err)
 	}
-	dir, _ := plot(t, "-format", "svg", "-base", base, next)
+	dir, _ := benchplot(t, "-format", "svg", "-base", base, next)
 	ours, theirs := table(t, read(t, dir, "comparison.csv"))[1:], table(t, out)[2:]
 	if len(ours) != points {
 		t.Fatalf("%d rows, want %d", len(ours), points)
@@ -138,11 +163,11 @@ func TestALongComparisonFitsAPullRequest(t *testing.T) {
 	var base, next strings.Builder
 	for i := range 1500 {
 		name := fmt.Sprintf("Halve/kernel=shared/cache=cold/block=1024/n=%d", i)
-		base.WriteString(simulate.Samples(name, 6, 100))
-		next.WriteString(simulate.Samples(name+strings.Repeat("0", i%3/2), 6, float64(100+10*(i%2))))
+		base.WriteString(analysistest.Samples(name, 6, 100))
+		next.WriteString(analysistest.Samples(name+strings.Repeat("0", i%3/2), 6, float64(100+10*(i%2))))
 	}
-	folder := simulate.Folder(t, base.String(), next.String())
-	_, markdown := plot(t, "-format", "svg", "-base", filepath.Join(folder, "1.txt"), filepath.Join(folder, "2.txt"))
+	folder := analysistest.Folder(t, base.String(), next.String())
+	_, markdown := benchplot(t, "-format", "svg", "-base", filepath.Join(folder, "1.txt"), filepath.Join(folder, "2.txt"))
 	if len(markdown) > 65536 || strings.Count(markdown, "more rows, in comparison.csv") != 4 {
 		t.Errorf("%d bytes, in which %d of 4 tables say that they go on", len(markdown), strings.Count(markdown, "more rows"))
 	}
@@ -151,7 +176,7 @@ func TestALongComparisonFitsAPullRequest(t *testing.T) {
 func TestTheManual(t *testing.T) {
 	manual := string(read(t, "../../docs/benchplot.md")) + string(read(t, "../../docs/regressions.md"))
 	flags := flag.NewFlagSet("", flag.PanicOnError)
-	define(flags, new(benchplot.Job))
+	define(flags, new(plot.Invocation))
 	flags.VisitAll(func(f *flag.Flag) {
 		if !strings.Contains(manual, "| `-"+f.Name+" ") {
 			t.Errorf("the manual's table lacks -%s", f.Name)
@@ -160,7 +185,7 @@ func TestTheManual(t *testing.T) {
 
 	text := smallRun(1)
 	t.Chdir(t.TempDir())
-	if err := os.CopyFS("results", os.DirFS(simulate.Folder(t, text))); err != nil {
+	if err := os.CopyFS("results", os.DirFS(analysistest.Folder(t, text))); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"old.txt", "new.txt"} {
@@ -177,6 +202,6 @@ func TestTheManual(t *testing.T) {
 		for _, word := range regexp.MustCompile(`'[^']*'|\S+`).FindAllString(command[1], -1) {
 			args = append(args, strings.Trim(word, "'"))
 		}
-		plot(t, args...)
+		benchplot(t, args...)
 	}
 }

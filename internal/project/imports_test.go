@@ -84,7 +84,7 @@ func TestTheRulesBite(t *testing.T) {
 	for importer, imported := range map[string]string{
 		"internal/device/cuda": module + "/kernels/halve",
 		"internal/measure":     module + "/internal/device/cuda",
-		"internal/dataset":     module + "/harness",
+		"internal/analysis":     module + "/harness",
 		"kernels/halve":        "unsafe",
 		"bench":                "gorgonia.org/cu",
 	} {

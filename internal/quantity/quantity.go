@@ -12,25 +12,25 @@ import (
 // Percent is the unit of a number that is already a percentage.
 const Percent = "%"
 
-// A Scale is a unit with a prefix, shared by numbers that are read together.
-type Scale struct {
+// A Prefix is a unit with its prefix, shared by numbers that are read together.
+type Prefix struct {
 	Factor float64 // the value of 1 in this scale
 	Suffix string  // with its leading space, if it takes one
 }
 
 var (
-	seconds   = []Scale{{1e-9, " ns"}, {1e-6, " µs"}, {1e-3, " ms"}, {1, " s"}}
-	byteSizes = []Scale{{1, " B"}, {1e3, " kB"}, {1e6, " MB"}, {1e9, " GB"}}
+	seconds   = []Prefix{{1e-9, " ns"}, {1e-6, " µs"}, {1e-3, " ms"}, {1, " s"}}
+	byteSizes = []Prefix{{1, " B"}, {1e3, " kB"}, {1e6, " MB"}, {1e9, " GB"}}
 	// Bandwidth is quoted in GB/s, even past a thousand.
-	bandwidths = []Scale{{1, " B/s"}, {1e3, " kB/s"}, {1e6, " MB/s"}, {1e9, " GB/s"}}
+	bandwidths = []Prefix{{1, " B/s"}, {1e3, " kB/s"}, {1e6, " MB/s"}, {1e9, " GB/s"}}
 )
 
-// ScaleFor returns the scale in which value reads best. The unit is as benchstat tidies it.
-func ScaleFor(value float64, unit string) Scale {
-	var scales []Scale
+// PrefixFor returns the prefix with which value reads best. The unit is as benchstat tidies it.
+func PrefixFor(value float64, unit string) Prefix {
+	var scales []Prefix
 	switch numerator, _, _ := strings.Cut(unit, "/"); {
 	case strings.HasPrefix(unit, Percent):
-		return Scale{1, Percent}
+		return Prefix{1, Percent}
 	case unit == "B/s":
 		scales = bandwidths
 	case numerator == "sec" || strings.HasSuffix(numerator, "-sec"):
@@ -51,8 +51,8 @@ func ScaleFor(value float64, unit string) Scale {
 }
 
 // decimalScales spell out rates; any other unit is left to the axis or column that names it.
-func decimalScales(unit string) []Scale {
-	scales := []Scale{{1, ""}, {1e3, "k"}, {1e6, "M"}, {1e9, "G"}, {1e12, "T"}}
+func decimalScales(unit string) []Prefix {
+	scales := []Prefix{{1, ""}, {1e3, "k"}, {1e6, "M"}, {1e9, "G"}, {1e12, "T"}}
 	for i := range scales {
 		switch prefix := scales[i].Suffix; {
 		case unit == "FLOP/s":
@@ -65,10 +65,10 @@ func decimalScales(unit string) []Scale {
 }
 
 // Number writes value in the scale to three or more significant digits, without the suffix.
-func (s Scale) Number(value float64) string { return s.Digits(value, 3) }
+func (s Prefix) Number(value float64) string { return s.Digits(value, 3) }
 
 // Digits is Number with the given significant digits.
-func (s Scale) Digits(value float64, digits int) string {
+func (s Prefix) Digits(value float64, digits int) string {
 	v := value / s.Factor
 	switch size := math.Abs(v); {
 	case size == 0:
@@ -85,7 +85,7 @@ func (s Scale) Digits(value float64, digits int) string {
 }
 
 // Round writes a round number, such as a tick, with only the digits that it needs.
-func (s Scale) Round(value float64) string {
+func (s Prefix) Round(value float64) string {
 	text := strconv.FormatFloat(value/s.Factor, 'g', 9, 64)
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		text = humanize.Comma(n)
@@ -95,7 +95,7 @@ func (s Scale) Round(value float64) string {
 
 // Format writes value with the prefix that suits it.
 func Format(value float64, unit string) string {
-	scale := ScaleFor(value, unit)
+	scale := PrefixFor(value, unit)
 	return scale.Number(value) + scale.Suffix
 }
 
@@ -112,7 +112,7 @@ func Change(fraction float64) string {
 }
 
 // Times writes a ratio, as "2.31×".
-func Times(ratio float64) string { return Scale{Factor: 1}.Number(ratio) + "×" }
+func Times(ratio float64) string { return Prefix{Factor: 1}.Number(ratio) + "×" }
 
 // Count writes a number of things, as "1 point" or "1,200 points".
 func Count(n int, noun string) string {

@@ -235,3 +235,12 @@ func (r *reader) cutShort(unit string) bool {
 	}
 	return slices.ContainsFunc(known, func(k string) bool { return k != unit && strings.HasPrefix(k, unit) })
 }
+
+// Lines returns c as it would be read back.
+func (c Config) Lines() []ConfigLine {
+	var lines []ConfigLine
+	for _, f := range c.fields() {
+		lines = append(lines, ConfigLine{f.key, *f.value})
+	}
+	return lines
+}

@@ -1,0 +1,109 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// AxisValues are the values that some points take in one dimension.
+type AxisValues struct {
+	Key string
+	// Values are in numeric order if all are numbers, and otherwise in input order.
+	Values []string
+	// Number has each value's number; it is nil unless all are different numbers.
+	Number map[string]float64
+}
+
+// ValuesOf collects the values of points in the dimension key.
+func ValuesOf(points []*Result, key string) AxisValues {
+	axis := AxisValues{Key: key}
+	for _, group := range GroupBy(points, func(p *Result) string { return p.Dim(key) }) {
+		axis.Values = append(axis.Values, group[0].Dim(key))
+	}
+	if key == KeyDevice || strings.HasPrefix(key, ".") {
+		return axis
+	}
+	// An axis is read one way throughout: "1m" is a size beside "4k", a minute beside "30s".
+	for _, parse := range []func(string) (float64, bool){parseSize, parseDuration} {
+		if axis.Number = numbers(axis.Values, parse); axis.Number != nil {
+			slices.SortFunc(axis.Values, func(a, b string) int { return cmp.Compare(axis.Number[a], axis.Number[b]) })
+			break
+		}
+	}
+	return axis
+}
+
+// IsScale reports whether the axis has several values, all numbers.
+func (a AxisValues) IsScale() bool { return a.Number != nil && len(a.Values) > 1 }
+
+// Sort puts groups of points, each of one value, into the axis's order.
+func (a AxisValues) Sort(groups [][]*Result) {
+	slices.SortStableFunc(groups, func(x, y []*Result) int {
+		return cmp.Compare(a.Number[x[0].Dim(a.Key)], a.Number[y[0].Dim(a.Key)])
+	})
+}
+
+// Along groups points by their value in the dimension key, in the axis's order.
+func Along(points []*Result, key string) [][]*Result {
+	groups := Split(points, key)
+	ValuesOf(points, key).Sort(groups)
+	return groups
+}
+
+func numbers(values []string, parse func(string) (float64, bool)) map[string]float64 {
+	number, taken := map[string]float64{}, map[float64]bool{}
+	for _, value := range values {
+		n, ok := parse(value)
+		if !ok || taken[n] {
+			return nil
+		}
+		number[value], taken[n] = n, true
+	}
+	return number
+}
+
+// parseSize reads 1024, 0.5, 1e5, 4KB and 64Ki.
+func parseSize(text string) (float64, bool) {
+	if n, err := strconv.ParseFloat(text, 64); err == nil {
+		size := math.Abs(n)
+		return n, size == 0 || size >= 1/record.MaxMagnitude && size <= record.MaxMagnitude
+	}
+	n, err := humanize.ParseBytes(text)
+	return float64(n), err == nil
+}
+
+func parseDuration(text string) (float64, bool) {
+	d, err := time.ParseDuration(text)
+	return d.Seconds(), err == nil
+}
+
+// Abbreviate shortens a round value of the axis key exactly, 65536 to 64Ki and 2000000
+// to 2M. It leaves other text alone, and block sizes, which nobody writes that way.
+func Abbreviate(key, value string) string {
+	n, err := strconv.ParseUint(value, 10, 64)
+	if err != nil || n < 1024 || value[0] == '0' || key == KeyBlock {
+		return value
+	}
+	shortest := value
+	for _, system := range []struct {
+		base   uint64
+		suffix string
+	}{{1024, "i"}, {1000, ""}} {
+		for rest, i := n, 0; rest%system.base == 0; i++ {
+			rest /= system.base
+			text := strconv.FormatUint(rest, 10) + "KMGTPE"[i:i+1] + system.suffix
+			if len(text) < len(shortest) {
+				shortest = text
+			}
+		}
+	}
+	return shortest
+}

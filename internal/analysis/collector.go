@@ -1,0 +1,256 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchunit"
+
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// Limits on one file, well above real use.
+const (
+	maxFileBytes = 1 << 30
+	maxNameBytes = 1 << 10
+	maxPoints    = 1_000_000
+	maxUnits     = 64  // of one point
+	maxKeys      = 256 // of one configuration
+	// maxWarnings are kept in full; the rest are counted.
+	maxWarnings = 100
+)
+
+var errFileTooLarge = fmt.Errorf("larger than the limit of %d GiB", maxFileBytes>>30)
+
+// A Collector is the [record.Sink] that builds a Run, from a file or as it is measured.
+type Collector struct {
+	run          *Run
+	lines        Fields       // the configuration in force
+	current      *Environment // the same, interned; nil after a change
+	environments map[string]*Environment
+	results      map[resultKey]*Result
+	failures     map[failureKey]*FailedPoint
+	units        benchfmt.UnitMetadataMap
+	warnings     int
+}
+
+type resultKey struct {
+	config *Environment
+	name   string
+}
+
+type failureKey struct{ pkg, name string }
+
+// NewCollector starts a run. The file's name is for messages.
+func NewCollector(file string) *Collector {
+	return &Collector{
+		run: newRun(record.Printable(file)), environments: map[string]*Environment{},
+		results: map[resultKey]*Result{}, failures: map[failureKey]*FailedPoint{}, units: benchfmt.UnitMetadataMap{},
+	}
+}
+
+// Read reads one file's benchmark output. A line that cannot be used becomes one
+// of the run's Warnings, and reading goes on.
+func Read(file string, input io.Reader) (*Run, error) {
+	c, limited := NewCollector(file), &io.LimitedReader{R: input, N: maxFileBytes + 1}
+	if err := record.Read(limited, c.run.File, c); limited.N == 0 {
+		return nil, fmt.Errorf("%s: %w", c.run.File, errFileTooLarge)
+	} else if err != nil {
+		return nil, err
+	}
+	return c.finish(), nil
+}
+
+// Results returns the points that have been timed and have not failed.
+func (c *Collector) Results() []*Result {
+	input := &Input{Runs: []*Run{c.finish()}}
+	input.label()
+	return input.Current()
+}
+
+// Write adds a record. It fails only past a limit.
+func (c *Collector) Write(r record.Record) error {
+	switch r := r.(type) {
+	case record.Sample:
+		return c.add(r)
+	case record.Config:
+		for _, line := range r.Lines() {
+			c.configure(line)
+		}
+	case record.ConfigLine:
+		if c.configure(r); len(c.lines) > maxKeys {
+			return fmt.Errorf("more than the limit of %d configuration keys", maxKeys)
+		}
+	case record.UnitInfo:
+		c.units[r.UnitMetadataKey] = r
+	case record.Failure:
+		failure := FailedPoint{Name: record.ShortName(r.Name.Full), Cause: r.Headline(), retry: r.Retry}
+		key := failureKey{c.environment().Pkg(), failure.Name}
+		if earlier := c.failures[key]; earlier == nil {
+			c.failures[key], c.run.Failures = &failure, append(c.run.Failures, &failure)
+		} else if earlier.retry {
+			*earlier = failure
+		}
+	case record.BadLine:
+		if c.warnings++; c.warnings <= maxWarnings {
+			c.run.Warnings = append(c.run.Warnings, fmt.Sprintf("%s:%d: %s", c.run.File, r.Number, r.Cause))
+		}
+	default:
+		c.run.remark(r)
+	}
+	return nil
+}
+
+func (c *Collector) configure(line record.ConfigLine) {
+	if c.lines.Get(line.Key) == line.Value {
+		return
+	}
+	c.current = nil
+	c.lines = slices.DeleteFunc(c.lines, func(f record.Field) bool { return f.Key == line.Key })
+	if line.Value != "" {
+		c.lines = append(c.lines, record.Field(line))
+	}
+	if line.Key == "date" {
+		c.run.noteDate(line.Value)
+	}
+}
+
+func (c *Collector) environment() *Environment {
+	if c.current == nil {
+		env := newEnvironment(slices.Clone(c.lines))
+		c.current = cmp.Or(c.environments[env.ID], env)
+		c.environments[env.ID] = c.current
+	}
+	return c.current
+}
+
+func (c *Collector) add(s record.Sample) error {
+	key := resultKey{c.environment(), record.ShortName(s.Name.Full)}
+	p := c.results[key]
+	switch {
+	case len(s.Figures) == 0:
+		return nil
+	case p != nil:
+	case len(key.name) > maxNameBytes:
+		return fmt.Errorf("name longer than the limit of %d bytes", maxNameBytes)
+	case len(c.results) == maxPoints:
+		return fmt.Errorf("more than the limit of %d points", maxPoints)
+	default:
+		p = &Result{Run: c.run, File: c.run.File, Config: key.config, Name: key.name}
+		if s.Name.Device != "" {
+			p.Benchmark = record.ShortName(s.Name.Benchmark)
+		}
+		c.results[key], c.run.Points = p, append(c.run.Points, p)
+	}
+	if len(c.failures) > 0 {
+		if key := (failureKey{p.Config.Pkg(), p.Name}); c.failures[key] != nil && c.failures[key].retry {
+			c.failures[key].cancelled = true
+			delete(c.failures, key)
+		}
+	}
+	for _, figure := range s.Figures {
+		value, unit := benchunit.Tidy(figure.Value, figure.Unit)
+		m := p.Metric(unit)
+		if m == nil {
+			if len(p.Metrics) == maxUnits {
+				return fmt.Errorf("%s has more than the limit of %d units", p.Name, maxUnits)
+			}
+			m = &Distribution{Unit: unit, written: figure.Unit}
+			p.Metrics = append(p.Metrics, m)
+		}
+		m.Values = append(m.Values, value)
+	}
+	return nil
+}
+
+// finish derives what needs the whole run.
+func (c *Collector) finish() *Run {
+	run := c.run
+	if c.warnings > maxWarnings {
+		run.Warnings = append(run.Warnings, fmt.Sprintf("%s: and %d more warnings", run.File, c.warnings-maxWarnings))
+	}
+	run.Failures = slices.DeleteFunc(run.Failures, func(f *FailedPoint) bool { return f.cancelled })
+	nameAxes(run.Points)
+	for _, p := range run.Points {
+		pkg := p.Config.Pkg()
+		p.Failed = c.failures[failureKey{pkg, p.Name}] != nil || c.failures[failureKey{pkg, p.Stem}] != nil
+		for _, m := range p.Metrics {
+			assume := c.units.Get(m.Unit, "assume")
+			m.Exact = assume != nil && assume.Value == "exact"
+			m.Better = direction(c.units, m.Unit)
+			m.summarize()
+		}
+	}
+	run.Unfiltered = run.Points
+	return run
+}
+
+func newRun(file string) *Run {
+	return &Run{File: file, Label: file, Tune: map[string][]string{}, PeakFLOPS: map[string]float64{}, remarked: map[record.Record]bool{}}
+}
+
+// remark takes what the harness says about a run. Every round and shard repeats much of it.
+func (r *Run) remark(rec record.Record) {
+	switch rec := rec.(type) {
+	case record.Tune:
+		r.Tune[record.ShortName(rec.Benchmark)] = rec.Axes
+	case record.PeakFP32:
+		r.PeakFLOPS[rec.Device] = rec.FLOPS
+	case record.Comment:
+		if rec.Key == "date" {
+			r.noteDate(rec.Value)
+		}
+		if !slices.Contains([]string{"best", "stored", "next"}, rec.Key) { // advice in the terminal
+			addOnce(r, &r.Meta, record.Field(rec))
+		}
+	case record.DeviceFailure:
+		addOnce(r, &r.FailedDevices, rec)
+	case record.SkipCount:
+		addOnce(r, &r.Skips, record.Count(rec).String())
+	case record.Skip:
+		addOnce(r, &r.Skips, strings.TrimSpace(record.ShortName(rec.Name.Full)+" "+rec.Reason))
+	case record.Note:
+		addOnce(r, &r.Notes, Caveat{Text: strings.TrimPrefix(rec.Subject+": "+rec.Text, ": ")})
+	case record.Warning:
+		addOnce(r, &r.Notes, Caveat{rec.Name.Full, rec.Text})
+	case record.KernelRow:
+		addOnce(r, &r.Kernels, record.KernelRow(strings.Join(strings.Fields(string(rec)), " "))) // shards pad differently
+	}
+}
+
+func addOnce[T comparable, List ~[]T](r *Run, list *List, items ...T) {
+	for _, item := range items {
+		if !r.remarked[item] {
+			r.remarked[item], *list = true, append(*list, item)
+		}
+	}
+}
+
+// noteDate keeps the latest date of the file.
+func (r *Run) noteDate(value string) {
+	if date, err := time.Parse(time.RFC3339, value); err == nil && date.After(r.Date) {
+		r.Date = date
+	}
+}
+
+func direction(units benchfmt.UnitMetadataMap, unit string) Direction {
+	switch better := Direction(units.GetBetter(unit)); {
+	case better != Undirected:
+		return better
+	case IsRate(unit):
+		return HigherIsBetter
+	case strings.HasSuffix(unit, UnitTime):
+		return LowerIsBetter
+	}
+	return Undirected
+}
+
+// IsRate reports whether unit is work over time, and so restates a point's time.
+func IsRate(unit string) bool {
+	return strings.HasSuffix(unit, "/s") || strings.HasSuffix(unit, "/sec") || unit == UnitPeakShare
+}

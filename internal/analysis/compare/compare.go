@@ -1,0 +1,174 @@
+// Package compare matches the points of two runs, measures each change as benchstat
+// does, and decides whether the new run may pass.
+package compare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+)
+
+// Alpha is the significance level: of one change, and in the gate, of all together.
+const Alpha = 0.05
+
+// A Change is one point's difference between the runs, in one unit.
+type Change struct {
+	Old, New      *analysis.Result
+	Before, After *analysis.Distribution
+	P             float64
+	// Judged marks the changes that the gate looks at.
+	Judged bool
+}
+
+// Delta returns the relative change of the median, which is infinite from zero.
+func (c Change) Delta() float64 { return growth(c.Before.Median, c.After.Median) }
+
+// Slowdown returns how much worse the new median is; it is negative if better. A
+// rate that halves is 100% slower, like the time that doubled.
+func (c Change) Slowdown() float64 {
+	switch c.Before.Better {
+	case analysis.LowerIsBetter:
+		return c.Delta()
+	case analysis.HigherIsBetter:
+		return growth(c.After.Median, c.Before.Median)
+	case analysis.Undirected:
+	}
+	return 0
+}
+
+// Significant reports whether benchstat would show the change, with no correction.
+func (c Change) Significant() bool { return c.P <= Alpha && c.Delta() != 0 }
+
+func growth(from, to float64) float64 {
+	if from == to {
+		return 0
+	}
+	return (to - from) / math.Abs(from)
+}
+
+// A Difference is a setting that differs between matched points.
+type Difference struct{ Key, Old, New string }
+
+// Incomparable reports whether the difference means that something else was measured.
+func (d Difference) Incomparable() bool {
+	return slices.Contains([]string{"device", "timer", "pkg", analysis.KeyDevice}, d.Key)
+}
+
+// A Loss is a point of the base that failed in the new run.
+type Loss struct {
+	Point *analysis.Result
+	Cause string
+}
+
+// A Comparison is everything that changed from one run to another.
+type Comparison struct {
+	Base, New   *analysis.Run
+	Changes     []Change // in the base's order
+	Differences []Difference
+	Failed      []Loss
+	// Missing points are only in the base, and Added ones only in the new run.
+	Missing, Added []*analysis.Result
+
+	namesakes map[*analysis.Result]bool // points whose name another in their run has too
+}
+
+// Name returns what to call a point of either run: its name, and if that is not
+// enough, its package and configuration.
+func (c *Comparison) Name(p *analysis.Result) string {
+	if !c.namesakes[p] {
+		return p.Name
+	}
+	details := analysis.Distinct([]string{p.Config.Pkg(), p.Device, p.Variant}, func(s string) string { return s })
+	return p.Name + " (" + strings.Join(details, ", ") + ")"
+}
+
+// Compare compares two runs. It judges the given units, or with none, each point's time.
+func Compare(base, next *analysis.Run, units []string) *Comparison {
+	c := &Comparison{Base: base, New: next, namesakes: map[*analysis.Result]bool{}}
+	for _, run := range []*analysis.Run{base, next} {
+		for _, group := range analysis.GroupBy(run.Points, func(p *analysis.Result) string { return p.Name }) {
+			for _, p := range group {
+				c.namesakes[p] = len(group) > 1
+			}
+		}
+	}
+	m := match(base, next)
+	noted := map[Difference]bool{}
+	for _, old := range base.Points {
+		switch now, cause := m.partner[old], m.failure[old]; {
+		case old.Failed: // its samples may be of a wrong result
+		case cause != "":
+			c.Failed = append(c.Failed, Loss{old, cause})
+		case now == nil || !c.add(old, now, units):
+			c.Missing = append(c.Missing, old)
+		default:
+			for _, d := range differences(old, now) {
+				if !noted[d] {
+					noted[d] = true
+					c.Differences = append(c.Differences, d)
+				}
+			}
+		}
+	}
+	c.Added = analysis.Where(m.next, func(p *analysis.Result) bool { return !p.Failed })
+	return c
+}
+
+// add records the changes of a pair. It returns false if now lacks a unit that is judged.
+func (c *Comparison) add(old, now *analysis.Result, units []string) bool {
+	complete := true
+	for _, before := range old.Metrics {
+		judged := before == old.Score()
+		if units != nil {
+			judged = slices.Contains(units, before.Unit)
+		}
+		if after := now.Metric(before.Unit); after != nil {
+			c.Changes = append(c.Changes, Change{old, now, before, after, before.P(after), judged})
+		} else if judged {
+			complete = false
+		}
+	}
+	return complete
+}
+
+// Judged returns the changes that the gate looks at.
+func (c *Comparison) Judged() []Change {
+	return analysis.Where(c.Changes, func(change Change) bool { return change.Judged })
+}
+
+// Largest returns changes sorted by size, the significant ones first.
+func Largest(changes []Change) []Change {
+	size := func(c Change) float64 { return math.Abs(math.Log1p(max(c.Delta(), -1))) }
+	bySize := func(a, b Change) int { return cmp.Compare(size(b), size(a)) }
+	noise := func(c Change) bool { return !c.Significant() }
+	return slices.Concat(
+		slices.SortedStableFunc(slices.Values(analysis.Where(changes, Change.Significant)), bySize),
+		slices.SortedStableFunc(slices.Values(analysis.Where(changes, noise)), bySize))
+}
+
+func differences(old, now *analysis.Result) []Difference {
+	all := []Difference{
+		{analysis.KeyDevice, old.Axes.Get(analysis.KeyDevice), now.Axes.Get(analysis.KeyDevice)},
+		{"GOMAXPROCS", procs(old, now), procs(now, old)},
+	}
+	if old.Config.ID != now.Config.ID {
+		for _, f := range slices.Concat(old.Config.Fields, now.Config.Fields) {
+			all = append(all, Difference{f.Key, old.Config.Get(f.Key), now.Config.Get(f.Key)})
+		}
+	}
+	return analysis.Where(all, func(d Difference) bool { return d.Old != d.New })
+}
+
+// procs returns p's GOMAXPROCS, as far as its name and its partner's tell.
+func procs(p, partner *analysis.Result) string {
+	if p.Name == partner.Name {
+		return ""
+	}
+	if p.Name == partner.Stem {
+		return "1"
+	}
+	return cmp.Or(p.Procs, "1")
+}

@@ -1,0 +1,162 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A Family is the points of one benchmark whose names have the same keys. The
+// levels of its sub-benchmarks are axes too, so that they can be set side by side. The
+// benchmarks of a package that have no axes form one family together.
+type Family struct {
+	Pkg, Base string
+	// Title is Base, with the package if another has a benchmark of that name.
+	Title  string
+	Points []*Result
+	// Keys are the dimensions; together they tell every point from every other.
+	Keys []string
+	// Choices are the keys that a user may tune. The others are conditions.
+	Choices []string
+	// Size is the key of the problem's size, or "" if no condition is a scale.
+	Size string
+}
+
+// sizeKeys are taken for the size before any other axis.
+var sizeKeys = []string{"n", "size", "len", "length", "bytes", "elements", "count"}
+
+// Families sorts points into families: first those with something to tune, and otherwise in input order.
+func Families(points []*Result) []*Family {
+	var families []*Family
+	// The newest run that declares a benchmark's choices decides.
+	tune := map[string][]string{}
+	for _, p := range points {
+		if tune[p.Benchmark] == nil {
+			tune[p.Benchmark] = p.Run.Tune[p.Benchmark]
+		}
+	}
+	for _, group := range GroupBy(points, func(p *Result) string { return familyID(p, tune[p.Benchmark]) }) {
+		families = append(families, newFamily(group, tune[group[0].Benchmark]))
+	}
+	for _, namesakes := range GroupBy(families, func(f *Family) string { return f.Title }) {
+		if slices.ContainsFunc(namesakes, func(f *Family) bool { return f.Pkg != namesakes[0].Pkg }) {
+			pkgs := make([]string, len(namesakes))
+			for i, f := range namesakes {
+				pkgs[i] = f.Pkg
+			}
+			for i, short := range shortestEnds(pkgs) {
+				namesakes[i].Title += " in " + cmp.Or(short, "no package")
+			}
+		}
+	}
+	tunable := func(f *Family) bool { return f.Choices != nil }
+	return slices.Concat(Where(families, tunable), slices.DeleteFunc(families, tunable))
+}
+
+func familyID(p *Result, tune []string) string {
+	id := []string{p.Config.Pkg()}
+	if len(p.Axes) > 0 {
+		id = append(id, p.Base, strings.Join(tune, ","))
+	}
+	for _, axis := range p.Axes {
+		id = append(id, axis.Key)
+	}
+	return strings.Join(id, "\n")
+}
+
+func newFamily(points []*Result, tune []string) *Family {
+	first := points[0]
+	f := &Family{Pkg: first.Config.Pkg(), Base: first.Base, Title: first.Base, Points: points}
+	if len(first.Axes) == 0 {
+		f.Base, f.Title, f.Keys = "", "Benchmarks", []string{KeyName}
+	}
+	for _, axis := range first.Axes {
+		f.Keys = append(f.Keys, axis.Key)
+	}
+	for _, key := range []string{KeyDevice, KeyVariant, KeyFile} {
+		if !slices.Contains(f.Keys, key) && len(Split(points, key)) > 1 {
+			f.Keys = append(f.Keys, key)
+		}
+	}
+
+	if tune == nil && f.OnDevices() {
+		tune = []string{KeyBlock} // a choice in any case
+	}
+	f.Choices = Where(f.Keys, func(key string) bool { return key != KeyDevice && slices.Contains(tune, key) })
+	f.Size = SizeKey(points, Without(f.Keys, f.Choices...))
+	// A height that moves in step with the width is part of the size, not a chart each.
+	if followers := Where(f.Keys, f.followsSize); followers != nil {
+		f.Keys = Without(f.Keys, followers...)
+		f.Title += " (" + strings.Join(followers, ", ") + " in step with " + f.Size + ")"
+	}
+	return f
+}
+
+// followsSize reports whether a numeric condition of the harness's has its own value at each size.
+func (f *Family) followsSize(key string) bool {
+	if !f.OnDevices() || f.Size == "" || key == f.Size || slices.Contains(f.Choices, key) || !ValuesOf(f.Points, key).IsScale() {
+		return false
+	}
+	sizes := Split(f.Points, f.Size)
+	return len(sizes) > 1 && len(Split(f.Points, key)) == len(sizes) &&
+		!slices.ContainsFunc(sizes, func(points []*Result) bool { return Varying(points, []string{key}) != nil })
+}
+
+// OnDevices reports whether the family's names have a dev axis, as the harness's do.
+func (f *Family) OnDevices() bool { return f.Points[0].Axes.Get(KeyDevice) != "" }
+
+// SizeKey picks the key to draw points against: a scale named as sizes are, or else
+// the longest. It returns "" if none of keys is a scale.
+func SizeKey(points []*Result, keys []string) string {
+	var longest AxisValues
+	for _, key := range keys {
+		switch axis := ValuesOf(points, key); {
+		case !axis.IsScale():
+		case slices.Contains(sizeKeys, strings.ToLower(key)):
+			return key
+		case len(axis.Values) > len(longest.Values):
+			longest = axis
+		}
+	}
+	return longest.Key
+}
+
+// Varying returns the keys in which points differ.
+func Varying(points []*Result, keys []string) []string {
+	return Where(keys, func(key string) bool {
+		return slices.ContainsFunc(points, func(p *Result) bool { return p.Dim(key) != points[0].Dim(key) })
+	})
+}
+
+// contenders returns those of points that can be ranked against each other, best first.
+// Older points compete too, or a short run's best of two would pass for the best of
+// all; whoever shows one must say that it is older.
+func contenders(points []*Result) []*Result {
+	scored := Where(points, func(p *Result) bool { return p.Score() != nil })
+	if len(scored) == 0 {
+		return nil
+	}
+	newest := slices.MaxFunc(scored, func(a, b *Result) int { return a.Run.when().Compare(b.Run.when()) })
+	ranked := Where(scored, func(p *Result) bool { return p.Score().Unit == newest.Score().Unit })
+	slices.SortStableFunc(ranked, func(a, b *Result) int {
+		return cmp.Compare(b.Score().Median, a.Score().Median) * int(newest.Score().Better)
+	})
+	return ranked
+}
+
+// Best returns the best of points that differ only in choices.
+func Best(points []*Result) *Result {
+	if ranked := contenders(points); ranked != nil {
+		return ranked[0]
+	}
+	return points[0]
+}
+
+// Units returns the units that any of points has, in input order.
+func Units(points []*Result) []string {
+	var metrics []*Distribution
+	for _, p := range points {
+		metrics = append(metrics, p.Metrics...)
+	}
+	return Distinct(metrics, func(m *Distribution) string { return m.Unit })
+}

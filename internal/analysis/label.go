@@ -1,0 +1,100 @@
+package analysis
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// labelDevices names each machine of a source: by its dev axis, and where one id
+// stands for several machines, by what differs between them.
+func labelDevices(source *Input) {
+	var points []*Result
+	for _, run := range source.Runs {
+		points = append(points, run.Points...)
+	}
+	for _, namesakes := range GroupBy(points, func(p *Result) string { return p.Axes.Get(KeyDevice) }) {
+		id := namesakes[0].Axes.Get(KeyDevice)
+		machines := GroupBy(namesakes, func(p *Result) string { return p.Config.Machine })
+		for i, label := range tellApart(machines, record.MachineKeys) {
+			if id != "" && label != "" {
+				label = " (" + label + ")"
+			}
+			for _, p := range machines[i] {
+				p.Device = id + label
+			}
+		}
+	}
+}
+
+// labelVariants names the configurations under which one run repeats a benchmark
+// on one machine, as a file with several "commit:" lines does.
+func labelVariants(run *Run) {
+	repeated := slices.Concat(Where(GroupBy(run.Points, (*Result).Identity), func(g []*Result) bool { return len(g) > 1 })...)
+	for _, group := range GroupBy(repeated, func(p *Result) string { return p.Config.Machine + p.Config.Pkg() }) {
+		variants := GroupBy(group, func(p *Result) *Environment { return p.Config })
+		var fields Fields
+		for _, variant := range variants {
+			fields = append(fields, variant[0].Config.Fields...)
+		}
+		for i, label := range tellApart(variants, Distinct(fields, func(f record.Field) string { return f.Key })) {
+			for _, p := range variants[i] {
+				p.Variant = label
+			}
+		}
+	}
+}
+
+// tellApart labels groups of points, each of one configuration, by the first of
+// keys that suffice to distinguish them.
+func tellApart(groups [][]*Result, keys []string) []string {
+	labels, distinct := make([]string, len(groups)), 1
+	for _, key := range keys {
+		longer := make([]string, len(groups))
+		for i, group := range groups {
+			value := group[0].Config.Get(key)
+			if value == "" || key != "device" && key != "cpu" {
+				value = key + ": " + cmp.Or(value, "none")
+			}
+			longer[i] = strings.TrimPrefix(labels[i]+", "+value, ", ")
+		}
+		if n := len(Distinct(longer, func(s string) string { return s })); n > distinct {
+			labels, distinct = longer, n
+		}
+	}
+	return labels
+}
+
+// relabel shortens the items' labels, which are paths, and numbers those that repeat.
+func relabel[T any](items []T, label func(T) *string) {
+	paths := make([]string, len(items))
+	for i, item := range items {
+		paths[i] = filepath.ToSlash(*label(item))
+	}
+	uses := map[string]int{}
+	for i, short := range shortestEnds(paths) {
+		if uses[short]++; uses[short] > 1 {
+			short += " #" + strconv.Itoa(uses[short])
+		}
+		*label(items[i]) = short
+	}
+}
+
+// shortestEnds cuts all paths to the fewest last elements that keep different ones different.
+func shortestEnds(paths []string) []string {
+	count := func(texts []string) int { return len(GroupBy(texts, func(s string) string { return s })) }
+	ends := make([]string, len(paths))
+	for depth := 1; ; depth++ {
+		for i, path := range paths {
+			parts := strings.Split(path, "/")
+			ends[i] = strings.Join(parts[max(0, len(parts)-depth):], "/")
+		}
+		if count(ends) == count(paths) {
+			return ends
+		}
+	}
+}

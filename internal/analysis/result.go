@@ -1,0 +1,274 @@
+// Package analysis turns records into runs of results, and ranks them. The terminal
+// and the report both call it, so that they cannot disagree.
+//
+// A [Result] is one point under one configuration in one file, with all its samples.
+// Samples of different files, packages or devices are therefore never pooled. An [Input]
+// is what one path holds, and a [Family] is the results of one benchmark, whose names
+// differ along a few axes.
+package analysis
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/perf/benchmath"
+
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// Units with a meaning of their own, as benchstat tidies them.
+const (
+	UnitTime      = "sec/op"
+	UnitBandwidth = "B/s"
+	UnitFLOPS     = "FLOP/s"
+	UnitPeakShare = "%peak"
+)
+
+// Confidence is the level of every interval.
+const Confidence = 0.95
+
+// Fields is an ordered list of fields.
+type Fields []record.Field
+
+// Get returns the first value of key, or "".
+func (fs Fields) Get(key string) string {
+	for _, f := range fs {
+		if f.Key == key {
+			return f.Value
+		}
+	}
+	return ""
+}
+
+// An Environment is the configuration lines in force for a result. Within a run, equal
+// configurations are the same pointer.
+type Environment struct {
+	Fields // sorted by key
+	// ID is equal for equal configurations, across runs too.
+	ID string
+	// Machine identifies the hardware and timer, whatever the package or commit.
+	Machine string
+}
+
+func newEnvironment(fields Fields) *Environment {
+	slices.SortFunc(fields, func(a, b record.Field) int { return strings.Compare(a.Key, b.Key) })
+	var id, machine strings.Builder
+	for _, f := range fields {
+		id.WriteString(f.Key + ": " + f.Value + "\n")
+	}
+	for _, key := range record.MachineKeys {
+		machine.WriteString(fields.Get(key) + "\n")
+	}
+	return &Environment{Fields: fields, ID: id.String(), Machine: machine.String()}
+}
+
+// String returns the configuration on one line.
+func (c *Environment) String() string {
+	return strings.ReplaceAll(strings.TrimSuffix(c.ID, "\n"), "\n", "; ")
+}
+
+// Pkg returns the import path of the benchmark's package, or "".
+func (c *Environment) Pkg() string { return c.Get("pkg") }
+
+// Model names the device, or for an ordinary Go benchmark the processor.
+func (c *Environment) Model() string {
+	if model := c.Get("device"); model != "" {
+		return model
+	}
+	return c.Get("cpu")
+}
+
+// A Direction says which way a unit improves.
+type Direction int
+
+// The directions are the sign of an improvement.
+const (
+	LowerIsBetter  Direction = -1
+	Undirected     Direction = 0
+	HigherIsBetter Direction = 1
+)
+
+// A Distribution is a point's samples in one unit.
+type Distribution struct {
+	Unit   string
+	Values []float64 // sorted
+	// Low and High bound the median's confidence interval. They are infinite
+	// when the samples are too few for one.
+	Median, Low, High float64
+	Better            Direction
+	// Exact marks a unit declared with assume=exact, which needs no statistics.
+	Exact bool
+
+	written string // Unit, as the file has it
+}
+
+// HasInterval reports whether the samples suffice for a confidence interval.
+func (m *Distribution) HasInterval() bool { return !math.IsInf(m.Low, 0) && !math.IsInf(m.High, 0) }
+
+// Beats reports whether m has the better median.
+func (m *Distribution) Beats(other *Distribution) bool {
+	return (m.Median-other.Median)*float64(m.Better) > 0
+}
+
+// P returns the p-value that benchstat gives for a difference from other, unless
+// that is less than samples of these sizes can give.
+func (m *Distribution) P(other *Distribution) float64 {
+	p := m.assumption().Compare(m.sample(), other.sample()).P
+	if least := SmallestP(len(m.Values), len(other.Values)); !m.Exact && p < least*(1-1e-9) {
+		// Ties skew U's distribution, and x/perf reads its lower tail whichever sample
+		// is the lower. Swapping them reads the other.
+		p = max(least, m.assumption().Compare(other.sample(), m.sample()).P)
+	}
+	return min(1, p)
+}
+
+// SmallestP is the two-sided U-test's p-value for samples that do not overlap at all.
+func SmallestP(n1, n2 int) float64 {
+	logFactorial := func(n int) float64 {
+		result, _ := math.Lgamma(float64(n + 1))
+		return result
+	}
+	return 2 * math.Exp(logFactorial(n1)+logFactorial(n2)-logFactorial(n1+n2))
+}
+
+func (m *Distribution) assumption() benchmath.Assumption {
+	if m.Exact {
+		return benchmath.AssumeExact
+	}
+	return benchmath.AssumeNothing
+}
+
+func (m *Distribution) sample() *benchmath.Sample {
+	return &benchmath.Sample{Values: m.Values, Thresholds: &benchmath.DefaultThresholds}
+}
+
+func (m *Distribution) summarize() {
+	slices.Sort(m.Values)
+	s := m.assumption().Summary(m.sample(), Confidence)
+	m.Median, m.Low, m.High = s.Center, s.Lo, s.Hi
+}
+
+// A Result is the samples of one point, under one configuration in one run.
+type Result struct {
+	Run    *Run
+	File   string // the run's file, or that of the point's shard
+	Config *Environment
+
+	Name  string // as typed, without "Benchmark"
+	Stem  string // Name without its GOMAXPROCS suffix
+	Procs string // that suffix's number, or ""
+	Base  string // the first level of Stem
+	Axes  Fields // its other levels
+	// Benchmark is all that comes before the device, as "Sub/f32"; with no device, it is Base.
+	Benchmark string
+
+	// Device is the dev axis, with whatever tells it from other machines in the input.
+	Device string
+	// Variant tells the point from others of its name and machine in the run.
+	Variant string
+
+	Metrics []*Distribution
+	// Failed marks a point that failed after it gave these samples.
+	Failed bool
+	// Older marks a point whose folder has a newer run, not a peer, on the same host or device.
+	Older bool
+}
+
+// Metric returns the samples in unit, or nil.
+func (p *Result) Metric(unit string) *Distribution {
+	for _, m := range p.Metrics {
+		if m.Unit == unit {
+			return m
+		}
+	}
+	return nil
+}
+
+// Score returns the metric that ranks the point: its time, or else the first
+// that has a direction. It is nil if there is none.
+func (p *Result) Score() *Distribution {
+	if m := p.Metric(UnitTime); m != nil {
+		return m
+	}
+	for _, m := range p.Metrics {
+		if m.Better != Undirected {
+			return m
+		}
+	}
+	return nil
+}
+
+// BytesMoved returns the bytes of one op, or 0 if they are unknown.
+func (p *Result) BytesMoved() float64 {
+	rate, duration := p.Metric(UnitBandwidth), p.Metric(UnitTime)
+	if rate == nil || duration == nil {
+		return 0
+	}
+	return rate.Median * duration.Median
+}
+
+// A FailedPoint is a "--- FAIL" line.
+type FailedPoint struct {
+	Name, Cause string
+	// A later sample cancels a failure that was to be tried again.
+	retry, cancelled bool
+}
+
+// A Caveat is a "# note:" line. Point is a full name, or "" if it is about no single point.
+type Caveat struct{ Point, Text string }
+
+// A Run is the content of one file, or in a folder, of the files of one sweep's shards.
+type Run struct {
+	File  string // its path, as given; for shards, the first's and a count of the rest
+	Label string // the shortest end of File that no other run shares
+	Input *Input
+
+	// Date is the latest "# date:" line; it is zero if there is none.
+	Date    time.Time
+	modTime time.Time
+
+	// MissingShards names those that the run's folder lacks, as "shard 2/8", or is "".
+	MissingShards string
+
+	Points []*Result // those that pass the filter, in input order
+	// Unfiltered has every point, so that a filter keeps a chart's reference lines.
+	Unfiltered []*Result
+
+	Meta          Fields              // "# key: value" lines, without repeats
+	Tune          map[string][]string // by benchmark, the axes that are choices
+	PeakFLOPS     map[string]float64  // by device id
+	Failures      []*FailedPoint
+	FailedDevices []record.DeviceFailure
+	Skips         []string
+	Notes         []Caveat
+	Kernels       []record.KernelRow // the first is the table's header
+	Warnings      []string           // lines that could not be used, by file and line
+
+	remarked map[record.Record]bool // what those lists hold
+}
+
+// Peer reports whether r and other are one run, or parts of one: runs
+// at the same commit on the same kind of host.
+func (r *Run) Peer(other *Run) bool {
+	commit := r.Meta.Get("commit")
+	return r == other || r.Input == other.Input && commit != "" &&
+		commit == other.Meta.Get("commit") && r.Meta.Get("cpu") == other.Meta.Get("cpu")
+}
+
+// Cite names the run with its commit, as "full.txt (9806b8e)".
+func (r *Run) Cite() string {
+	if commit := r.Meta.Get("commit"); commit != "" && !strings.Contains(r.Label, commit) {
+		return r.Label + " (" + commit + ")"
+	}
+	return r.Label
+}
+
+// when orders runs: by their own date, or else by the file's.
+func (r *Run) when() time.Time {
+	if r.Date.IsZero() {
+		return r.modTime
+	}
+	return r.Date
+}

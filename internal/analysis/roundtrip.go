@@ -1,0 +1,156 @@
+package analysis
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/quantity"
+)
+
+const (
+	// RoundTrip is the benchmark that uploads, computes and downloads.
+	RoundTrip = "RoundTrip"
+	// Host is the id of the device that needs no transfer.
+	Host = "host"
+)
+
+// A Race is one device's round trips beside the host's, size by size.
+type Race struct {
+	Label string // the device and its kind of memory
+	Size  string // the key of the size axis
+	// Device and Host have a point for each size that both measured, smallest first.
+	Device, Host []*Result
+	// beyond is the device's largest size, if the host has no result for it.
+	beyond *Result
+}
+
+// Races sets each device's round trip beside that of the host that it was measured on.
+func Races(families []*Family) []Race {
+	var races []Race
+	for _, f := range families {
+		if f.Base != RoundTrip || !f.OnDevices() {
+			continue
+		}
+		size := f.Size
+		if size == "" {
+			size = "n" // a sweep of one size has no scale
+		}
+		keys := Without(Without(f.Keys, f.Choices...), size)
+		hosts := map[*Run]map[string]*Result{}
+		for _, points := range Split(Where(f.Points, offloaded), keys...) {
+			race := Race{Label: points[0].Describe(keys), Size: size}
+			for _, rivals := range Along(points, size) {
+				race.beyond = Best(rivals)
+				// A newer run without the host must not take a size out of the race.
+				for p := range pastResults(race.beyond) {
+					if hosts[p.Run] == nil {
+						hosts[p.Run] = hostTrips(p.Run, f.Pkg, size)
+					}
+					if host := hosts[p.Run][p.Dim(size)]; host != nil {
+						race.Device, race.Host, race.beyond = append(race.Device, p), append(race.Host, host), nil
+						break
+					}
+				}
+			}
+			if race.Device != nil {
+				races = append(races, race)
+			}
+		}
+	}
+	return races
+}
+
+// pastResults yields p, and then the same point in each earlier run.
+func pastResults(p *Result) iter.Seq[*Result] {
+	return func(yield func(*Result) bool) {
+		if !yield(p) {
+			return
+		}
+		runs := p.Run.Input.Runs
+		for _, run := range runs[slices.Index(runs, p.Run)+1:] {
+			for _, past := range run.Points {
+				if past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed() && !yield(past) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Timed reports whether the point has a time that can be used.
+func (p *Result) Timed() bool {
+	m := p.Metric(UnitTime)
+	return !p.Failed && m != nil && m.Median > 0
+}
+
+func offloaded(p *Result) bool {
+	return p.Benchmark == RoundTrip && p.Axes.Get(KeyDevice) != Host && p.Timed()
+}
+
+// hostTrips returns the host's best round trip by size: from run itself, or else from a peer.
+// Another machine's host would answer another question.
+func hostTrips(run *Run, pkg, size string) map[string]*Result {
+	trips := map[string]*Result{}
+	for _, peer := range slices.Concat([]*Run{run}, Where(run.Input.Runs, run.Peer)) {
+		points := Where(peer.Unfiltered, func(p *Result) bool {
+			return p.Benchmark == RoundTrip && p.Config.Pkg() == pkg && p.Axes.Get(KeyDevice) == Host && p.Timed()
+		})
+		if len(GroupBy(points, func(p *Result) string { return p.Config.Machine })) > 1 {
+			continue // several nodes in one file: nothing says which host a device had
+		}
+		for _, rivals := range Split(points, size) {
+			if n := rivals[0].Dim(size); trips[n] == nil {
+				trips[n] = Best(rivals)
+			}
+		}
+	}
+	return trips
+}
+
+// wins reports whether the device beats the host at the ith size, a tie being no win.
+func (r Race) wins(i int) bool {
+	dev, host := r.Device[i].Metric(UnitTime), r.Host[i].Metric(UnitTime)
+	return dev.Beats(host) && !tie(dev, host)
+}
+
+// Verdict says from which size on the device wins, if it does, and what that rests on.
+func (r Race) Verdict() string {
+	verdict := r.outcome()
+	if r.beyond != nil {
+		verdict += fmt.Sprintf(" It ran up to %s, but the host did not.", r.beyond.Describe([]string{r.Size}))
+	}
+	if older := Where(r.Device, func(p *Result) bool { return p.Older }); older != nil {
+		verdict += fmt.Sprintf(" From an older run at %d of %s: %s.",
+			len(older), quantity.Count(len(r.Device), "size"), strings.Join(OlderRuns(older), ", "))
+	}
+	return verdict
+}
+
+func (r Race) outcome() string {
+	last := len(r.Device) - 1
+	size := func(i int) string { return r.Device[i].Describe([]string{r.Size}) }
+	from := last + 1
+	for from > 0 && r.wins(from-1) {
+		from--
+	}
+	var wins []string
+	for i := range from {
+		if r.wins(i) {
+			wins = append(wins, size(i))
+		}
+	}
+	earlier := strings.Join(wins, ", ")
+	ratio := quantity.Times(r.Host[last].Metric(UnitTime).Median / r.Device[last].Metric(UnitTime).Median)
+	speed := fmt.Sprintf("at %s, the largest size that both ran, it has %s the host's speed", size(last), ratio)
+	switch {
+	case from <= last && earlier != "":
+		return fmt.Sprintf("%s beats the host from %s on, and at %s; %s.", r.Label, size(from), earlier, speed)
+	case from <= last:
+		return fmt.Sprintf("%s beats the host from %s on; %s.", r.Label, size(from), speed)
+	case earlier != "":
+		return fmt.Sprintf("%s beats the host only at %s; %s.", r.Label, earlier, speed)
+	}
+	return fmt.Sprintf("%s does not beat the host up to %s, the largest size that both ran; there it has %s the host's speed.", r.Label, size(last), ratio)
+}

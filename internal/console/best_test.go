@@ -1,0 +1,126 @@
+package console
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+func (b *best) timed(name string, times ...float64) {
+	parsed := record.ParseName("Benchmark" + name)
+	b.Write(record.Tune{Benchmark: parsed.Benchmark, Axes: []string{"kernel", "block", "tile"}})
+	for _, ns := range times {
+		b.Write(record.Sample{Name: parsed, Ops: 1, Figures: []record.Figure{{Value: ns, Unit: "ns/op"}}})
+	}
+}
+
+func TestTies(t *testing.T) {
+	for _, c := range []struct {
+		samples map[string][]float64
+		want    []string
+	}{
+		{
+			map[string][]float64{"kernel=a/block=1": {1030}, "kernel=b/block=1": {1015}, "kernel=b/block=2": {1000}},
+			[]string{"X host n=8: kernel=b/block=2, 1 µs; ties: block=1"},
+		},
+		{
+			// The median decides, and noise makes a tie of what is 10% apart.
+			map[string][]float64{
+				"block=1": {80, 100, 100, 120, 9000},
+				"block=2": {70, 90, 110, 130, 140},
+				"block=3": {9100, 9200, 9300, 9400, 9500},
+			},
+			[]string{"X host n=8: block=1, 100 ns; ties: block=2"},
+		},
+		{map[string][]float64{"tile=-3-1": {1}, "tile=-4-1": {2}}, []string{"X host n=8: tile=-3, 1 ns"}},
+		{map[string][]float64{"block=1": {1}}, nil}, // no choice, no winner
+		{nil, nil},
+	} {
+		var b best
+		for _, choice := range slices.Sorted(maps.Keys(c.samples)) {
+			b.timed("X/dev=host/n=8/"+choice, c.samples[choice]...)
+		}
+		if diff := cmp.Diff(c.want, b.Lines()); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+// sweep has 40 blocks that tie at each size, in both cache states.
+func (b *best) sweep(dev string) {
+	for _, cache := range []string{"cold", "hot"} {
+		for _, n := range []int{16, 1, 2, 4, 8} {
+			for block := range 40 {
+				b.timed(fmt.Sprintf("X/dev=%s/cache=%s/n=%d/block=%d", dev, cache, n, block), float64(n))
+			}
+		}
+	}
+}
+
+func TestAFewSizes(t *testing.T) {
+	var b best
+	b.sweep("host")
+	var titles []string
+	for _, line := range b.Lines() {
+		title, _, _ := strings.Cut(line, ":")
+		titles = append(titles, title)
+		if !strings.HasSuffix(line, " more") || len(line) > maxBestWidth {
+			t.Errorf("the ties of %q are not cut to fit", line)
+		}
+	}
+	if diff := cmp.Diff([]string{"X host cache=cold n=1", "X host cache=cold n=4", "X host cache=cold n=16"}, titles); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOneScreen(t *testing.T) {
+	for sweeps, last := range map[int]string{7: "n=16:", maxBestLines: "n=16:", 30: "and 13 more sweeps"} {
+		var b best
+		for i := range sweeps {
+			b.sweep(fmt.Sprint("cuda", i))
+		}
+		if lines := b.Lines(); len(lines) > maxBestLines || !strings.Contains(lines[len(lines)-1], last) {
+			t.Errorf("%d sweeps gave:\n%s", sweeps, strings.Join(lines, "\n"))
+		}
+	}
+}
+
+func TestAxesInStepAreOneSize(t *testing.T) {
+	var b best
+	for _, size := range []string{"width=640/height=480", "width=1920/height=1080"} {
+		b.timed("Blur/dev=host/"+size+"/tile=8", 1)
+		b.timed("Blur/dev=host/"+size+"/tile=16", 2)
+	}
+	if lines := b.Lines(); len(lines) != 2 || !strings.Contains(lines[1], "width=1920 height=1080: tile=8") {
+		t.Errorf("got %q", lines)
+	}
+}
+
+func TestEachSubBenchmarkHasAWinnerThatDidNotFail(t *testing.T) {
+	var b best
+	for _, sub := range []string{"f32", "f64"} {
+		for tile := range 3 {
+			b.timed(fmt.Sprintf("Sub/%s/dev=host/tile=%d", sub, tile), float64(1+tile))
+		}
+	}
+	b.Write(record.Failure{Name: record.ParseName("BenchmarkSub/f64/dev=host/tile=0"), Cause: "wrong"})
+	if diff := cmp.Diff([]string{"Sub/f32 host: tile=0, 1 ns", "Sub/f64 host: tile=1, 2 ns"}, b.Lines()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func BenchmarkBestOfAMillionSamples(b *testing.B) {
+	for b.Loop() {
+		var ranking best
+		for point := range 100_000 {
+			ranking.timed(fmt.Sprintf("X/dev=host/n=%d/block=%d", point/1000, point%1000), slices.Repeat([]float64{float64(1 + point%997)}, 10)...)
+		}
+		ranking.Lines()
+	}
+}

@@ -1,0 +1,147 @@
+package plot
+
+import (
+	"cmp"
+	_ "embed" // for the page's template
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/plot/chart"
+	"github.com/kernmeter/kernmeter/internal/plot/selection"
+	"github.com/kernmeter/kernmeter/internal/quantity"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+//go:embed index.html
+var indexSource string
+
+var indexTemplate = template.Must(template.New(indexFile).Funcs(template.FuncMap{"count": quantity.Count}).Parse(indexSource))
+
+// leadingTunings are in sight when the page opens.
+const leadingTunings = 6
+
+// A page is what index.html shows.
+type page struct {
+	Subject             string
+	Comparison          *digest
+	Troubled            []runView // runs in use that had failures or unusable lines
+	Verdicts            []string
+	Tunings, More       []tuningView
+	Main                []figureView
+	Sections            [][]figureView
+	Runs                []runView
+	TieMargin, Testable int
+}
+
+type figureView struct {
+	Title, Section, Image string
+	Width, Height         int
+	Files                 []record.Field // each format and its file
+}
+
+type runView struct {
+	*analysis.Run
+	ID       string
+	Summary  string
+	Machines []string
+	Problems []string
+	Notes    []noteView
+	Kernels  *table
+}
+
+// index writes the page; heights are those of r.Charts.
+func (r *report) index(w io.Writer, heights []int) error {
+	p := page{TieMargin: 100 * analysis.TieMargin, Testable: analysis.TestableSamples}
+	p.Subject = strings.Join(analysis.Distinct(r.Runs, func(run *analysis.Run) string { return run.Input.Label }), ", ")
+	if r.Comparison != nil {
+		p.Comparison = newDigest(r.Comparison, r.Verdict)
+	}
+	for _, race := range r.Races {
+		p.Verdicts = append(p.Verdicts, race.Verdict())
+	}
+	for i, t := range r.Tunings {
+		p.Tunings = append(p.Tunings, newTuningView(t, i == 0))
+	}
+	if len(p.Tunings) > leadingTunings {
+		p.Tunings, p.More = p.Tunings[:leadingTunings], p.Tunings[leadingTunings:]
+	}
+	var rest []figureView
+	for i, c := range r.Charts {
+		if figure := r.newFigureView(c, heights[i]); c.Main {
+			p.Main = append(p.Main, figure)
+		} else {
+			rest = append(rest, figure)
+		}
+	}
+	p.Sections = analysis.GroupBy(rest, func(f figureView) string { return f.Section })
+
+	inUse := map[*analysis.Run]bool{}
+	for _, runs := range analysis.GroupBy(r.Runs, func(run *analysis.Run) *analysis.Input { return run.Input }) {
+		inUse[runs[0]] = true
+		for _, point := range runs[0].Input.Current() {
+			inUse[point.Run] = true
+		}
+	}
+	for i, run := range r.Runs {
+		view := newRunView(run, i)
+		if p.Runs = append(p.Runs, view); inUse[run] && len(view.Problems)+len(run.Warnings) > 0 {
+			p.Troubled = append(p.Troubled, view)
+		}
+	}
+	// The template would drop the signature, as it does every comment.
+	if _, err := io.WriteString(w, signatures[indexFile]+"\n"); err != nil {
+		return err
+	}
+	return indexTemplate.Execute(w, p)
+}
+
+func (r *report) newFigureView(c *selection.Chart, height int) figureView {
+	f := figureView{Title: c.Caption().Title, Section: c.Section, Width: chart.Width, Height: height}
+	for _, format := range r.Formats {
+		f.Files = append(f.Files, record.Field{Key: string(format), Value: chartFile(c, format)})
+	}
+	f.Image = cmp.Or(analysis.Fields(f.Files).Get(string(chart.SVG)), analysis.Fields(f.Files).Get(string(chart.PNG)))
+	return f
+}
+
+func newRunView(run *analysis.Run, i int) runView {
+	view := runView{Run: run, ID: fmt.Sprint("run-", i+1), Notes: sumUp(run.Notes)}
+	summary := []string{run.Meta.Get("commit"), quantity.Count(len(run.Points), "point")}
+	if run.MissingShards != "" {
+		summary = append(summary, "lacks "+run.MissingShards)
+	}
+	if !run.Date.IsZero() {
+		summary = slices.Insert(summary, 0, run.Date.UTC().Format("2006-01-02 15:04 UTC"))
+	}
+	view.Summary = strings.Join(analysis.Distinct(summary, func(s string) string { return s }), " · ")
+	for _, same := range analysis.GroupBy(run.Points, func(p *analysis.Result) [2]string {
+		return [2]string{p.Axes.Get(analysis.KeyDevice), p.Config.ID}
+	}) {
+		if machine := strings.Trim(same[0].Axes.Get(analysis.KeyDevice)+" – "+same[0].Config.String(), " –"); machine != "" {
+			view.Machines = append(view.Machines, machine)
+		}
+	}
+	for _, dev := range run.FailedDevices {
+		view.Problems = append(view.Problems, dev.Device+" was given up: "+dev.Cause)
+	}
+	for _, failure := range run.Failures {
+		view.Problems = append(view.Problems, strings.TrimSuffix(failure.Name+": "+failure.Cause, ": "))
+	}
+	for _, row := range run.Kernels {
+		cells := strings.Split(string(row), "|")
+		if view.Kernels == nil {
+			view.Kernels = &table{}
+		} else {
+			view.Kernels.Rows = append(view.Kernels.Rows, cells)
+			cells = make([]string, len(cells))
+		}
+		for _, name := range cells[min(len(cells), len(view.Kernels.Columns)):] {
+			view.Kernels.Columns = append(view.Kernels.Columns, column{Name: name})
+		}
+	}
+	return view
+}

@@ -1,0 +1,32 @@
+package plot
+
+import (
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// A noteView is one note, or the same note on several points, whose Names are a click away.
+type noteView struct {
+	Text  string
+	Names []string
+}
+
+// sumUp groups notes by text, device and benchmark: a coarse timer earns hundreds alike.
+func sumUp(notes []analysis.Caveat) []noteView {
+	var views []noteView
+	for _, alike := range analysis.GroupBy(notes, func(n analysis.Caveat) record.Count {
+		name := record.ParseName(n.Point)
+		return record.Count{Device: name.Device, Benchmark: name.Benchmark, Text: n.Text}
+	}) {
+		first := alike[0]
+		view := noteView{Text: strings.TrimPrefix(first.Point+": "+first.Text, ": ")}
+		if name := record.ParseName(first.Point); len(alike) > 1 {
+			view.Names = analysis.Distinct(alike, func(n analysis.Caveat) string { return record.ShortName(n.Point) })
+			view.Text = record.Count{Device: name.Device, Benchmark: name.Benchmark, Points: len(alike), Text: first.Text}.String()
+		}
+		views = append(views, view)
+	}
+	return views
+}

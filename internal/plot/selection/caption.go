@@ -1,0 +1,102 @@
+package selection
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/plot/chart"
+	"github.com/kernmeter/kernmeter/internal/quantity"
+)
+
+// title joins what a chart shows with the conditions under which it holds.
+func title(subject, conditions string) string {
+	if conditions == "" {
+		return subject
+	}
+	return subject + " – " + conditions
+}
+
+// heading captions a chart of the given points: where they ran, and how sure they are.
+// The chart shows older points by marks.
+func (p *planner) heading(text string, points []*analysis.Result, unit, marks string) chart.Heading {
+	fewest, most := len(points[0].Metric(unit).Values), 0
+	intervals := 0
+	for _, point := range points {
+		m := point.Metric(unit)
+		fewest, most = min(fewest, len(m.Values)), max(most, len(m.Values))
+		if m.HasInterval() {
+			intervals++
+		}
+	}
+	samples := "Medians of " + quantity.Count(most, "sample")
+	switch {
+	case most == 1:
+		samples = "One sample a point"
+	case fewest < most:
+		samples = fmt.Sprintf("Medians of %d to %s", fewest, quantity.Count(most, "sample"))
+	}
+	switch intervals {
+	case 0:
+		samples += "; an interval takes 6."
+	case len(points):
+		samples += ", with 95% intervals."
+	default:
+		samples += ", with 95% intervals where there are 6."
+	}
+	notes := slices.Concat([]string{samples + " " + provenance(points)}, olderNotes(points, marks), p.refs.timerNotes(points))
+	return chart.Heading{Title: text, Subtitle: models(points), Notes: notes}
+}
+
+func models(points []*analysis.Result) string {
+	return listOf(analysis.Distinct(points, func(p *analysis.Result) string { return p.Config.Model() }), 6, "; ")
+}
+
+func provenance(points []*analysis.Result) string {
+	return "From " + listOf(analysis.Distinct(points, func(p *analysis.Result) string { return p.Run.Label }), 3, ", ") + "."
+}
+
+func listOf(items []string, most int, separator string) string {
+	if len(items) <= most {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:most], separator), len(items)-most)
+}
+
+// pages yields items in even parts of at most size, each with a suffix for its title.
+func pages[T any](items []T, size int) iter.Seq2[string, []T] {
+	return func(yield func(string, []T) bool) {
+		count := (len(items) + size - 1) / size
+		if count == 0 {
+			return
+		}
+		for i, page := range slices.Collect(slices.Chunk(items, (len(items)+count-1)/count)) {
+			suffix := ""
+			if count > 1 {
+				suffix = fmt.Sprintf(" (%d of %d)", i+1, count)
+			}
+			if !yield(suffix, page) {
+				return
+			}
+		}
+	}
+}
+
+func value(m *analysis.Distribution) chart.Estimate {
+	if !m.HasInterval() {
+		return exactly(m.Median)
+	}
+	return chart.Estimate{Y: m.Median, Low: m.Low, High: m.High}
+}
+
+func exactly(y float64) chart.Estimate { return chart.Estimate{Y: y, Low: y, High: y} }
+
+// measure names a value axis.
+func measure(m *analysis.Distribution) string {
+	return quantity.Name(m.Unit) + map[analysis.Direction]string{
+		analysis.LowerIsBetter:  " (lower is better)",
+		analysis.HigherIsBetter: " (higher is better)",
+	}[m.Better]
+}

@@ -1,0 +1,135 @@
+package selection
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/plot/chart"
+	"github.com/kernmeter/kernmeter/internal/quantity"
+)
+
+// logSpread is the ratio between values beyond which a linear axis would flatten the smaller.
+const logSpread = 20
+
+// lines draws one unit of points, which agree in v's fixed keys, against v.x.
+func (p *planner) lines(v view, points []*analysis.Result, unit string, r rank) {
+	if points = having(points, unit); points == nil || p.full() {
+		return
+	}
+	subject := fmt.Sprintf("%s: %s against %s", v.Title, quantity.Name(unit), v.x)
+	if slices.Contains(v.series, analysis.KeyDevice) {
+		subject += ", by device"
+	}
+	for suffix, groups := range pages(ordered(points, v.series), maxLines) {
+		tracks := make([][]*analysis.Result, len(groups))
+		var narrow []*analysis.Result // the best of fewer choices than others on their line
+		for i, group := range groups {
+			sizes := analysis.Along(group, v.x)
+			most := len(slices.MaxFunc(sizes, func(a, b []*analysis.Result) int { return len(a) - len(b) }))
+			for _, rivals := range sizes {
+				if tracks[i] = append(tracks[i], analysis.Best(rivals)); len(rivals) < most {
+					narrow = append(narrow, rivals[0])
+				}
+			}
+		}
+		text := title(subject, points[0].Describe(v.fixed())) + suffix
+		figure, axis := p.lineChart(text, tracks, describe(groups, v.series), v.x, unit)
+		if folded := analysis.Varying(points, v.folded); folded != nil {
+			figure.Notes = append(figure.Notes, bestNote(folded, v.x, narrow))
+		}
+		p.refs.draw(figure, slices.Concat(tracks...), axis, unit)
+		p.add(v.Title, subject, r, figure)
+	}
+}
+
+// bestNote says what each point is the best of, and where there was less to choose from.
+func bestNote(folded []string, x string, narrow []*analysis.Result) string {
+	note := fmt.Sprintf("Each point is the best %s for its %s.", strings.Join(folded, " and "), x)
+	if narrow == nil {
+		return note
+	}
+	var sizes []string
+	for _, size := range analysis.ValuesOf(narrow, x).Values {
+		sizes = append(sizes, analysis.Abbreviate(x, size))
+	}
+	return fmt.Sprintf("%s Fewer choices were measured at %s=%s, so a better one may be missing there.", note, x, listOf(sizes, 12, ", "))
+}
+
+// lineChart draws each track, a list of points in the order of x, as a line.
+func (p *planner) lineChart(text string, tracks [][]*analysis.Result, labels []string, x, unit string) (*chart.Lines, analysis.AxisValues) {
+	points := slices.Concat(tracks...)
+	axis := analysis.ValuesOf(points, x)
+	figure := &chart.Lines{Heading: p.heading(text, points, unit, hollowMarkers), X: sizeAxis(axis)}
+	for i, style := range p.assignStyles(labels) {
+		series := chart.Series{Label: labels[i], Style: style}
+		for _, point := range tracks[i] {
+			series.Markers = append(series.Markers, sample(axis.Number[point.Dim(x)], point, unit))
+		}
+		figure.Series = append(figure.Series, series)
+	}
+	figure.Y = chart.AxisLayout{Label: measure(points[0].Metric(unit)), Unit: unit, Zero: true, Log: spread(figure.Series, unit) > logSpread}
+	return figure, axis
+}
+
+// spread returns the ratio of the largest value to the smallest. A rate is read for
+// its plateau, so there only each series's highest value counts.
+func spread(all []chart.Series, unit string) float64 {
+	low, high := math.Inf(1), 0.0
+	for _, series := range all {
+		top := 0.0
+		for _, sample := range series.Markers {
+			top = max(top, sample.Y)
+			if !analysis.IsRate(unit) {
+				low = min(low, sample.Y)
+			}
+		}
+		low, high = min(low, top), max(high, top)
+	}
+	return high / low
+}
+
+// sizeAxis ticks the values that were measured, as they were written.
+func sizeAxis(axis analysis.AxisValues) chart.AxisLayout {
+	drawn := chart.AxisLayout{Label: axis.Key}
+	for _, v := range axis.Values {
+		drawn.Ticks = append(drawn.Ticks, chart.Tick{At: axis.Number[v], Label: analysis.Abbreviate(axis.Key, v)})
+	}
+	// Take the scale on which the middle value lies nearer the middle.
+	low, middle, high := drawn.Ticks[0].At, drawn.Ticks[(len(drawn.Ticks)-1)/2].At, drawn.Ticks[len(drawn.Ticks)-1].At
+	share := float64((len(drawn.Ticks)-1)/2) / float64(len(drawn.Ticks)-1)
+	drawn.Log = math.Abs(math.Log(middle/low)/math.Log(high/low)-share) <= math.Abs((middle-low)/(high-low)-share)
+	return drawn
+}
+
+// roundTrips sets the devices' round trips beside their host's, and says who wins.
+func (p *planner) roundTrips(races []analysis.Race) {
+	if p.Units != nil && !slices.Contains(p.Units, analysis.UnitTime) {
+		return
+	}
+	for _, rivals := range analysis.GroupBy(races, func(r analysis.Race) *analysis.Run { return r.Host[0].Run }) {
+		for suffix, page := range pages(rivals, maxLines-1) {
+			size, host := page[0].Size, page[0].Host[0]
+			tracks, labels := [][]*analysis.Result{nil}, []string{analysis.Host}
+			var hosts []*analysis.Result
+			var verdicts []string
+			for _, race := range page {
+				tracks, labels = append(tracks, race.Device), append(labels, race.Label)
+				hosts, verdicts = append(hosts, race.Host...), append(verdicts, race.Verdict())
+			}
+			if !analysis.ValuesOf(hosts, size).IsScale() {
+				continue
+			}
+			for _, same := range analysis.Along(hosts, size) {
+				tracks[0] = append(tracks[0], same[0])
+			}
+			text := title(analysis.RoundTrip+": is the device worth the trip?", host.Config.Model()) + suffix
+			figure, _ := p.lineChart(text, tracks, labels, size, analysis.UnitTime)
+			figure.Series[0].Style = chart.Reference
+			figure.Notes = append(verdicts, figure.Notes...)
+			p.add(analysis.RoundTrip, "race", headline, figure)
+		}
+	}
+}
