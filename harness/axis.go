@@ -52,7 +52,7 @@ func Cache(states ...string) *Values[string] {
 // At returns the axis's value at a point. It panics if the axis is not in the
 // point's sweep.
 func (v *Values[T]) At(p Point) T {
-	value, ok := p.values[v.axis.Name].(T)
+	value, ok := p.at.Value(v.axis.Name).(T)
 	if !ok {
 		panic(fmt.Sprintf("harness: this sweep has no axis %s of type %v: pass the axis to Sweep", v.axis.Name, v.axis.Type))
 	}
@@ -61,10 +61,7 @@ func (v *Values[T]) At(p Point) T {
 
 // Replaced reports whether -axis gave the axis its values. A [Grid.Where] that only
 // keeps the default sweep short should then keep what the user asked for.
-func (v *Values[T]) Replaced(p Point) bool {
-	_, replaced := p.replaced[v.axis.Name]
-	return replaced
-}
+func (v *Values[T]) Replaced(p Point) bool { return p.at.Replaced(v.axis.Name) }
 
 // OnCPU sets other values for the devices that are not GPUs, where the largest
 // sizes take too long. The flag -axis replaces these too.
@@ -102,19 +99,8 @@ func (v *Values[T]) Valid(check func(T) error) *Values[T] {
 
 func (v *Values[T]) axes() []space.Axis {
 	axis := v.axis
-	if axis.Name != space.CacheAxis {
-		return []space.Axis{axis}
-	}
-	axis.Valid = func(value any) error {
-		switch {
-		case !v.reserved:
-			return errors.New("that name is taken: use harness.Cache")
-		case value != space.Cold && value != space.Hot:
-			return errors.New("want cold or hot")
-		case v.axis.Valid != nil:
-			return v.axis.Valid(value)
-		}
-		return nil
+	if axis.Name == space.CacheAxis && !v.reserved {
+		axis.Valid = func(any) error { return errors.New("that name is taken: use harness.Cache") }
 	}
 	return []space.Axis{axis}
 }

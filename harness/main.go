@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kernmeter/kernmeter/harness/internal/supervise"
-	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/gotest"
 )
 
 // Main runs a package's tests and benchmarks, and exits. Every package with a
@@ -37,5 +37,5 @@ import (
 // Relative paths start where the command was typed. The exit status is 1 if a
 // point, a device or a test failed, and 2 if what was asked could not be done.
 func Main(m *testing.M) {
-	os.Exit(runner.Main(m, supervise.Commit()))
+	os.Exit(gotest.Main(m, supervise.Commit()))
 }

@@ -10,8 +10,7 @@ import (
 // method gives its value.
 type Point struct {
 	device     device.Info
-	values     map[string]any
-	replaced   space.Overrides
+	at         space.Point
 	defines    []string
 	cold       bool
 	unverified bool
@@ -76,7 +75,6 @@ func (p Point) env() workload.Env {
 }
 
 // build calls the user's function and resolves its case for the point's device.
-// Package worker cuts the stack of a panic off at this function's name.
 func (p Point) build(describe func(Point) Case) (_ workload.Case, err error) {
 	defer p.env().Begin().End(&err)
 	c := describe(p)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/gotest"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -26,8 +26,9 @@ type Grid struct {
 //
 //	BenchmarkSaxpy/dev=cuda0/cache=cold/n=65536/block=128
 //
-// where cache=cold is added unless [Cache] is among the axes. A run has a million
-// points at most. The package's TestMain must call [Main].
+// where cache=cold is added unless [Cache] is among the axes. A run measures a million
+// points at most, not counting those that [Grid.Where] rules out.
+// The package's TestMain must call [Main].
 //
 // In a benchmark each point is verified and then timed, once a round. In a test it
 // is only verified: a point that fails is an error of the test, and the test is
@@ -77,39 +78,33 @@ func (g *Grid) Unverified() *Grid {
 func (g *Grid) Run(describe func(Point) Case) {
 	g.tb.Helper()
 	g.ran = true
-	sweep := worker.Sweep{
-		Spec: g.spec(),
-		Build: func(at space.Point) (workload.Case, error) {
-			p := newPoint(at)
-			_, p.inTest = g.tb.(*testing.T)
-			return p.build(describe)
-		},
-	}
-	if len(g.filters) > 0 {
-		sweep.Keep = func(p space.Point) bool {
-			return !slices.ContainsFunc(g.filters, func(keep func(Point) bool) bool { return !keep(newPoint(p)) })
-		}
-	}
-	runner.Sweep(g.tb, sweep)
+	_, inTest := g.tb.(*testing.T)
+	gotest.Sweep(g.tb, worker.Sweep{Space: g.space(), Case: func(at space.Point) (workload.Case, error) {
+		p := newPoint(at)
+		p.inTest = inTest
+		return p.build(describe)
+	}})
 }
 
-func (g *Grid) spec() space.Spec {
-	spec := space.Spec{Unverified: g.unverified}
+func (g *Grid) space() space.Space {
+	s := space.Space{Unverified: g.unverified}
+	if len(g.filters) > 0 {
+		s.Where = func(at space.Point) bool {
+			return !slices.ContainsFunc(g.filters, func(keep func(Point) bool) bool { return !keep(Point{at: at, device: *at.Device()}) })
+		}
+	}
 	needsCache := !g.noCache
 	for _, d := range g.dimensions {
 		axes := d.axes()
-		spec.Dimensions = append(spec.Dimensions, axes)
+		s.Dimensions = append(s.Dimensions, axes)
 		needsCache = needsCache && !slices.ContainsFunc(axes, func(a space.Axis) bool { return a.Name == space.CacheAxis })
 	}
 	if needsCache {
-		spec.Dimensions = slices.Insert(spec.Dimensions, 0, Cache(space.Cold).axes())
+		s.Dimensions = slices.Insert(s.Dimensions, 0, Cache(space.Cold).axes())
 	}
-	return spec
+	return s
 }
 
-func newPoint(p space.Point) Point {
-	return Point{
-		device: p.Device, values: p.Values, replaced: p.Replaced, defines: p.Defines,
-		cold: p.Values[space.CacheAxis] == space.Cold, unverified: p.Unverified,
-	}
+func newPoint(at space.Point) Point {
+	return Point{at: at, device: *at.Device(), defines: at.Defines(), cold: at.Cold(), unverified: at.Unverified()}
 }

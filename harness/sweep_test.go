@@ -16,13 +16,17 @@ import (
 // that is not run.
 func laidOut(g *Grid, dev device.Info, overrides space.Overrides) ([]string, []Point, error) {
 	g.ran = true
-	expanded, err := g.spec().Expand("BenchmarkX", dev, overrides)
+	layout, err := g.space().Layout("BenchmarkX", dev, overrides)
 	if err != nil {
 		return nil, nil, err
 	}
-	names, points := make([]string, expanded.Len()), make([]Point, expanded.Len())
-	for i := range names {
-		names[i], points[i] = strings.Join(expanded.Levels(i)[2:], "/"), newPoint(expanded.At(i))
+	if layout.Refused != nil {
+		return nil, nil, errors.New(layout.Refused[0].Why)
+	}
+	var names []string
+	var points []Point
+	for i := range layout.Len() {
+		names, points = append(names, strings.TrimPrefix(layout.Name(i), "BenchmarkX/dev=/")), append(points, newPoint(layout.At(i)))
 	}
 	return names, points, nil
 }

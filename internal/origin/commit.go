@@ -64,8 +64,28 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	return string(out), nil
 }
 
-// Fingerprint names a binary whose commit is not known.
-func Fingerprint(path string) (string, error) {
+// Describe names the code of the binary at path, given the commit that is stamped into
+// it, if any. Git is asked only if the binary has just been built: any other may be older
+// than the checkout that it runs in.
+func Describe(ctx context.Context, path, stamp string, justBuilt bool) (string, error) {
+	clean, dirty := strings.CutSuffix(stamp, "-dirty")
+	if stamp != "" && !dirty {
+		return stamp, nil
+	}
+	if stamp == "" && justBuilt {
+		if commit, err := Commit(ctx, "."); err == nil {
+			return commit, nil
+		}
+	}
+	hash, err := fingerprint(path)
+	if dirty { // git describe says the same of any uncommitted changes
+		return clean + "+" + hash, err
+	}
+	return "build-" + hash, err
+}
+
+// fingerprint names a binary whose commit is not known.
+func fingerprint(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err

@@ -7,11 +7,14 @@ package origin
 
 import (
 	"context"
-	"flag"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // An Origin is the command that the user typed.
@@ -31,16 +34,12 @@ const (
 	File
 )
 
-// Find looks at this process, or at the go command above it.
-func Find() Origin {
-	o := Origin{Dir: "."}
+// Find looks at this process or, under go test, at the go command above it.
+func Find(goTest bool) Origin {
+	o := Origin{Dir: ".", GoTest: goTest}
 	if dir, err := os.Getwd(); err == nil {
 		o.Dir = dir
 	}
-	// The go command always sets this flag, and people never do.
-	f := flag.Lookup("test.paniconexit0")
-	o.GoTest = f != nil && f.Value.String() == "true"
-
 	pid := os.Getpid()
 	if o.GoTest {
 		if pid = goCommand(); pid == 0 {
@@ -101,22 +100,39 @@ func (o Origin) Rel(path string) string {
 	return short
 }
 
-// WatchParent calls gone if go test is killed, which would leave this process
-// running. A binary that was started by hand may outlive its shell.
-func (o Origin) WatchParent(ctx context.Context, gone func()) {
-	if !o.GoTest {
-		return
+// An InterruptError is why a run stopped early at the user's wish.
+type InterruptError struct {
+	Signal syscall.Signal
+	why    string
+}
+
+func (e InterruptError) Error() string { return e.why }
+
+// Interruptible returns a context that ends with an [InterruptError] on a signal, or if
+// go test is killed, which would leave this process running. A binary that was started
+// by hand may outlive its shell.
+func (o Origin) Interruptible() (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
 	}
-	parent := os.Getppid()
 	go func() {
-		ticks := time.Tick(200 * time.Millisecond)
-		for os.Getppid() == parent {
+		defer signal.Stop(signals) // a second signal is not waited on
+		for parent, ticks := os.Getppid(), time.Tick(200*time.Millisecond); ctx.Err() == nil; {
 			select {
-			case <-ctx.Done():
-				return
+			case s := <-signals:
+				number, _ := s.(syscall.Signal)
+				cancel(InterruptError{number, "interrupted by " + unix.SignalName(number)})
 			case <-ticks:
+				if o.GoTest && os.Getppid() != parent {
+					cancel(InterruptError{syscall.SIGHUP, "interrupted: go test is gone"})
+				}
+			case <-ctx.Done():
 			}
 		}
-		gone()
 	}()
+	return ctx, func() { cancel(nil) }
 }

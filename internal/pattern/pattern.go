@@ -53,16 +53,6 @@ func Parse(text string) (Pattern, error) {
 	return pattern, nil
 }
 
-// Match reports whether the name with these levels meets all of one alternative.
-func (p Pattern) Match(levels []string) bool {
-	for _, alternative := range p {
-		if len(alternative) <= len(levels) && matchAll(alternative, levels) {
-			return true
-		}
-	}
-	return false
-}
-
 // Enters reports whether the top-level name, or something below it, may match.
 func (p Pattern) Enters(name string) bool {
 	for _, alternative := range p {
@@ -71,15 +61,6 @@ func (p Pattern) Enters(name string) bool {
 		}
 	}
 	return false
-}
-
-func matchAll(alternative []*regexp.Regexp, levels []string) bool {
-	for i, level := range alternative {
-		if !level.MatchString(levels[i]) {
-			return false
-		}
-	}
-	return true
 }
 
 // Exactly returns the pattern for one test or benchmark and all below it.

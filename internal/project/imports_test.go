@@ -32,7 +32,7 @@ var mayImport = []struct {
 }{
 	{"bench/", []string{"kernels/", "harness"}},
 	{"kernels/", []string{"harness"}},
-	{"harness", []string{"harness/internal/supervise", "internal/runner", "internal/worker", "internal/space", "internal/workload", "internal/device", "internal/raw"}},
+	{"harness", []string{"harness/internal/supervise", "internal/gotest", "internal/worker", "internal/space", "internal/workload", "internal/device", "internal/raw"}},
 	{"harness/gorgonia", []string{"harness"}},
 	{"internal/workload", []string{"internal/device", "internal/kernelfile", "internal/machine", "internal/raw"}},
 	{"internal/measure", []string{"internal/workload", "internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},

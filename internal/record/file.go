@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -22,7 +23,7 @@ type File struct {
 
 // Open locks the file at path, creating it and its folder if need be, and reads
 // what it holds. Unless resume is set it refuses a file that holds results. It
-// changes nothing in the file before the first Append.
+// changes nothing in the file before the first Write.
 func Open(path string, resume bool) (*File, *History, error) {
 	f, err := openOrCreate(path)
 	if err != nil {
@@ -136,8 +137,12 @@ func (f *File) wholeLines() (int64, error) {
 // Path returns the file's path.
 func (f *File) Path() string { return f.file.Name() }
 
-// Append writes whole lines, all of them or none.
-func (f *File) Append(text string) error {
+// Write appends a record's lines, all of them or none.
+func (f *File) Write(r Record) error {
+	text := Text(r)
+	if text == "" {
+		return nil
+	}
 	if f.regular && !f.trimmed {
 		if err := f.file.Truncate(f.keep); err != nil {
 			return fmt.Errorf("storing results: %w", err)
@@ -154,15 +159,35 @@ func (f *File) Append(text string) error {
 	return nil
 }
 
-// Sync waits for the disk, which is when a network file system says it is full.
-func (f *File) Sync() error {
-	if !f.regular {
-		return nil
+// Sync waits for the disk, which is when a network file system says it is full. If the
+// path no longer leads to the file, as after git clean, it writes the results again under
+// a free name, and reports that.
+func (f *File) Sync() (restored bool, err error) {
+	if !f.regular || !f.trimmed {
+		return false, nil
 	}
-	if err := f.file.Sync(); err != nil {
-		return fmt.Errorf("storing results: %w", err)
+	open, err := f.file.Stat()
+	if err == nil && open.Size() != f.keep {
+		err = fmt.Errorf("another program has changed %s during the run", f.Path())
 	}
-	return nil
+	if named, _ := os.Stat(f.Path()); err == nil && !os.SameFile(open, named) {
+		restored, err = true, f.restore()
+	}
+	if err = cmp.Or(err, f.file.Sync()); err != nil {
+		return false, fmt.Errorf("storing results: %w", err)
+	}
+	return restored, nil
+}
+
+func (f *File) restore() error {
+	again, err := Create(f.Path())
+	if err != nil {
+		return fmt.Errorf("%s was removed during the run, and cannot be written again: %w", f.Path(), err)
+	}
+	lost := f.file
+	f.file = again.file
+	_, err = io.Copy(f.file, io.NewSectionReader(lost, 0, f.keep))
+	return errors.Join(err, lost.Close())
 }
 
 // Close leaves no empty file behind where there was none.
@@ -170,5 +195,5 @@ func (f *File) Close() error {
 	if f.created && f.keep == 0 {
 		return errors.Join(os.Remove(f.Path()), f.file.Close())
 	}
-	return errors.Join(f.Sync(), f.file.Close())
+	return f.file.Close()
 }

@@ -7,6 +7,7 @@ package record
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -20,6 +21,11 @@ type Record any
 type Sink interface {
 	Write(Record) error
 }
+
+// A SinkFunc is a function as a [Sink].
+type SinkFunc func(Record) error
+
+func (f SinkFunc) Write(r Record) error { return f(r) }
 
 // A Field is a key and its value.
 type Field struct{ Key, Value string }
@@ -56,6 +62,19 @@ type Sample struct {
 	Ops     int
 	Figures []Figure // on a device, ns/op first
 	Earlier bool     // it is in the file that this run resumes
+}
+
+// Check refuses a sample of a device with a figure that cannot have been measured.
+func (s Sample) Check() error {
+	if s.Ops < 1 || len(s.Figures) == 0 && s.Name.Device != "" {
+		return fmt.Errorf("the sample has %d ops and %d figures", s.Ops, len(s.Figures))
+	}
+	for _, f := range s.Figures {
+		if (!(f.Value > 0) || math.IsInf(f.Value, 0)) && s.Name.Device != "" {
+			return fmt.Errorf("the sample reads %v %s", f.Value, f.Unit)
+		}
+	}
+	return nil
 }
 
 // A Figure is one value of a sample.

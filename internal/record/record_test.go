@@ -13,9 +13,6 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 	"pgregory.net/rapid"
-
-	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/measure"
 )
 
 func TestMain(m *testing.M) {
@@ -24,11 +21,14 @@ func TestMain(m *testing.M) {
 }
 
 func sample(values ...float64) (string, error) {
-	result := measure.Sample{Ops: 400}
+	s := Sample{Name: Name{Full: "BenchmarkX/dev=host", Device: "host"}, Ops: 400}
 	for i, v := range values {
-		result.Metrics = append(result.Metrics, measure.Metric{Value: v, Unit: []string{"ns/op", "MB/s"}[i]})
+		s.Figures = append(s.Figures, Figure{v, []string{"ns/op", "MB/s"}[i]})
 	}
-	return SampleText("BenchmarkX/dev=host", result)
+	if err := s.Check(); err != nil {
+		return "", err
+	}
+	return Text(s), nil
 }
 
 func TestSample(t *testing.T) {
@@ -48,16 +48,6 @@ func TestSample(t *testing.T) {
 	})
 }
 
-func TestConfig(t *testing.T) {
-	card := device.Info{Name: "H100\n", Timer: "cupti", CacheBytes: 50 << 20, PeakBandwidth: 3352.32e9}
-	if got := NewConfig("p", card).Text(); !strings.HasSuffix(got, "pkg: p\ndevice: H100\ntimer: cupti\ncache-size: 50 MiB\npeak-bandwidth: 3352 GB/s\n") {
-		t.Errorf("got %q", got)
-	}
-	if got := NewConfig("p", device.Info{}).Text(); !strings.HasSuffix(got, "\ndevice:\ntimer:\ncache-size:\npeak-bandwidth:\n") {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestNoTextCanPassForMore(t *testing.T) {
 	pieces := []string{
 		"\n", "\r", "\x16", "\x1b[31m", "\xff", "\u2028", " ", "key: value", "BenchmarkY 1 1 ns/op",
@@ -66,7 +56,7 @@ func TestNoTextCanPassForMore(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hostile := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "text"), "")
 		line, _ := sample(1)
-		text := CommentText(FormatKey, Version) + CommentText("note", hostile) + OutputText("host", hostile) + FailureText("BenchmarkZ", hostile) + line
+		text := CommentText(FormatKey, Version) + CommentText("note", hostile) + Text(Output{"host", hostile}) + Text(Failure{Name: Name{Full: "BenchmarkZ"}, Cause: hostile}) + line
 		h, err := readText(text)
 		if err != nil || len(h.Samples) != 1 || len(h.Failures) != 1 || h.Commits != nil || strings.ContainsAny(text, "\r\x16\x1b\u2028") {
 			t.Fatalf("read %+v, %v", h, err)
@@ -117,7 +107,7 @@ func TestOpen(t *testing.T) {
 		want := c.before
 		f, _, err := Open(path, c.resume)
 		if err == nil {
-			err, want = errors.Join(f.Append("# more\n"), f.Close()), c.kept+"# more\n"
+			err, want = errors.Join(f.Write(KernelRow("more")), f.Close()), c.kept+"# kernel: more\n"
 		}
 		if after, _ := os.ReadFile(path); (err != nil) != c.refused || string(after) != want {
 			t.Errorf("%s: %v, and the file holds %.80q", c.name, err, after)
@@ -132,7 +122,7 @@ func TestCreateTakesAFreeName(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := errors.Join(f.Append("# text\n"), f.Close()); err != nil || filepath.Base(f.Path()) != want {
+		if err := errors.Join(f.Write(KernelRow("text")), f.Close()); err != nil || filepath.Base(f.Path()) != want {
 			t.Errorf("got %s, %v; want %s", f.Path(), err, want)
 		}
 	}

@@ -4,184 +4,132 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kernmeter/kernmeter/internal/device/backends"
-	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
-// A survey is what probing some runtimes found.
-type survey struct {
-	refs            []backends.Ref
-	missing, broken []string // each "runtime: why"
+// Devices are those that a run uses.
+type Devices struct {
+	Refs   []backends.Ref
+	Broken []record.Note // on the runtimes that are installed and do not work
 }
 
-// A probe is one runtime's answer.
-type probe struct {
-	found           backends.Found
-	missing, broken string
-}
-
-// survey probes the runtimes that could match words.
-func (p *program) survey(ctx context.Context, words []string) (survey, error) {
-	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool { return !r.MayHave(words) })
-	probes := make([]probe, len(runtimes))
-	var group errgroup.Group
-	for i, r := range runtimes {
-		if !p.isolate && !clash(runtimes) {
-			probes[i] = probeHere(r)
-			continue
-		}
-		group.Go(func() (err error) {
-			probes[i], err = probeApart(ctx, p.self, r)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return survey{}, err
-	}
-	var s survey
-	var found []backends.Found
-	for i, answer := range probes {
-		switch {
-		case answer.missing != "":
-			s.missing = append(s.missing, fmt.Sprintf("%v: %s", runtimes[i], answer.missing))
-		case answer.broken != "":
-			s.broken = append(s.broken, fmt.Sprintf("%v: cannot be used: %s", runtimes[i], answer.broken))
-		default:
-			found = append(found, answer.found)
-		}
-	}
-	s.refs = backends.Number(found)
-	return s, nil
-}
-
-// clash reports whether runtimes cannot share a process: of two OpenCL runtimes,
-// the first may silently hide the second.
-func clash(runtimes []backends.Runtime) bool {
-	exclusive := map[backends.Runtime]bool{}
-	for _, r := range runtimes {
-		if r.Exclusive() {
-			exclusive[r] = true
-		}
-	}
-	return len(exclusive) > 1
-}
-
-func (p *probe) read(event worker.Event) {
-	switch event.Kind {
-	case worker.Probed:
-		p.found.Infos, p.broken = event.Infos, ""
-	case worker.Missing:
-		p.missing = event.Text
-	case worker.Refused:
-		p.broken = event.Text
-	default:
-	}
-}
-
-func probeHere(r backends.Runtime) probe {
-	answer := probe{found: backends.Found{Runtime: r}}
-	answer.read(worker.ProbeRuntime(r))
-	return answer
-}
-
-func probeApart(ctx context.Context, launcher worker.Launcher, r backends.Runtime) (probe, error) {
-	if !r.HasDriver() {
-		return probeHere(r), nil // it has no driver to load
-	}
-	const silent = "no answer"
-	answer := probe{found: backends.Found{Runtime: r}, broken: silent}
-	var text transcript
-	a := attendant{handle: func(event worker.Event) {
-		answer.read(event)
-		text.read(event)
-	}}
-	switch err := a.attend(ctx, launcher, worker.Job{Task: worker.Probe, Runtime: r}); {
-	case errors.Is(err, errStuck):
-		answer.broken = err.Error()
-	case err != nil:
-		return probe{}, err
-	case answer.broken == silent:
-		answer.broken, _, _ = strings.Cut(a.cause(&text), "\n")
-		if text.lastLine != "" {
-			answer.broken += ", after printing: " + text.lastLine
-		}
-	}
-	return answer, nil
-}
-
-// selectDevices applies -device. It also returns what to say of broken runtimes.
-func (p *program) selectDevices(ctx context.Context) (refs []backends.Ref, broken []string, err error) {
-	s, err := p.survey(ctx, p.devices)
-	if err != nil {
-		return nil, nil, err
-	}
-	if refs, err = backends.Select(s.refs, p.devices); err != nil {
-		// The message should list all that there is.
-		if s, err = p.survey(ctx, nil); err != nil {
-			return nil, nil, err
-		}
-		if refs, err = backends.Select(s.refs, p.devices); err != nil {
-			return nil, nil, errors.New(strings.Join(slices.Concat([]string{err.Error()}, s.broken, s.missing), "\n"))
-		}
-	}
-	runtimes := make([]backends.Runtime, len(refs))
-	for i, ref := range refs {
-		runtimes[i] = ref.Runtime
-	}
-	if !p.isolate && clash(runtimes) {
-		return nil, nil, fmt.Errorf("-isolate=false can load only one OpenCL runtime: choose with -device among %s", deviceIDs(refs))
-	}
-	return refs, s.broken, nil
-}
-
-func deviceIDs(refs []backends.Ref) string {
-	ids := make([]string, len(refs))
-	for i, ref := range refs {
+func (d Devices) String() string {
+	ids := make([]string, len(d.Refs))
+	for i, ref := range d.Refs {
 		ids[i] = ref.Info.ID
 	}
 	return strings.Join(ids, ", ")
 }
 
-// printDevices is -list-devices.
-func (p *program) printDevices() error {
-	s, err := p.survey(context.Background(), nil)
+// FindDevices applies -device.
+func (o *Options) FindDevices(ctx context.Context, launcher worker.Launcher) (Devices, error) {
+	found, _, err := o.probeAll(ctx, launcher, o.Devices)
 	if err != nil {
-		return err
+		return Devices{}, err
 	}
-	refs := s.refs
-	used, err := backends.Select(s.refs, p.devices)
-	if err != nil {
-		return err
-	}
-	if len(p.devices) > 0 {
-		refs = used
-	}
-	var text strings.Builder
-	for _, ref := range refs {
-		text.WriteString(backends.Describe(ref.Info) + "\n")
-		if !slices.ContainsFunc(used, func(u backends.Ref) bool { return u.Info.ID == ref.Info.ID }) {
-			fmt.Fprintf(&text, "    note    it repeats a device above, so it runs only with -device %s\n", ref.Info.ID)
+	if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
+		// The message should list all that there is.
+		var absent []string
+		if found, absent, err = o.probeAll(ctx, launcher, nil); err != nil {
+			return Devices{}, err
+		}
+		if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
+			return Devices{}, fmt.Errorf("%w\n%s", err, strings.Join(absent, "\n"))
 		}
 	}
-	for _, line := range slices.Concat(s.broken, s.missing) {
-		text.WriteString(line + "\n")
+	var runtimes []backends.Runtime
+	for _, ref := range found.Refs {
+		runtimes = append(runtimes, ref.Runtime)
 	}
-	// Without -v, go test shows nothing of a package that passes.
-	out := io.Writer(os.Stdout)
-	if from := origin.Find(); from.GoTest && from.Stdout == origin.Terminal && !p.verbose() {
-		if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			defer func() { _ = tty.Close() }() // nothing is buffered
-			out = tty
+	if !o.Isolate && clash(slices.Compact(runtimes)) {
+		return Devices{}, fmt.Errorf("-isolate=false can load only one OpenCL runtime: choose with -device among %v", found)
+	}
+	return found, nil
+}
+
+// DescribeDevices returns the text of -list-devices.
+func (o *Options) DescribeDevices(ctx context.Context, launcher worker.Launcher) (string, error) {
+	all, absent, err := o.probeAll(ctx, launcher, nil)
+	if err != nil {
+		return "", err
+	}
+	used, err := backends.Select(all.Refs, o.Devices)
+	var lines []string
+	for _, ref := range all.Refs {
+		switch id := ref.Info.ID; {
+		case slices.ContainsFunc(used, func(u backends.Ref) bool { return u.Info.ID == id }):
+			lines = append(lines, backends.Describe(ref.Info))
+		case len(o.Devices) == 0:
+			lines = append(lines, backends.Describe(ref.Info), "    note    it repeats a device above, so it runs only with -device "+id)
 		}
 	}
-	_, err = io.WriteString(out, text.String())
-	return err
+	return strings.Join(append(lines, absent...), "\n") + "\n", err
+}
+
+// probeAll probes the runtimes that could match words. Absent says, for each that gave
+// no devices, why.
+func (o *Options) probeAll(ctx context.Context, launcher worker.Launcher, words []string) (all Devices, absent []string, err error) {
+	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool { return !r.MayHave(words) })
+	answers := make([]worker.Event, len(runtimes))
+	var group errgroup.Group
+	for i, r := range runtimes {
+		if !r.HasDriver() || !o.Isolate && !clash(runtimes) {
+			answers[i] = worker.ProbeRuntime(r)
+			continue
+		}
+		group.Go(func() (err error) {
+			answers[i], err = probeInWorker(ctx, launcher, r)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Devices{}, nil, err
+	}
+	var found []backends.Found
+	for i, answer := range answers {
+		if answer.Kind == worker.Probed {
+			found = append(found, backends.Found{Runtime: runtimes[i], Infos: answer.Infos})
+			continue
+		}
+		if answer.Kind == worker.Refused {
+			answer.Text = "cannot be used: " + answer.Text
+			all.Broken = append(all.Broken, record.Note{Subject: runtimes[i].String(), Text: answer.Text})
+		}
+		absent = append(absent, fmt.Sprintf("%v: %s", runtimes[i], answer.Text))
+	}
+	all.Refs = backends.Number(found)
+	return all, absent, nil
+}
+
+// clash reports whether different runtimes cannot share a process.
+func clash(runtimes []backends.Runtime) bool {
+	first := slices.IndexFunc(runtimes, backends.Runtime.Exclusive)
+	return first >= 0 && slices.ContainsFunc(runtimes[first+1:], backends.Runtime.Exclusive)
+}
+
+func probeInWorker(ctx context.Context, launcher worker.Launcher, r backends.Runtime) (answer worker.Event, err error) {
+	watchdog := worker.Watchdog{Handle: func(event worker.Event) error {
+		if event.Kind == worker.Probed || event.Kind == worker.Missing || event.Kind == worker.Refused {
+			answer = event
+		}
+		return nil
+	}}
+	ending, err := watchdog.Run(ctx, launcher, worker.Job{Task: worker.Probe, Runtime: r})
+	switch {
+	case errors.Is(err, worker.ErrStuck):
+		return worker.Event{Kind: worker.Refused, Text: err.Error()}, nil
+	case answer.Kind == "":
+		answer.Kind = worker.Refused
+		if answer.Text, _, _ = strings.Cut(ending.Cause, "\n"); ending.LastLine != "" {
+			answer.Text += ", after printing: " + ending.LastLine
+		}
+	}
+	return answer, err
 }

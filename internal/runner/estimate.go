@@ -16,22 +16,22 @@ type estimate struct {
 	mark    time.Time
 }
 
-func (e *estimate) lacks(p *point) int {
+func (e *estimate) lacks(p *plannedPoint) int {
 	if p.dropped {
 		return 0
 	}
-	return max(e.rounds-len(p.samples), 0)
+	return max(e.rounds-p.samples, 0)
 }
 
 // expect adds samples of p to what is left, or takes them away.
-func (e *estimate) expect(p *point, samples int) {
+func (e *estimate) expect(p *plannedPoint, samples int) {
 	if p.took == 0 {
 		e.unknown += samples
 	}
 	e.known += p.took * time.Duration(samples)
 }
 
-func (e *estimate) add(p *point) {
+func (e *estimate) add(p *plannedPoint) {
 	e.total += e.lacks(p)
 	e.expect(p, e.lacks(p))
 }
@@ -40,7 +40,7 @@ func (e *estimate) add(p *point) {
 func (e *estimate) resume() { e.mark = time.Now() }
 
 // sampled is called before the sample is added to p.
-func (e *estimate) sampled(p *point) {
+func (e *estimate) sampled(p *plannedPoint) {
 	lacks := e.lacks(p)
 	e.expect(p, -lacks)
 	p.took = max(time.Since(e.mark), 1)
@@ -50,7 +50,7 @@ func (e *estimate) sampled(p *point) {
 }
 
 // drop is called before p is marked as dropped.
-func (e *estimate) drop(p *point) {
+func (e *estimate) drop(p *plannedPoint) {
 	e.total -= e.lacks(p)
 	e.expect(p, -e.lacks(p))
 	e.resume()

@@ -9,15 +9,15 @@ import (
 func TestEstimate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := estimate{rounds: 3}
-		quick, slow, resumed := &point{}, &point{}, &point{samples: []float64{1, 1}}
-		for _, p := range []*point{quick, slow, resumed} {
+		quick, slow, resumed := &plannedPoint{}, &plannedPoint{}, &plannedPoint{samples: 2}
+		for _, p := range []*plannedPoint{quick, slow, resumed} {
 			e.add(p)
 		}
-		sample := func(p *point, took time.Duration) {
+		sample := func(p *plannedPoint, took time.Duration) {
 			e.resume()
 			time.Sleep(took)
 			e.sampled(p)
-			p.samples = append(p.samples, 1)
+			p.samples++
 		}
 		want := func(done, total int, left time.Duration) {
 			t.Helper()

@@ -10,195 +10,190 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device/backends"
-	"github.com/kernmeter/kernmeter/internal/pattern"
+	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // A plan is every point that one build is asked for, in sweep order.
 type plan struct {
-	sweeps   []*sweep
-	points   [][]*point // by device
-	ordinary []*point
-	byName   map[string]*point
-	verdicts []verdict // on benchmarks that failed or skipped themselves
-	err      error     // the first reason why it cannot be run
+	identity   worker.Identity
+	sweeps     []*plannedSweep   // on each device
+	points     [][]*plannedPoint // of the plain Go benchmarks, and then of each device
+	byName     map[string]*plannedPoint
+	earlyExits []worker.EarlyExit // on benchmarks that failed or skipped themselves
 }
 
-// A sweep is one call of Sweep, or one ordinary benchmark.
-type sweep struct {
-	id   worker.SweepID
-	axes []space.Outline // on the first device
+// A plannedSweep is one sweep on one device, or one plain Go benchmark.
+type plannedSweep struct {
+	id      worker.SweepID
+	device  string // its id
+	columns []space.Column
+	refused []space.Refusal
 }
 
-func (s *sweep) shortName() string { return strings.TrimPrefix(s.id.Benchmark, "Benchmark") }
-
-func (s *sweep) tunable() []string {
-	var names []string
-	for _, axis := range s.axes {
-		if axis.Tunable {
-			names = append(names, axis.Name)
-		}
-	}
-	return names
-}
-
-// A point is one name in the results.
-type point struct {
+// A plannedPoint is one name in the results, with how far it has come.
+type plannedPoint struct {
 	name    string
-	sweep   *sweep
-	index   int       // in its grid
-	samples []float64 // ns/op
-	dropped bool      // it failed or was skipped, and is not tried again
-	failed  bool
+	sweep   *plannedSweep
+	index   space.Index
+	samples int
+	dropped bool          // it failed or was skipped, and is not tried again
 	took    time.Duration // the wall time of its last sample
 }
 
-func newPlan(deviceCount int) *plan {
-	return &plan{points: make([][]*point, deviceCount), byName: map[string]*point{}}
-}
-
-// read takes the events of a listing, and ignores others.
-func (p *plan) read(event worker.Event) {
-	switch event.Kind {
-	case worker.Refused:
-		p.refuse(errors.New(event.Text))
-	case worker.Declared:
-		if event.Share.Device == 0 {
-			p.sweeps = append(p.sweeps, &sweep{id: event.Share.Sweep, axes: event.Axes})
+func (p *plannedPoint) recordName() record.Name {
+	name := record.Name{Full: p.name, Benchmark: p.sweep.id.Benchmark, Device: p.sweep.device}
+	for _, c := range p.sweep.columns {
+		if c.Texts != nil { // an older release's worker does not tell them
+			name.Axes = append(name.Axes, record.Field{Key: c.Name, Value: c.Text(p.index)})
 		}
-	case worker.Planned:
-		for i, name := range event.Names {
-			p.add(&p.points[event.Share.Device], &point{name: name, sweep: p.sweeps[len(p.sweeps)-1], index: event.Share.Indexes[i]})
-		}
-	default:
 	}
+	return name
 }
 
-func (p *plan) add(list *[]*point, pt *point) {
-	switch {
-	case p.byName[pt.name] != nil:
-		p.refuse(fmt.Errorf("two points are named %s: tell the sweeps apart by an axis, or put each in a Run of its own", pt.name))
-	case len(p.byName) == space.MaxPoints:
-		p.refuse(fmt.Errorf("the benchmarks have %w", space.ErrTooMany))
-	default:
-		p.byName[pt.name] = pt
-		*list = append(*list, pt)
-	}
-}
-
-func (p *plan) refuse(err error) {
-	if p.err == nil {
-		p.err = err
-	}
-}
-
-// addOrdinary takes a result line of package testing's own.
-func (p *plan) addOrdinary(benchmark string, fields []string) {
-	if p.byName[fields[0]] == nil { // -cpu=1,1 repeats a name
-		p.add(&p.ordinary, &point{name: fields[0], sweep: &sweep{id: worker.SweepID{Benchmark: benchmark}}})
-	}
-}
-
-// A planner lists a build's points. Only running a benchmark shows whether it is
-// a sweep, so each ordinary one runs for one iteration.
-type planner struct {
-	launcher worker.Launcher
-	flags    map[string]string
-	refs     []backends.Ref
-	axes     space.Overrides
-}
-
-func (pl planner) plan(ctx context.Context) (*plan, worker.Build, error) {
-	job := worker.Job{Task: worker.Plan, Flags: maps.Clone(pl.flags), Devices: pl.refs, Axes: pl.axes}
-	job.Flags["test.bench"], job.Flags["test.skip"] = testFlag("bench"), testFlag("skip")
-	job.Flags["test.cpu"], job.Flags["test.benchtime"] = testFlag("cpu"), "1x"
-	var crashes []verdict
+// makePlan has a worker list a build's points.
+func makePlan(ctx context.Context, launcher worker.Launcher, job worker.Job) (*plan, error) {
+	var crashes []worker.EarlyExit
 	for {
-		p, closed := newPlan(len(pl.refs)), false
-		text := transcript{timed: p.addOrdinary}
-		var a attendant
-		a.handle = func(event worker.Event) {
-			closed = closed || event.Kind == worker.Closed
-			text.read(event)
-			if p.read(event); p.err != nil {
-				a.kill("its plan was refused")
-			}
-		}
-		if err := a.attend(ctx, pl.launcher, job); err != nil || p.err != nil {
-			return nil, a.build, errors.Join(err, p.err)
-		}
-		if closed && !text.crashed {
-			p.verdicts = slices.Concat(crashes, text.verdicts)
-			return p, a.build, nil
-		}
-		if a.build.Protocol == 0 {
-			return nil, a.build, fmt.Errorf("it is not a test binary that calls harness.Main, or it ended before the call: %s\n%s",
-				a.cause(&text), text.lastLine)
-		}
-		if text.current == "" {
-			return nil, a.build, fmt.Errorf("listing the points: %s\n%s", a.cause(&text), text.lastLine)
+		p := &plan{points: make([][]*plannedPoint, 1+len(job.Devices)), byName: map[string]*plannedPoint{}}
+		watchdog := worker.Watchdog{Handle: func(event worker.Event) error { return p.read(event, job.Devices) }}
+		ending, err := watchdog.Run(ctx, launcher, job)
+		switch {
+		case err != nil:
+			return nil, err
+		case ending.Finished:
+			p.identity, p.earlyExits = ending.Identity, slices.Concat(crashes, ending.EarlyExits)
+			return p, nil
+		case ending.Identity.Protocol == 0:
+			return nil, fmt.Errorf("it is not a test binary that calls harness.Main, or it ended before the call: %s\n%s", ending.Cause, ending.LastLine)
+		case ending.Culprit == "":
+			return nil, fmt.Errorf("listing the points: %s\n%s", ending.Cause, ending.LastLine)
 		}
 		// A benchmark that crashes outside its sweep fails whole, and the rest go on.
-		top, _, _ := strings.Cut(text.culprit(), "/")
-		crashes = append(crashes, verdict{name: top, why: a.cause(&text)})
-		job.Flags["test.skip"] = strings.TrimSuffix(pattern.Exactly(top)+"|"+job.Flags["test.skip"], "|")
+		top, _, _ := strings.Cut(ending.Culprit, "/")
+		crashes, job.Without = append(crashes, worker.EarlyExit{Benchmark: top, Why: ending.Cause}), append(job.Without, top)
 	}
 }
 
-// check refuses flags that match nothing, and says what there is.
-func (p *plan) check(axes space.Overrides, benchmarks []string) error {
-	if len(p.byName) == 0 && len(p.verdicts) == 0 {
-		asked := fmt.Sprintf("-bench %q", testFlag("bench"))
-		if skip := testFlag("skip"); skip != "" {
-			asked += fmt.Sprintf(" with -skip %q", skip)
+func (p *plan) read(event worker.Event, refs []backends.Ref) error {
+	at := event.Points
+	switch event.Kind {
+	case worker.Refused:
+		return errors.New(event.Text)
+	case worker.Declared:
+		p.sweeps = append(p.sweeps, &plannedSweep{at.Sweep, refs[at.Device].Info.ID, event.Columns, event.Refusals})
+	case worker.Planned:
+		sweep := &plannedSweep{id: at.Sweep}
+		if at.Device != worker.NoDevice {
+			sweep = p.sweeps[len(p.sweeps)-1]
 		}
-		if len(p.sweeps) == 0 {
-			return fmt.Errorf("%s matches no benchmark; there is: %s", asked, strings.Join(benchmarks, ", "))
+		for i, name := range event.Names {
+			switch {
+			case p.byName[name] != nil:
+				return fmt.Errorf("two points are named %s: tell the sweeps apart by an axis, or put each in a Run of its own", name)
+			case len(p.byName) == space.MaxPoints:
+				return fmt.Errorf("the benchmarks have %w", space.ErrTooMany)
+			}
+			p.byName[name] = &plannedPoint{name: name, sweep: sweep, index: at.Indexes[i]}
+			p.points[at.Device+1] = append(p.points[at.Device+1], p.byName[name])
 		}
-		return fmt.Errorf("%s leaves no point; its levels match these in order, and Where may rule some out:\n%s",
-			asked, p.outline())
-	}
-	for _, name := range slices.Sorted(maps.Keys(axes)) {
-		has := func(s *sweep) bool {
-			return slices.ContainsFunc(s.axes, func(axis space.Outline) bool { return axis.Name == name })
-		}
-		if !slices.ContainsFunc(p.sweeps, has) {
-			return fmt.Errorf("-axis %s: no benchmark that -bench matches has that axis\n%s", name, p.outline())
-		}
+	default:
 	}
 	return nil
 }
 
+// ErrNoPoints refuses a run whose flags or constraints leave nothing to measure.
+var ErrNoPoints = errors.New("leaves no point")
+
+// check refuses flags that match nothing, and says what there is.
+func (p *plan) check(o *Options, benchmarks []string) error {
+	asked := fmt.Sprintf("-bench %q", o.Bench)
+	if o.Skip != "" {
+		asked += fmt.Sprintf(" with -skip %q", o.Skip)
+	}
+	empty := len(p.byName) == 0 && len(p.earlyExits) == 0
+	if empty && len(p.sweeps) == 0 {
+		return fmt.Errorf("%s matches no benchmark; there is: %s", asked, strings.Join(benchmarks, ", "))
+	}
+	for _, axis := range slices.Sorted(maps.Keys(o.Axes)) {
+		for _, item := range o.Axes[axis] {
+			if err := p.checkTaken(axis, item); err != nil {
+				return err
+			}
+		}
+	}
+	if empty {
+		return fmt.Errorf("%s %w; its levels match these in order, and Where may rule some out:\n%s", asked, ErrNoPoints, p.outline())
+	}
+	return nil
+}
+
+// checkTaken refuses an item of -axis that no sweep takes.
+func (p *plan) checkTaken(axis, item string) error {
+	var reasons []string
+	for _, s := range p.sweeps {
+		if !slices.ContainsFunc(s.columns, func(c space.Column) bool { return c.Name == axis }) {
+			continue
+		}
+		i := slices.IndexFunc(s.refused, func(r space.Refusal) bool { return r.Axis == axis && r.Item == item })
+		if i < 0 {
+			return nil
+		}
+		reasons = append(reasons, s.id.Benchmark+": "+s.refused[i].Why)
+	}
+	if reasons == nil {
+		return fmt.Errorf("-axis %s: no benchmark that -bench matches has that axis\n%s", axis, p.outline())
+	}
+	return errors.New(strings.Join(slices.Compact(reasons), "\n"))
+}
+
+// onFirstDevice yields each sweep once.
+func (p *plan) onFirstDevice(yield func(*plannedSweep) bool) {
+	for _, s := range p.sweeps {
+		if s.device == p.sweeps[0].device && !yield(s) {
+			return
+		}
+	}
+}
+
 func (p *plan) outline() string {
 	var text strings.Builder
-	for _, s := range p.sweeps {
-		text.WriteString(s.id.Benchmark + "/dev=ID")
-		for _, axis := range s.axes {
-			fmt.Fprintf(&text, "/%s=%s", axis.Name, axis.Values)
+	for s := range p.onFirstDevice {
+		text.WriteString(space.Stem(s.id.Benchmark, "ID"))
+		for _, c := range s.columns {
+			fmt.Fprintf(&text, "/%s=%s", c.Name, c.Summary)
 		}
 		text.WriteString("\n")
 	}
 	return text.String()
 }
 
-// tuning returns the text of each "# tune" line.
-func (p *plan) tuning() []string {
-	var names []string
-	axes := map[string][]string{}
-	for _, s := range p.sweeps {
-		for _, axis := range s.tunable() {
-			name := s.shortName()
-			if axes[name] == nil {
-				names = append(names, name)
+// records returns what the plan has to say before anything is measured.
+func (p *plan) records() (records []record.Record) {
+	var tunes []record.Tune
+	for s := range p.onFirstDevice {
+		if !slices.ContainsFunc(tunes, func(t record.Tune) bool { return t.Benchmark == s.id.Benchmark }) {
+			tunes = append(tunes, record.Tune{Benchmark: s.id.Benchmark})
+		}
+		tune := &tunes[slices.IndexFunc(tunes, func(t record.Tune) bool { return t.Benchmark == s.id.Benchmark })]
+		what := "runs without a value: "
+		for _, c := range s.columns {
+			if c.Tunable && !slices.Contains(tune.Axes, c.Name) {
+				tune.Axes = append(tune.Axes, c.Name)
 			}
-			if !slices.Contains(axes[name], axis) {
-				axes[name] = append(axes[name], axis)
+			if len(c.Texts) == 0 {
+				what = "left out: "
 			}
 		}
+		for _, refusal := range slices.CompactFunc(slices.Clone(s.refused), func(a, b space.Refusal) bool { return a.Why == b.Why }) {
+			records = append(records, record.Note{Subject: s.id.Benchmark, Text: what + refusal.Why})
+		}
 	}
-	for i, name := range names {
-		names[i] = name + " " + strings.Join(axes[name], ",")
+	for _, tune := range tunes {
+		if tune.Axes != nil {
+			records = append(records, tune)
+		}
 	}
-	return names
+	return records
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,91 +15,104 @@ import (
 )
 
 // resume takes over the samples and failures of an earlier run, if this one
-// would measure the same code on the same devices.
-func (s *side) resume(ctx context.Context, h *record.History) error {
-	for _, l := range s.lanes {
-		for _, sw := range s.plan.sweeps {
-			stem := space.Stem(sw.id.Benchmark, l.label())
-			if cause, failed := h.Failures[stem]; failed && sw.id.Call == 0 && s.plan.byName[stem] == nil {
-				s.earlierFailures = append(s.earlierFailures, verdict{name: stem, why: cause})
-			}
-		}
-		for _, p := range l.points {
-			p.samples = h.Samples[p.name]
-			if cause, failed := h.Failures[p.name]; failed {
-				p.dropped, p.failed = true, true
-				s.earlierFailures = append(s.earlierFailures, verdict{name: p.name, why: cause})
-			}
-		}
-	}
-	if shard := s.run.shard.String(); shard != "" && len(h.Shards) > 0 && !slices.Contains(h.Shards, shard) {
+// would measure the same code on the same devices in the same way.
+func (b *buildRun) resume(ctx context.Context, h *record.History) error {
+	o := b.run.options
+	if shard := o.Shard.String(); shard != "" && len(h.Shards) > 0 && !slices.Contains(h.Shards, shard) {
 		return fmt.Errorf("it holds shard %s, not %s", strings.Join(h.Shards, " and "), shard)
 	}
-	if err := s.adoptDevices(h); err != nil {
+	for _, sampling := range h.Samplings {
+		if sampling != o.sampling() {
+			return fmt.Errorf("its samples were taken with %s, and this run has %s", sampling, o.sampling())
+		}
+	}
+	if err := b.adoptDevices(h); err != nil {
 		return err
 	}
 	// Sources come before the commit because they say more of what changed.
-	for _, l := range s.lanes[1:] {
-		if err := l.compareSources(ctx, h); err != nil {
+	for i, d := range b.devices {
+		if err := d.compareSources(ctx, h, b.plan.points[i]); err != nil {
 			return err
 		}
+		d.adoptPoints(h)
 	}
 	for _, commit := range h.Commits {
-		if commit != s.commit {
+		if commit != b.commit {
 			return fmt.Errorf("it is of commit %s, and this is %s (a + marks uncommitted changes to code, and build- a binary of unknown commit)",
-				commit, s.commit)
+				commit, b.commit)
+		}
+	}
+	for _, s := range b.plan.sweeps {
+		stem := space.Stem(s.id.Benchmark, s.device)
+		if cause, failed := h.Failures[stem]; failed && s.id.Call == 0 && b.plan.byName[stem] == nil {
+			b.earlier = append(b.earlier, record.Failure{Name: record.Name{Full: stem}, Cause: cause, Earlier: true})
 		}
 	}
 	return nil
 }
 
-func (s *side) adoptDevices(h *record.History) error {
-	adopted := false
-	for _, l := range s.lanes {
-		earlier, ok := h.Configs[l.ref.Info.ID]
+func (d *deviceRun) adoptPoints(h *record.History) {
+	for _, p := range d.points {
+		p.samples = len(h.Samples[p.name])
+		for _, nanos := range h.Samples[p.name] {
+			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: []record.Figure{{Value: nanos, Unit: "ns/op"}}, Earlier: true})
+		}
+		if cause, failed := h.Failures[p.name]; failed {
+			p.dropped = true
+			d.earlier = append(d.earlier, record.Failure{Name: p.recordName(), Cause: cause, Earlier: true})
+		}
+	}
+}
+
+func (b *buildRun) adoptDevices(h *record.History) error {
+	unused := maps.Clone(h.Configs)
+	delete(unused, "")
+	devices := len(unused)
+	for _, d := range b.devices {
+		info := d.ref.Info
+		earlier, ok := h.Configs[info.ID]
 		if !ok {
 			continue
 		}
-		info := l.ref.Info
 		info.Timer = earlier.Timer // known only once the device is open, and checked then
-		if info.Traits().ChoosesTimer {
-			if l.timer == "" {
-				l.timer = earlier.Timer
-			}
-			info.Timer = l.timer
+		if info.ID != "" && info.Traits().ChoosesTimer {
+			d.timer = cmp.Or(d.timer, earlier.Timer)
+			info.Timer = d.timer
 		}
-		if err := record.NewConfig(s.build.Package, info).Mismatch(earlier); err != nil {
-			return fmt.Errorf("it is from another device or package: %s: %w", l.label(), err)
+		if err := d.configOf(info).Mismatch(earlier); err != nil {
+			return fmt.Errorf("it is from another device or package: %s: %w", d.label(), err)
 		}
-		l.config, l.configKnown = earlier, true
-		adopted = adopted || !l.ordinary()
+		d.config = earlier
+		delete(unused, info.ID)
+	}
+	if devices == 0 || len(unused) < devices {
+		return nil
 	}
 	var others []string
-	for _, id := range slices.Sorted(maps.Keys(h.Configs)) {
-		if id != "" {
-			others = append(others, fmt.Sprintf("%s (%s)", id, h.Configs[id].Device))
-		}
+	for _, id := range slices.Sorted(maps.Keys(unused)) {
+		others = append(others, fmt.Sprintf("%s (%s)", id, unused[id].Device))
 	}
-	if !adopted && len(others) > 0 {
-		return fmt.Errorf("it is from another device, %s, which this run does not use", strings.Join(others, " and "))
-	}
-	return nil
+	return fmt.Errorf("it is from another device, %s, which this run does not use", strings.Join(others, " and "))
 }
 
-// compareSources rebuilds the cases of the points whose sources the file recorded.
-func (l *lane) compareSources(ctx context.Context, h *record.History) error {
+// compareSources rebuilds the cases of those of the planned points whose sources the
+// file recorded.
+func (d *deviceRun) compareSources(ctx context.Context, h *record.History, planned []*plannedPoint) error {
 	recorded := map[string][]string{} // digests, by benchmark
 	lacking := map[string]bool{}      // the benchmarks with a recorded point that is not planned now
-	for name, digest := range h.Sources {
-		if parsed, ok := space.ParseName(name); ok && parsed.Device == l.label() {
-			recorded[parsed.Benchmark] = append(recorded[parsed.Benchmark], digest)
-			lacking[parsed.Benchmark] = lacking[parsed.Benchmark] || l.side.plan.byName[name] == nil
-			l.firstTime(parsed.Benchmark, digest)
+	for _, s := range d.plan.sweeps {
+		benchmark := s.id.Benchmark
+		for name, digest := range h.Sources {
+			if s.device == d.ref.Info.ID && strings.HasPrefix(name+"/", space.Stem(benchmark, s.device)+"/") {
+				recorded[benchmark] = append(recorded[benchmark], digest)
+				lacking[benchmark] = lacking[benchmark] || d.plan.byName[name] == nil
+				d.firstTime(record.SourceDigest{Name: benchmark, Digest: digest})
+			}
 		}
 	}
-	check := &sourceCheck{want: map[*point][]string{}}
-	var points []*point
-	for _, p := range l.side.plan.points[slices.Index(l.side.lanes, l)-1] {
+	check := &sourceCheck{want: map[*plannedPoint][]string{}}
+	var points []*plannedPoint
+	for _, p := range planned {
 		benchmark := p.sweep.id.Benchmark
 		if digest, ok := h.Sources[p.name]; ok {
 			check.want[p] = []string{digest}
@@ -110,33 +124,23 @@ func (l *lane) compareSources(ctx context.Context, h *record.History) error {
 		}
 		points = append(points, p)
 	}
-	return errors.Join(l.crew(worker.Digest, check).run(ctx, points), check.err)
+	return errors.Join(d.loop(worker.Digest, check).run(ctx, points), check.err)
 }
 
 // A sourceCheck observes the digests of points' sources.
 type sourceCheck struct {
 	trial
-	want map[*point][]string // any of these
-	err  error               // the first mismatch
+	want map[*plannedPoint][]string // any of these
+	err  error                      // the first mismatch
 }
 
-func (c *sourceCheck) measured(p *point, event worker.Event) {
+func (c *sourceCheck) measured(p *plannedPoint, event worker.Event) {
 	if c.err == nil && event.Digest != "" && !slices.Contains(c.want[p], event.Digest) {
 		c.err = fmt.Errorf("the kernel source of %s has changed (its digest was %s, and is %s)",
 			p.name, strings.Join(c.want[p], " or "), event.Digest)
 	}
 }
 
-func (c *sourceCheck) failed(p *point, cause string) {
-	if c.err == nil {
-		c.err = fmt.Errorf("the kernel source of %s cannot be checked: %s", p.name, cause)
-	}
-}
-
-// recallFailures keeps a resumed run from passing where the first part failed.
-func (s *side) recallFailures() {
-	for _, v := range s.earlierFailures {
-		s.stream.announce(v.name, v.why+" (before this run was resumed)")
-		s.run.failed = true
-	}
+func (c *sourceCheck) failed(p *plannedPoint, cause string, _ bool) {
+	c.err = cmp.Or(c.err, fmt.Errorf("the kernel source of %s cannot be checked: %s", p.name, cause))
 }

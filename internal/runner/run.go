@@ -1,3 +1,10 @@
+// Package runner runs sweeps so that no fault of a kernel can end them or corrupt
+// their results. It takes [Options], emits records, and prints nothing.
+//
+// The process that the user starts is the supervisor, and loads no driver. It starts
+// short-lived workers: one to probe each runtime, one to list the points, and then one
+// for each round and device. That makes samples independent and interleaved, and lets
+// a sweep go on with the next point after a crash or a hang.
 package runner
 
 import (
@@ -8,165 +15,149 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kernmeter/kernmeter/internal/console"
-	"github.com/kernmeter/kernmeter/internal/device/backends"
-	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/profile"
-	"github.com/kernmeter/kernmeter/internal/worker"
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
-// A run is one command with -bench.
-type run struct {
-	*program
-	contents contents
-	from     origin.Origin
-	started  time.Time
-	console  *console.Console
-	cancel   context.CancelCauseFunc
+// A Runner takes one command's measurements.
+type Runner struct {
+	options *Options
+	devices Devices
+	builds  []*buildRun // this one, and then that of -against
+	started time.Time
+	cancel  context.CancelCauseFunc
 
-	sides    []*side // this build, and then that of -against
 	estimate estimate
-	current  string // the point that is running
-	drawn    time.Time
+	running  string // the point's name
+	shown    time.Time
 	failed   bool
-	failFast bool
 }
 
 // errFailFast ends a run at its first failure.
 var errFailFast = errors.New("-failfast")
 
-// benchmark is a run from start to end.
-func (p *program) benchmark() (int, error) {
-	inside, err := listContents(p.m)
-	if err != nil {
-		return 0, err
-	}
-	if len(inside.benchmarks) == 0 {
-		return p.m.Run(), nil // one of many packages under ./...
-	}
-	stdout, err := worker.DupStdout()
-	if err != nil {
-		return 0, err
-	}
-	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancel(nil)
-	r := &run{program: p, contents: inside, from: origin.Find(), started: time.Now(), cancel: cancel}
-	r.estimate.rounds, r.failFast = p.rounds(), testFlag("failfast") == "true"
-	r.console = console.New(stdout, r.from, !p.json())
-	watchForInterrupts(ctx, r.from, cancel)
-
-	err = r.execute(ctx)
-	r.console.Close()
-	for _, s := range r.sides {
-		if s.stream.file != nil {
-			err = errors.Join(err, s.stream.file.Close())
+// Prepare lists the points of one build, or with -against of two, and does all else that
+// can refuse a run. It writes nothing. Paths must not depend on the working folder.
+func Prepare(ctx context.Context, options *Options, devices Devices, builds ...Build) (*Runner, error) {
+	r := &Runner{options: options, devices: devices, started: time.Now(), estimate: estimate{rounds: options.Rounds}}
+	for _, build := range builds {
+		b := &buildRun{Build: build, run: r, failures: map[string]bool{}}
+		r.builds = append(r.builds, b)
+		if err := r.prepare(ctx, b); err != nil {
+			return nil, errors.Join(err, r.Close())
 		}
 	}
-	if err != nil {
-		return 0, err
-	}
-	if r.failed {
-		return exitFailed, r.console.Print(r.sides[0].stream.closingLine("FAIL"))
-	}
-	cancel(nil)
-	return conclude(p.m)
+	return r, nil
 }
 
-func (r *run) execute(ctx context.Context) error {
-	refs, broken, err := r.selectDevices(ctx)
-	if err != nil {
-		return err
-	}
-	if err := r.prepare(ctx, refs); err != nil {
-		return err
-	}
-	own := r.sides[0]
-	if r.profile != "" {
-		if own.recorder, err = profile.NewRecorder(r.from.Abs(r.profile)); err != nil {
-			return err
+func (r *Runner) prepare(ctx context.Context, b *buildRun) (err error) {
+	own := r.builds[0]
+	if b == own {
+		if err = b.prepare(ctx); err == nil && r.options.Profile != "" {
+			b.recorder, err = profile.NewRecorder(r.options.Profile)
 		}
-		own.traceOps = profile.OpsPerPoint(own.pointCount())
-	}
-	if passed, err := r.runTests(ctx, refs); !passed {
-		r.failed = true
 		return err
 	}
-	if own.profiles, err = startProfiles(r.from, r.isolate); err != nil {
-		return err
-	}
-	for _, s := range r.sides {
-		s.begin(broken)
-	}
-	err = r.takeRounds(ctx)
-	if errors.Is(err, errFailFast) {
-		err = nil
-	}
-	r.console.Close()
-	err = errors.Join(err, own.profiles.finish(), r.sumUp(err != nil))
-	if cause := context.Cause(ctx); err == nil && !errors.Is(cause, errFailFast) {
-		return cause // the last lines could not be written
-	}
-	return err
-}
-
-func (r *run) prepare(ctx context.Context, refs []backends.Ref) error {
-	own := r.newSide(r.self, r.self.Path(), r.out)
-	if !r.isolate {
-		own.launcher = worker.InProcess{M: r.m, Build: thisBuild()}
-		own.flags["test.gocoverdir"] = "" // this process's counters are written once, at its end
-	}
-	r.sides = []*side{own}
-	if err := own.prepare(ctx, refs); err != nil || r.against == "" {
-		return err
-	}
-	binary, err := worker.NewBinary(r.from.Abs(r.against), os.Args[1:])
-	if err != nil {
-		return fmt.Errorf("-against: %w", err)
-	}
-	other := r.newSide(binary, binary.Path(), r.againstOut)
-	other.stream.aside, other.flags["test.gocoverdir"] = true, ""
-	if own.sameFile(other) {
+	ours, errOurs := os.Stat(own.stored())
+	theirs, errTheirs := os.Stat(b.Out)
+	if errOurs == nil && errTheirs == nil && ours.Mode().IsRegular() && os.SameFile(ours, theirs) {
 		return errors.New("-out and -against-out are the same file")
 	}
-	r.sides = append(r.sides, other)
-	if err := other.prepare(ctx, refs); err != nil {
-		return fmt.Errorf("-against %s: %w", r.against, err)
+	if err = b.prepare(ctx); err == nil && b.plan.identity.Package != own.plan.identity.Package {
+		err = fmt.Errorf("it is a build of %s, not of %s", b.plan.identity.Package, own.plan.identity.Package)
 	}
-	if other.build.Package != own.build.Package {
-		return fmt.Errorf("-against %s: it is a build of %s, not of %s", r.against, other.build.Package, own.build.Package)
+	if err != nil {
+		return fmt.Errorf("-against %s: %w", r.options.Against, err)
 	}
 	return nil
+}
+
+// Measure takes the rounds, and ends the records with a [record.End]. It reports whether
+// every point was measured or skipped; an error says that the run could not go on.
+func (r *Runner) Measure(ctx context.Context) (passed bool, err error) {
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	defer r.cancel(nil)
+	for _, b := range r.builds {
+		b.begin()
+	}
+	if err = r.takeRounds(ctx); errors.Is(err, errFailFast) {
+		err = nil
+	}
+	r.end(err != nil)
+	if cause := context.Cause(ctx); err == nil && !errors.Is(cause, errFailFast) {
+		err = cause // the last records could not be written
+	}
+	return !r.failed, err
 }
 
 // takeRounds gives every point one sample before any gets another. Two builds
 // take turns on each device, and swap places every round, so that neither always
 // follows the other.
-func (r *run) takeRounds(ctx context.Context) error {
-	sides := slices.Clone(r.sides)
+func (r *Runner) takeRounds(ctx context.Context) error {
+	builds := slices.Clone(r.builds)
 	for round := 0; round < r.estimate.rounds && r.estimate.done < r.estimate.total; round++ {
-		for i := range sides[0].lanes {
-			for _, s := range sides {
-				if err := s.lanes[i].measure(ctx, round); err != nil {
+		for i := range builds[0].devices {
+			for _, b := range builds {
+				if err := b.devices[i].measure(ctx, round); err != nil {
 					return err
 				}
 			}
 		}
-		slices.Reverse(sides)
+		slices.Reverse(builds)
 	}
 	return nil
 }
 
-func (r *run) fail() {
-	r.failed = true
-	if r.failFast {
+func (r *Runner) end(cutShort bool) {
+	own, end := r.builds[0], record.End{Rounds: r.options.Rounds, CutShort: cutShort}
+	for _, b := range r.builds {
+		for _, d := range b.devices {
+			d.sumUp()
+		}
+	}
+	if own.recorder != nil {
+		for _, line := range own.recorder.Table() {
+			own.emit(record.KernelRow(line))
+		}
+		if err := own.recorder.Close(); r.abortOn(err) {
+			end.Profile = r.options.Profile
+		}
+	}
+	for _, b := range slices.Backward(r.builds) {
+		b.sync()
+		end.Out, end.AgainstOut = b.stored(), end.Out
+	}
+	own.emit(end)
+}
+
+// Close releases the files.
+func (r *Runner) Close() (err error) {
+	for _, b := range r.builds {
+		if b.file != nil {
+			err = errors.Join(err, b.file.Close())
+		}
+	}
+	return err
+}
+
+// abortOn ends the run if there is an error, and reports whether it goes on.
+func (r *Runner) abortOn(err error) bool {
+	if err != nil {
+		r.cancel(err)
+	}
+	return err == nil
+}
+
+func (r *Runner) fail() {
+	if r.failed = true; r.options.FailFast {
 		r.cancel(errFailFast)
 	}
 }
 
-func (r *run) showProgress() {
+func (r *Runner) showProgress() {
 	const interval = 180 * time.Millisecond // drawing takes a core from a kernel on the CPU
-	if time.Since(r.drawn) >= interval {
-		r.drawn = time.Now()
-		r.console.Show(console.Status{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.current})
+	if r.cancel != nil && time.Since(r.shown) >= interval {
+		r.shown = time.Now()
+		r.abortOn(r.builds[0].Sink.Write(record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running}))
 	}
 }

@@ -9,24 +9,25 @@ import (
 	"github.com/kernmeter/kernmeter/internal/space"
 )
 
-// A shard is the -shard flag. The zero shard is the whole run.
-type shard struct{ number, of int }
+// A Shard is the -shard flag. The zero Shard is the whole run.
+type Shard struct{ number, of int }
 
-func (s *shard) String() string {
+func (s *Shard) String() string {
 	if s.of == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d/%d", s.number, s.of)
 }
 
-func (s *shard) Set(text string) error {
+// Set reads a shard such as 2/8.
+func (s *Shard) Set(text string) error {
 	before, after, _ := strings.Cut(text, "/")
 	number, numberErr := strconv.Atoi(before)
 	of, ofErr := strconv.Atoi(after)
 	if numberErr != nil || ofErr != nil || number < 1 || number > of || of > space.MaxPoints {
 		return errors.New("want I/N, such as 2/8, with I from 1 to N and N at most a million")
 	}
-	*s = shard{number, of}
+	*s = Shard{number, of}
 	return nil
 }
 
@@ -37,12 +38,12 @@ func (s *shard) Set(text string) error {
 // into consecutive parts, so that the shards' files keep sweep order when they
 // are concatenated. The odd points go to the shards in turn, from device to
 // device, so that the totals differ by one at most.
-func (s *shard) span(before, count int) (from, to int) {
+func (s *Shard) span(before, count int) (from, to int) {
 	if s.of == 0 {
 		return 0, count
 	}
-	// dealt counts, of the first n points dealt in turn, those of the first few shards.
-	dealt := func(n, shards int) int { return n/s.of*shards + min(n%s.of, shards) }
-	start := func(shards int) int { return dealt(before+count, shards) - dealt(before, shards) }
+	// countInShards returns how many of the first n points belong to shards 0 to k-1.
+	countInShards := func(n, k int) int { return n/s.of*k + min(n%s.of, k) }
+	start := func(k int) int { return countInShards(before+count, k) - countInShards(before, k) }
 	return start(s.number - 1), start(s.number)
 }

@@ -19,7 +19,7 @@ func TestShardsAreExactAndEven(t *testing.T) {
 		for _, count := range counts {
 			next := 0
 			for i := range totals {
-				from, to := (&shard{i + 1, len(totals)}).span(before, count)
+				from, to := (&Shard{i + 1, len(totals)}).span(before, count)
 				if from != next || to-from < count/len(totals) || to-from > count/len(totals)+1 {
 					t.Fatalf("shard %d has %d to %d of %d, after one that ended at %d", i+1, from, to, count, next)
 				}

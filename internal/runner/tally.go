@@ -1,35 +1,67 @@
 package runner
 
 import (
-	"fmt"
+	"cmp"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
+
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // A tally sums up skips or warnings by benchmark and text, in the order they came.
 type tally struct {
-	order  []tallyKey
-	counts map[tallyKey]int
+	counts []record.Count
+	places map[record.Count]int // in counts, of each count without its number
 }
 
-type tallyKey struct{ benchmark, text string }
-
-func (t *tally) add(benchmark, text string) {
-	key := tallyKey{benchmark, text}
-	if t.counts == nil {
-		t.counts = map[tallyKey]int{}
+func (t *tally) add(name record.Name, text string) {
+	key := record.Count{Device: cmp.Or(name.Device, plainLabel), Benchmark: name.Benchmark, Text: text}
+	if _, known := t.places[key]; !known {
+		if t.places == nil {
+			t.places = map[record.Count]int{}
+		}
+		t.places[key], t.counts = len(t.counts), append(t.counts, key)
 	}
-	if t.counts[key]++; t.counts[key] == 1 {
-		t.order = append(t.order, key)
-	}
+	t.counts[t.places[key]].Points++
 }
 
-func (t *tally) lines(dev string) []string {
-	lines := make([]string, len(t.order))
-	for i, key := range t.order {
-		lines[i] = fmt.Sprintf("%s: %s of %s: %s", dev, count(t.counts[key], "point"), key.benchmark, key.text)
-	}
-	return lines
+// An outputFilter keeps a device's output readable: a kernel that prints does so at
+// every one of thousands of launches.
+type outputFilter struct {
+	unlimited bool
+	seen      map[string]bool
+	repeated  int
+	leftOut   int
 }
 
-func count(n int, noun string) string { return english.Plural(n, noun, "") }
+// fresh reports whether a line should be shown.
+func (e *outputFilter) fresh(line string) bool {
+	const remembered = 1000
+	switch {
+	case e.seen[line]:
+		e.repeated++
+		return false
+	case len(e.seen) < remembered:
+		if e.seen == nil {
+			e.seen = map[string]bool{}
+		}
+		e.seen[line] = true
+	case !e.unlimited:
+		e.leftOut++
+		return false
+	}
+	return true
+}
+
+// summary says what was not shown, if anything.
+func (e *outputFilter) summary() string {
+	var parts []string
+	if e.repeated > 0 {
+		parts = append(parts, "left out "+english.Plural(e.repeated, "repeated line", "")+" of output")
+	}
+	if e.leftOut > 0 {
+		parts = append(parts, "left out the last "+english.Plural(e.leftOut, "line", "")+" of output, which -v shows")
+	}
+	return strings.Join(parts, "; ")
+}

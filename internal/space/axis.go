@@ -1,7 +1,3 @@
-// Package space turns a sweep's axes into its points and their names.
-//
-// A point is found from its index alone, so a worker that is handed a few
-// indexes never walks the rest of the grid.
 package space
 
 import (
@@ -10,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,48 +43,58 @@ var (
 	word = regexp.MustCompile(`^[\pL\pN_.+-]+$`)
 )
 
-// A value is one value of an axis, with the way that names spell it.
-type value struct {
-	typed any
-	text  string
-}
+// A Refusal is an item of -axis that an axis cannot take.
+type Refusal struct{ Axis, Item, Why string }
 
 // values returns the axis's values on one kind of device, or those that the
 // items of an -axis flag put in their place.
-func (a Axis) values(gpu bool, items []string) ([]value, error) {
+func (a Axis) values(gpu bool, items []string) (values []any, refused []Refusal, err error) {
 	if err := a.checkNames(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Both lists are checked everywhere, so that a mistake in the GPU's values
 	// shows on a laptop too.
-	values, err := a.check(a.Default)
-	if err != nil {
-		return nil, fmt.Errorf("axis %s: %w", a.Name, err)
+	if err := a.check(a.Default); err != nil {
+		return nil, nil, fmt.Errorf("axis %s: %w", a.Name, err)
 	}
-	if a.OnCPU != nil {
-		onCPU, err := a.check(a.OnCPU)
+	if err := a.check(a.OnCPU); err != nil && a.OnCPU != nil {
+		return nil, nil, fmt.Errorf("axis %s, OnCPU: %w", a.Name, err)
+	}
+	switch {
+	case items == nil && !gpu && a.OnCPU != nil:
+		return a.OnCPU, nil, nil
+	case items == nil:
+		return a.Default, nil, nil
+	}
+	for _, item := range items {
+		parsed, err := ParseItem(a.Type, item)
+		if err == nil {
+			err = a.check(parsed)
+		}
 		if err != nil {
-			return nil, fmt.Errorf("axis %s, OnCPU: %w", a.Name, err)
+			refused = append(refused, Refusal{a.Name, item, fmt.Sprintf("-axis %s: %v", a.Name, err)})
+		} else {
+			values = append(values, parsed...)
 		}
-		if !gpu {
-			values = onCPU
-		}
 	}
-	if items == nil {
-		return values, nil
+	if err := a.check(values); err != nil && values != nil {
+		return nil, nil, fmt.Errorf("-axis %s: %w", a.Name, err)
 	}
-	typed, err := parseItems(a.Type, items)
-	if err == nil {
-		values, err = a.check(typed)
+	return values, refused, nil
+}
+
+func (a Axis) column(values []any) Column {
+	const shown = 12
+	c := Column{Name: a.Name, Tunable: a.Tunable, Stride: 1, macro: a.Macro, values: values}
+	for _, v := range values {
+		c.Texts = append(c.Texts, spell(reflect.ValueOf(v)))
 	}
-	if err != nil && a.Type.Kind() == reflect.String {
-		// Benchmarks often share an axis's name, and not its words.
-		return nil, fmt.Errorf("-axis %s: %w\n-axis applies to every benchmark with that axis that -bench matches", a.Name, err)
+	few := c.Texts
+	if len(few) > shown {
+		few = slices.Concat(few[:shown-2], []string{"…"}, few[len(few)-1:])
 	}
-	if err != nil {
-		return nil, fmt.Errorf("-axis %s: %w", a.Name, err)
-	}
-	return values, nil
+	c.Summary = strings.Join(few, ",")
+	return c
 }
 
 func (a Axis) checkNames() error {
@@ -102,24 +109,25 @@ func (a Axis) checkNames() error {
 	return nil
 }
 
-func (a Axis) check(typed []any) ([]value, error) {
-	if len(typed) == 0 {
-		return nil, errors.New("it has no values")
+func (a Axis) check(values []any) error {
+	if len(values) == 0 {
+		return errors.New("it has no values")
 	}
-	values := make([]value, len(typed))
-	seen := make(map[string]bool, len(typed))
-	for i, v := range typed {
+	seen := make(map[string]bool, len(values))
+	for _, v := range values {
 		text := spell(reflect.ValueOf(v))
 		if err := a.refuse(v); err != nil {
-			return nil, fmt.Errorf("bad value %s=%s: %w", a.Name, quoteUnlessWord(text), err)
+			if !word.MatchString(text) {
+				text = strconv.Quote(text)
+			}
+			return fmt.Errorf("bad value %s=%s: %w", a.Name, text, err)
 		}
 		if seen[text] {
-			return nil, fmt.Errorf("%s=%s is there twice", a.Name, text)
+			return fmt.Errorf("%s=%s is there twice", a.Name, text)
 		}
 		seen[text] = true
-		values[i] = value{v, text}
 	}
-	return values, nil
+	return nil
 }
 
 func (a Axis) refuse(typed any) error {
@@ -129,6 +137,8 @@ func (a Axis) refuse(typed any) error {
 		return errors.New("a value is part of a name, so it holds only letters, digits and _ . + -")
 	case v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
 		return errors.New("it must be finite")
+	case a.Name == CacheAxis && v.Kind() == reflect.String && v.String() != Cold && v.String() != Hot:
+		return errors.New("want cold or hot")
 	case a.Valid != nil:
 		return a.Valid(typed)
 	case v.CanInt() && v.Int() < 1, v.CanUint() && v.Uint() < 1:
@@ -149,20 +159,4 @@ func spell(v reflect.Value) string {
 		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits())
 	}
 	return v.String()
-}
-
-func quoteUnlessWord(text string) string {
-	if word.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
-}
-
-// define returns the compiler option that carries v.
-func (a Axis) define(v value) string {
-	option := "-D" + a.Macro + "=" + v.text
-	if reflect.ValueOf(v.typed).CanFloat() && !strings.Contains(v.text, ".") {
-		return option + ".0" // or 1/SCALE would be an integer division
-	}
-	return option
 }

@@ -40,24 +40,18 @@ func (o Overrides) String() string {
 	return strings.Join(flags, " ")
 }
 
-func parseItems(t reflect.Type, items []string) ([]any, error) {
-	var values []any
-	for _, item := range items {
-		if t.Kind() == reflect.String {
-			values = append(values, reflect.ValueOf(item).Convert(t).Interface())
-			continue
-		}
-		numbers, err := parseRange(item)
-		if err != nil {
-			return nil, fmt.Errorf("bad value %q: %w", item, err)
-		}
-		for _, number := range numbers {
-			v, err := convert(number, t)
-			if err != nil {
-				return nil, fmt.Errorf("bad value %q: %w", item, err)
-			}
-			values = append(values, v)
-		}
+// ParseItem returns the values of type t that one item of -axis stands for.
+func ParseItem(t reflect.Type, item string) ([]any, error) {
+	if t.Kind() == reflect.String {
+		return []any{reflect.ValueOf(item).Convert(t).Interface()}, nil
+	}
+	numbers, err := parseRange(item)
+	values := make([]any, len(numbers))
+	for i := 0; i < len(numbers) && err == nil; i++ {
+		values[i], err = convert(numbers[i], t)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("bad value %q: %w", item, err)
 	}
 	return values, nil
 }

@@ -4,5 +4,5 @@ package worker
 
 import "syscall"
 
-// dieWithParent has nothing to add here: a worker ends when its lifeline does.
+// dieWithParent has nothing to add here: a worker ends when its parent pipe closes.
 func dieWithParent() *syscall.SysProcAttr { return nil }

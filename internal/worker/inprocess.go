@@ -3,19 +3,19 @@ package worker
 import (
 	"fmt"
 	"os"
-	"reflect"
 	"syscall"
-	"testing"
 
 	"golang.org/x/sys/unix"
 )
 
 // InProcess runs each worker inside the supervisor, one at a time, so that a
-// debugger or a vendor's profiler sees the whole run. While a worker runs, file
-// descriptor 1 is a pipe: the supervisor must write to a [DupStdout].
+// debugger or a vendor's profiler sees the whole run.
 type InProcess struct {
-	M     *testing.M // not yet run
-	Build Build
+	Identity Identity
+	FrontEnd FrontEnd
+	// Redirect makes file descriptor 1 a pipe while a worker runs, so that what kernels
+	// print is heard. The supervisor must then write to a [DupStdout].
+	Redirect bool
 }
 
 // DupStdout returns a standard output that no in-process worker takes over.
@@ -34,30 +34,29 @@ func (l InProcess) Start(job Job) (*Process, error) {
 		return nil, err
 	}
 	var report, output pipe
-	if err := openPipes(&report, &output); err != nil {
-		closeAll(stdout)
-		return nil, err
-	}
 	// Standard error stays as it is, or a crash would take its own trace with it.
-	if err := unix.Dup2(int(output.w.Fd()), syscall.Stdout); err != nil {
+	if err = openPipes(&report, &output); err == nil && l.Redirect {
+		err = unix.Dup2(int(output.w.Fd()), syscall.Stdout)
+	}
+	if err != nil {
 		closeAll(stdout, report.r, report.w, output.r, output.w)
 		return nil, fmt.Errorf("redirecting standard output: %w", err)
 	}
 	p := &Process{kill: func() {}}
-	p.listen(report.r, output.r, func() Exit {
+	p.listen(report.r, output.r, func() exit {
 		defer closeAll(stdout, report.w, output.w)
-		defer func() { _ = unix.Dup2(int(stdout.Fd()), syscall.Stdout) }() // both are open
-		s := newServer(report.w)
-		s.job = job
-		s.emit(Event{Kind: Hello, Build: l.Build})
-		return Exit{Status: s.serve(Unused(l.M))}
+		if l.Redirect {
+			defer func() { _ = unix.Dup2(int(stdout.Fd()), syscall.Stdout) }() // both are open
+		}
+		s := &Server{Job: job, report: report.w}
+		s.emit(Event{Kind: Hello, Identity: l.Identity})
+		// The user's code may end its goroutine, as package testing's Fatal does.
+		status := make(chan int, 1)
+		go func() {
+			defer close(status)
+			status <- s.serve(l.FrontEnd)
+		}()
+		return exit{status: <-status}
 	})
 	return p, nil
-}
-
-// Unused copies m, which writes its profiles and coverage after its first run only.
-func Unused(m *testing.M) *testing.M {
-	fresh := new(testing.M)
-	reflect.ValueOf(fresh).Elem().Set(reflect.ValueOf(m).Elem())
-	return fresh
 }

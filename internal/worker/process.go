@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -17,38 +18,48 @@ type Launcher interface {
 	Start(Job) (*Process, error)
 }
 
-// A Process is a running worker.
+// A Process is a running worker, which a [Watchdog] sees to its end.
 type Process struct {
-	// Events must be drained. It is closed once the worker has ended and all
-	// that it wrote has been delivered.
-	Events <-chan Event
-	// Isolated says that the worker is a process of its own, which Kill ends.
-	Isolated bool
+	// Parser, if a launcher sets it, reads the front end's own output.
+	Parser OutputParser
 
-	kill  func()
-	pulse *os.File // nil where there is no watchdog
-	exit  Exit
+	events    <-chan Event // closed once the worker has ended and all that it wrote is delivered
+	isolated  bool         // the worker is a process of its own, which kill ends
+	kill      func()
+	heartbeat *os.File // nil unless it is isolated
+	exit      exit     // known once events is closed
 }
 
-// An Exit is how a worker ended.
-type Exit struct {
-	Status int
-	Signal syscall.Signal // 0 unless one killed it
+// An exit is how a process ended.
+type exit struct {
+	status int
+	signal syscall.Signal // 0 unless one killed it
 }
 
-// Kill ends an isolated worker at once.
-func (p *Process) Kill() { p.kill() }
+// An OutputParser makes sense of what a front end logs in a worker.
+type OutputParser interface {
+	// Parse is given every event, and emits it, or what it stands for.
+	Parse(event Event, emit func(Event))
+	// Finish returns the early exits that were logged, and the benchmark to blame if the
+	// worker died of this cause.
+	Finish(cause string) (exits []EarlyExit, culprit string)
+}
 
-// Exit is known once Events is closed.
-func (p *Process) Exit() Exit { return p.exit }
+// An EarlyExit says that a benchmark failed or skipped itself, outside any point.
+type EarlyExit struct {
+	Benchmark, Why string
+	Skipped        bool
+}
 
-// Batch identifies the batch that is on the device, if one is.
-func (p *Process) Batch() (id uint64, busy bool) {
-	if p.pulse == nil {
-		return 0, false
-	}
-	count := make(pulse, pulseBytes)
-	if _, err := p.pulse.ReadAt(count, 0); err != nil {
+// Covers reports whether this benchmark, or one above it, is the one that ended.
+func (v EarlyExit) Covers(benchmark string) bool {
+	return benchmark == v.Benchmark || strings.HasPrefix(benchmark, v.Benchmark+"/")
+}
+
+// batch identifies the batch that is on the device, if one is.
+func (p *Process) batch() (id uint64, busy bool) {
+	count := make(heartbeat, heartbeatBytes)
+	if _, err := p.heartbeat.ReadAt(count, 0); err != nil {
 		return 0, false // the worker has ended
 	}
 	id = count.count()
@@ -56,10 +67,10 @@ func (p *Process) Batch() (id uint64, busy bool) {
 }
 
 // listen delivers what comes on a worker's pipes until wait has returned and
-// both are dry.
-func (p *Process) listen(report, output *os.File, wait func() Exit) {
+// both are empty.
+func (p *Process) listen(report, output *os.File, wait func() exit) {
 	events := make(chan Event, 64)
-	p.Events = events
+	p.events = events
 	ended := make(chan struct{})
 	var readers sync.WaitGroup
 	readers.Go(func() { readReport(draining{report, ended}, events) })
@@ -68,7 +79,7 @@ func (p *Process) listen(report, output *os.File, wait func() Exit) {
 		p.exit = wait()
 		close(ended)
 		for _, pipe := range []*os.File{report, output} {
-			_ = pipe.SetReadDeadline(time.Now().Add(strayPatience)) // pipes have deadlines
+			_ = pipe.SetReadDeadline(time.Now().Add(strayTimeout)) // pipes have deadlines
 		}
 		readers.Wait()
 		closeAll(report, output)
@@ -76,9 +87,9 @@ func (p *Process) listen(report, output *os.File, wait func() Exit) {
 	}()
 }
 
-// strayPatience is how long to wait on a pipe whose worker has ended: a process
+// strayTimeout is how long to wait on a pipe whose worker has ended: a process
 // that it started may hold the other end for good.
-const strayPatience = 500 * time.Millisecond
+const strayTimeout = 500 * time.Millisecond
 
 // A draining pipe gives all that was written to it, however late it is read.
 type draining struct {
@@ -89,7 +100,7 @@ type draining struct {
 func (d draining) Read(buffer []byte) (int, error) {
 	select {
 	case <-d.ended:
-		_ = d.pipe.SetReadDeadline(time.Now().Add(strayPatience)) // pipes have deadlines
+		_ = d.pipe.SetReadDeadline(time.Now().Add(strayTimeout)) // pipes have deadlines
 	default:
 	}
 	return d.pipe.Read(buffer)

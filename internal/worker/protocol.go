@@ -1,14 +1,16 @@
-// Package worker is the part of a run that loads drivers and calls users' code,
-// and the means to start it and hear from it.
+// Package worker is the part of a run that loads drivers and calls users' code, and
+// the means to start it and to watch it.
 //
-// A worker is the test binary, started again. Its supervisor hands it a [Job],
-// it runs package testing with the job's flags, and each [Sweep] that it comes
-// to does the job's share. It answers with [Event]s on a pipe of their own,
-// which nothing that a kernel prints can reach. What package testing prints
-// goes the same way, so that the two keep their order.
+// A worker is the program that the user started, started again. Its supervisor hands
+// it a [Job], and its front end passes each [Sweep] that it comes to to the [Server].
+// The server answers with [Event]s on a pipe of their own, which nothing that a kernel
+// prints can reach.
 package worker
 
 import (
+	"runtime"
+	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -17,8 +19,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/space"
 )
 
-// Protocol changes whenever jobs or events do, since -against starts workers of
-// another build.
+// Protocol numbers the form of jobs and events. The workers of -against may be of any
+// release, so fields are only ever added, and keep the JSON names that they first had.
 const Protocol = 1
 
 // A Task is a kind of job.
@@ -26,22 +28,23 @@ type Task string
 
 // The tasks.
 const (
-	Probe    Task = "probe"    // list the devices of one runtime
-	Plan     Task = "plan"     // list the points, and run no kernel
-	Digest   Task = "digest"   // hash the sources of some points
-	Measure  Task = "measure"  // run some points on one device
-	Ordinary Task = "ordinary" // run the benchmarks that are no sweeps
-	Tests    Task = "tests"    // run the package's tests
+	Probe   Task = "probe"    // list the devices of one runtime
+	Plan    Task = "plan"     // list the points, and run no kernel
+	Digest  Task = "digest"   // hash the sources of some points
+	Measure Task = "measure"  // run some points on one device
+	PlainGo Task = "ordinary" // run some plain Go benchmarks
+	Tests   Task = "tests"    // run the package's tests
 )
 
 // A Job is all that a worker is to do.
 type Job struct {
 	Task    Task
-	Flags   map[string]string // set over those of the command line
+	Flags   map[string]string // a front end's own, set over those of the command line
 	Runtime backends.Runtime  // to probe
 	Devices []backends.Ref    // one to measure on, or all to plan for
 	Axes    space.Overrides
-	Shares  []Share // what to measure or digest
+	Points  []PointSet `json:"Shares"` // what to measure or digest
+	Without []string   `json:"-"`      // the benchmarks that a plan must not enter
 
 	Timer      string
 	Duration   time.Duration
@@ -50,76 +53,89 @@ type Job struct {
 	TraceOps   int
 }
 
-// A SweepID names one call of Sweep in every process of a run.
+// A SweepID names one sweep in every process of a run.
 type SweepID struct {
 	Benchmark string // or test
 	Call      int    // how many came before it there
 }
 
-// A Share is some points of a sweep on one device.
-type Share struct {
+// A PointSet is some points of a sweep on one device.
+type PointSet struct {
 	Sweep   SweepID
-	Device  int   // its place in Job.Devices
-	Indexes []int // in the grid, rising
+	Device  int           // its place in Job.Devices, or NoDevice
+	Indexes []space.Index // rising
 }
 
-// A Kind is a kind of event. Each comment names the fields that go with it.
-type Kind string
+// NoDevice is where plain Go benchmarks run.
+const NoDevice = -1
+
+// An EventKind says what has happened. Each comment names the fields that go with it.
+type EventKind string
 
 // The kinds of event that a worker sends.
 const (
-	Hello    Kind = "hello"    // Build; always first
-	Probed   Kind = "probed"   // Infos
-	Missing  Kind = "missing"  // Text: the runtime is not installed
-	Refused  Kind = "refused"  // Text: the job cannot be done at all
-	Declared Kind = "declared" // Share, Axes: a sweep on a device; its points follow
-	Planned  Kind = "planned"  // Share, Names
-	Opening  Kind = "opening"  // the device, for the first point
-	Opened   Kind = "opened"   // Infos: the one device
-	Started  Kind = "started"  // Share, Names: the one point that the next four are about
-	Measured Kind = "measured" // Result, Digest
-	Digested Kind = "digested" // Digest
-	Skipped  Kind = "skipped"  // Text
-	Failed   Kind = "failed"   // Text, Last, Spoiled
-	Closing  Kind = "closing"  // no point follows
-	Closed   Kind = "closed"   // Text, if the device could not be released
+	Hello    EventKind = "hello"    // Identity; always first
+	Probed   EventKind = "probed"   // Infos
+	Missing  EventKind = "missing"  // Text: the runtime is not installed
+	Refused  EventKind = "refused"  // Text: the job cannot be done at all
+	Declared EventKind = "declared" // Points, Columns, Refusals: a sweep on a device; its points follow
+	Planned  EventKind = "planned"  // Points, Names
+	Opening  EventKind = "opening"  // the device, for the first point
+	Opened   EventKind = "opened"   // Infos: the one device
+	Started  EventKind = "started"  // Points, Names: the one point that the next four are about
+	Measured EventKind = "measured" // Result, Digest
+	Digested EventKind = "digested" // Digest
+	Skipped  EventKind = "skipped"  // Text
+	Failed   EventKind = "failed"   // Text, Last, Corrupted
+	Closing  EventKind = "closing"  // no point follows
+	Closed   EventKind = "closed"   // Text, if the device could not be released
 )
 
 // The kinds of event that a [Process] adds.
 const (
-	Logged  Kind = "logged"  // Text: a line from package testing, or from a benchmark's own body
-	Printed Kind = "printed" // Text: a line from a kernel, a driver or the Go runtime
+	Logged  EventKind = "logged"  // Text: a line that the front end wrote after [Server.CaptureStdout]
+	Printed EventKind = "printed" // Text: a line from a kernel, a driver or the Go runtime
 )
 
 // An Event is one report from a worker.
 type Event struct {
-	Kind    Kind
-	Text    string          `json:",omitempty"`
-	Build   Build           `json:",omitzero"`
-	Infos   []device.Info   `json:",omitempty"`
-	Share   Share           `json:",omitzero"`
-	Axes    []space.Outline `json:",omitempty"`
-	Names   []string        `json:",omitempty"`
-	Result  measure.Sample  `json:",omitzero"`
-	Digest  string          `json:",omitempty"`
-	Last    bool            `json:",omitempty"` // this worker takes no more points
-	Spoiled bool            `json:",omitempty"` // and its process cannot be trusted
+	Kind      EventKind
+	Text      string          `json:",omitempty"`
+	Identity  Identity        `json:"Build,omitzero"`
+	Infos     []device.Info   `json:",omitempty"`
+	Points    PointSet        `json:"Share,omitzero"`
+	Columns   []space.Column  `json:"Axes,omitempty"`
+	Refusals  []space.Refusal `json:",omitempty"`
+	Names     []string        `json:",omitempty"`
+	Result    measure.Sample  `json:",omitzero"`
+	Digest    string          `json:",omitempty"`
+	Last      bool            `json:",omitempty"`        // this worker takes no more points
+	Corrupted bool            `json:"Spoiled,omitempty"` // and its process cannot be trusted
 }
 
-// A Build identifies a test binary.
-type Build struct {
+// An Identity says which program a worker is.
+type Identity struct {
 	Protocol int
 	Package  string
 	Go       string
 	Commit   string // empty unless it was stamped into the binary
 }
 
+// Identify returns this program's identity.
+func Identify(commit string) Identity {
+	id := Identity{Protocol: Protocol, Go: runtime.Version(), Commit: commit}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		id.Package = strings.TrimSuffix(info.Path, ".test")
+	}
+	return id
+}
+
 // What a worker inherits from its supervisor.
 const (
-	envWorker = "KERNMETER_WORKER"
-	jobFD     = 3 // carries the job, then stays open for as long as the supervisor lives
-	reportFD  = 4
-	pulseFD   = 5
+	envWorker   = "KERNMETER_WORKER"
+	jobFD       = 3 // carries the job, then stays open for as long as the supervisor lives
+	reportFD    = 4
+	heartbeatFD = 5
 )
 
 // eventMark sets an event off from the text on the same pipe, even mid-line.

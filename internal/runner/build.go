@@ -1,0 +1,175 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/machine"
+	"github.com/kernmeter/kernmeter/internal/profile"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/worker"
+)
+
+// A Build is one version of the code under test. With -against a run has two.
+type Build struct {
+	Launcher worker.Launcher
+	// Sink gets all its records, after its file has.
+	Sink record.Sink
+	// Out is its file, if any. Without one, a new file is made in OutFolder, if that is set.
+	Out, OutFolder string
+	// Commit names its code, given what is stamped into the binary. It may be nil if
+	// nothing is stored.
+	Commit func(stamp string) (string, error)
+	// Benchmarks are the names that a -bench which matches nothing is told of.
+	Benchmarks []string
+}
+
+// A buildRun is one build's part of a run.
+type buildRun struct {
+	Build
+	run     *Runner
+	plan    *plan
+	commit  string
+	devices []*deviceRun // the plain Go benchmarks, and then each device
+	current *deviceRun   // whose keys are in force
+
+	file     *record.File
+	broken   bool              // the file took no more
+	earlier  []record.Record   // in the file that it resumes
+	failures map[string]bool   // by name
+	recorder *profile.Recorder // nil without -profile, and for the build of -against
+}
+
+// prepare does all that can refuse the build, and writes nothing.
+func (b *buildRun) prepare(ctx context.Context) (err error) {
+	o, refs := b.run.options, b.run.devices.Refs
+	if b.plan, err = makePlan(ctx, b.Launcher, worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes}); err != nil {
+		return err
+	}
+	if err := b.plan.check(o, b.Benchmarks); err != nil {
+		return err
+	}
+	before := 0
+	for i, ref := range slices.Concat([]backends.Ref{{}}, refs) {
+		points := b.plan.points[i]
+		from, to := o.Shard.span(before, len(points))
+		before += len(points)
+		b.devices = append(b.devices, &deviceRun{
+			buildRun: b, ref: ref, points: points[from:to], timer: o.Timer,
+			said: map[record.Record]bool{}, output: outputFilter{unlimited: o.Verbose},
+		})
+	}
+	if b.Commit != nil {
+		if b.commit, err = b.Commit(record.Clean(b.plan.identity.Commit)); err != nil {
+			return err
+		}
+	}
+	return b.openFile(ctx)
+}
+
+func (b *buildRun) openFile(ctx context.Context) (err error) {
+	switch {
+	case b.Out != "":
+		var history *record.History
+		if b.file, history, err = record.Open(b.Out, b.run.options.Resume); err != nil {
+			return err
+		}
+		if err := b.resume(ctx, history); err != nil {
+			return fmt.Errorf("%s: cannot resume: %w", b.Out, err)
+		}
+	case b.OutFolder != "":
+		name := b.run.started.UTC().Format("20060102-150405-") + strings.ReplaceAll(b.commit, "/", "_") + ".txt"
+		if b.file, err = record.Create(filepath.Join(b.OutFolder, name)); err != nil {
+			return fmt.Errorf("%w; -out names another file, and -out= stores nothing", err)
+		}
+	}
+	return nil
+}
+
+// stored returns the path of the build's results, or "".
+func (b *buildRun) stored() string {
+	if b.file == nil || b.broken {
+		return ""
+	}
+	return b.file.Path()
+}
+
+// begin emits all that is known before anything is measured.
+func (b *buildRun) begin() {
+	r := b.run
+	b.emit(record.Header{
+		Date: r.started, Commit: b.commit, CPU: machine.CPUName(), Go: b.plan.identity.Go,
+		Flags: r.options.CommandLine, Sampling: r.options.sampling(), Shard: r.options.Shard.String(),
+	})
+	for _, planned := range b.plan.records() {
+		b.emit(planned)
+	}
+	for _, note := range r.devices.Broken {
+		b.emit(note)
+	}
+	for _, v := range b.plan.earlyExits {
+		if v.Skipped {
+			b.emit(record.Note{Subject: v.Benchmark, Text: "skipped: " + v.Why})
+		} else {
+			b.failedOutside(v.Benchmark, v.Why)
+		}
+	}
+	for _, d := range b.devices {
+		for _, p := range d.points {
+			r.estimate.add(p)
+		}
+	}
+	for _, earlier := range b.earlier {
+		r.abortOn(b.Sink.Write(earlier))
+		if failure, ok := earlier.(record.Failure); ok { // a resumed run must not pass where its first part failed
+			b.failures[failure.Name.Full], r.failed = true, true
+		}
+	}
+	b.earlier = nil
+}
+
+// emit stores a record before it shows it: the reader of a pipe may be gone.
+func (b *buildRun) emit(r record.Record) {
+	if b.stored() != "" {
+		b.checkFile(b.file.Write(r))
+	}
+	b.run.abortOn(b.Sink.Write(r))
+}
+
+func (b *buildRun) sync() {
+	if path := b.stored(); path != "" {
+		restored, err := b.file.Sync()
+		if b.checkFile(err); restored {
+			b.emit(record.Note{Subject: filepath.Base(path), Text: "it was removed or replaced during the run, so the results were written again"})
+		}
+	}
+}
+
+func (b *buildRun) checkFile(err error) {
+	b.broken = err != nil
+	b.run.abortOn(err)
+}
+
+// fail emits a name's first failure.
+func (b *buildRun) fail(failure record.Failure) {
+	if !b.failures[failure.Name.Full] {
+		b.failures[failure.Name.Full] = true
+		b.emit(failure)
+	}
+	b.run.fail()
+}
+
+func (b *buildRun) failedOutside(name, cause string) {
+	b.fail(record.Failure{Name: record.Name{Full: name}, Cause: cause})
+}
+
+func (b *buildRun) pointCount() (n int) {
+	for _, d := range b.devices {
+		n += len(d.points)
+	}
+	return n
+}

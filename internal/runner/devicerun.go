@@ -1,0 +1,210 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/profile"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/worker"
+)
+
+// A deviceRun is one build's points on one device, through all the rounds. It is the
+// observer that turns what happens to them into records.
+type deviceRun struct {
+	*buildRun
+	ref    backends.Ref // the zero Ref for plain Go benchmarks
+	points []*plannedPoint
+	timer  string
+
+	config      record.Config // from this run, or from the file that it resumes; zero until known
+	said        map[record.Record]bool
+	skips       tally
+	warnings    tally
+	output      outputFilter
+	clocksKnown bool
+}
+
+// plainLabel stands for the device of plain Go benchmarks in comments.
+const plainLabel = "go"
+
+func (d *deviceRun) label() string { return cmp.Or(d.ref.Info.ID, plainLabel) }
+
+// firstTime reports whether key is new. It is usually the record itself.
+func (d *deviceRun) firstTime(key record.Record) bool {
+	first := !d.said[key]
+	d.said[key] = true
+	return first
+}
+
+func (d *deviceRun) emitOnce(r record.Record) {
+	if d.firstTime(r) {
+		d.emit(r)
+	}
+}
+
+// measure takes the samples of one round, counted from 0.
+func (d *deviceRun) measure(ctx context.Context, round int) error {
+	due := slices.DeleteFunc(slices.Clone(d.points), func(p *plannedPoint) bool { return p.dropped || p.samples > round })
+	if len(due) == 0 {
+		return nil
+	}
+	defer d.sync()
+	d.run.estimate.resume()
+	loop := d.loop(worker.Measure, d)
+	if d.ref.Info.ID == "" {
+		loop.job = worker.Job{Task: worker.PlainGo}
+		d.setConfig(device.Info{})
+	}
+	// A point is profiled in the first round that this run takes of it.
+	if d.recorder != nil && slices.ContainsFunc(due, func(p *plannedPoint) bool { return p.took == 0 }) {
+		loop.job.TraceOps = profile.OpsPerPoint(d.pointCount())
+	}
+	err := loop.run(ctx, due)
+	if why, ok := errors.AsType[deviceError](err); ok {
+		for _, p := range d.points {
+			d.drop(p)
+		}
+		d.emit(record.DeviceFailure{Device: d.label(), Cause: why.Error()})
+		d.run.fail()
+		return nil
+	}
+	return err
+}
+
+func (d *deviceRun) loop(task worker.Task, o observer) *workerLoop {
+	options := d.run.options
+	job := worker.Job{
+		Task: task, Devices: []backends.Ref{d.ref}, Axes: options.Axes, Timer: d.timer,
+		Duration: options.Benchtime.Duration, Ops: options.Benchtime.Ops, VerifyOnly: options.VerifyOnly,
+	}
+	return &workerLoop{launcher: d.Launcher, job: job, options: options, observer: o, tick: d.run.showProgress}
+}
+
+func (d *deviceRun) drop(p *plannedPoint) {
+	d.run.estimate.drop(p)
+	p.dropped = true
+}
+
+func (d *deviceRun) configOf(info device.Info) record.Config {
+	c := record.Config{
+		GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Package: d.plan.identity.Package,
+		Device: strings.TrimSpace(record.Clean(info.Name)), Timer: info.Timer,
+	}
+	if info.CacheBytes > 0 {
+		c.CacheSize = humanize.IBytes(uint64(info.CacheBytes))
+	}
+	if info.PeakBandwidth > 0 {
+		c.PeakBandwidth = fmt.Sprintf("%.0f GB/s", info.PeakBandwidth/1e9)
+	}
+	return c
+}
+
+// setConfig puts the device's keys in force.
+func (d *deviceRun) setConfig(info device.Info) {
+	if d.config = d.configOf(info); d.current != d {
+		d.current = d
+		d.emit(d.config)
+	}
+}
+
+func (d *deviceRun) opened(info device.Info) error {
+	if err := d.configOf(info).Mismatch(d.config); err != nil && d.config != (record.Config{}) {
+		return err
+	}
+	d.setConfig(info)
+	d.emitOnce(record.Driver{Device: info.ID, Description: info.Vendor + ", " + info.Name + ", " + info.Driver})
+	if info.PeakFP32 > 0 {
+		d.emitOnce(record.PeakFP32{Device: info.ID, FLOPS: info.PeakFP32})
+	}
+	for _, note := range info.Notes {
+		d.noted(note)
+	}
+	return nil
+}
+
+func (d *deviceRun) started(p *plannedPoint) {
+	d.run.running = p.name
+	d.run.showProgress() // a worker may end before its first tick
+}
+
+func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
+	result, name := event.Result, p.recordName()
+	sample := record.Sample{Name: name, Ops: result.Ops}
+	for _, m := range result.Metrics {
+		sample.Figures = append(sample.Figures, record.Figure(m))
+	}
+	if err := sample.Check(); err != nil && !d.run.options.VerifyOnly {
+		d.failed(p, err.Error(), false)
+		return
+	}
+	if result.Clocks != "" && !d.clocksKnown {
+		d.clocksKnown = true
+		d.emit(record.Clocks{Device: d.label(), Text: result.Clocks})
+	}
+	// Once for each benchmark and device, so that resuming any part of the run can check it.
+	if event.Digest != "" && d.firstTime(record.SourceDigest{Name: name.Benchmark, Digest: event.Digest}) {
+		d.emit(record.SourceDigest{Name: p.name, Digest: event.Digest})
+	}
+	for _, warning := range result.Warnings {
+		if d.firstTime(record.Note{Subject: p.name, Text: warning}) {
+			d.warnings.add(name, warning)
+			d.emit(record.Warning{Name: name, Text: warning})
+		}
+	}
+	if d.recorder != nil && p.took == 0 {
+		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile))
+	}
+	if d.run.options.VerifyOnly {
+		d.emit(record.Verified{Name: name})
+	} else {
+		d.emit(sample)
+	}
+	d.run.estimate.sampled(p)
+	p.samples++
+}
+
+func (d *deviceRun) skipped(p *plannedPoint, reason string) {
+	d.drop(p)
+	d.skips.add(p.recordName(), reason)
+	d.emit(record.Skip{Name: p.recordName(), Reason: reason})
+}
+
+func (d *deviceRun) failed(p *plannedPoint, cause string, retry bool) {
+	d.drop(p)
+	d.fail(record.Failure{Name: p.recordName(), Cause: cause, Retry: retry})
+}
+
+func (d *deviceRun) printed(line string) {
+	if d.output.fresh(line) {
+		d.emit(record.Output{Device: d.label(), Line: line})
+	}
+}
+
+func (d *deviceRun) noted(text string) {
+	if headline, _, _ := strings.Cut(text, "\n"); d.firstTime(record.Note{Text: headline}) {
+		d.emit(record.Note{Subject: d.label(), Text: text})
+	}
+}
+
+// sumUp emits what was only counted during the run.
+func (d *deviceRun) sumUp() {
+	if summary := d.output.summary(); summary != "" {
+		d.noted(summary)
+	}
+	for _, count := range d.warnings.counts {
+		d.emit(record.WarningCount(count))
+	}
+	for _, count := range d.skips.counts {
+		d.emit(record.SkipCount(count))
+	}
+}

@@ -1,0 +1,141 @@
+package runner
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/pattern"
+	"github.com/kernmeter/kernmeter/internal/space"
+)
+
+// Options are what the user asks of a run, in either front end.
+type Options struct {
+	// These have flags of the same meaning, which [Options.Define] makes.
+	ListDevices   bool
+	Devices       []string
+	Axes          space.Overrides
+	Out           string
+	Resume        bool
+	Shard         Shard
+	Against       string
+	AgainstOut    string
+	LaunchTimeout time.Duration
+	Isolate       bool
+	Timer         string
+	Profile       string
+
+	// These are go test's flags, which the other front end defines for itself.
+	Bench, Skip string
+	Rounds      int
+	Benchtime   Benchtime
+	Verbose     bool
+	FailFast    bool
+
+	// VerifyOnly checks each point once and times nothing.
+	VerifyOnly bool
+	// CommandLine is the flags as they were typed, for the record.
+	CommandLine string
+	// Given holds the names of the flags that were typed.
+	Given map[string]bool
+}
+
+// Define adds the flags that both front ends share.
+func (o *Options) Define(flags *flag.FlagSet) {
+	o.Axes, o.Given = space.Overrides{}, map[string]bool{}
+	flags.BoolVar(&o.ListDevices, "list-devices", false, "list the devices, and the back ends that are missing")
+	flags.Func("device", "use the devices whose id contains one of these `words`, such as pocl,cuda0", func(list string) error {
+		o.Devices = append(o.Devices, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+		return nil
+	})
+	flags.Var(o.Axes, "axis", "replace an axis's values, as in `n=1000,64Ki,2^20` or n=1Ki..1Mi; repeatable")
+	flags.StringVar(&o.Out, "out", "", "store the results in `file` too")
+	flags.BoolVar(&o.Resume, "resume", false, "measure only what the -out file lacks")
+	flags.Var(&o.Shard, "shard", "measure one of several equal parts, such as `2/8`")
+	flags.StringVar(&o.Against, "against", "", "alternate rounds with this other `binary` of the same benchmarks")
+	flags.StringVar(&o.AgainstOut, "against-out", "", "store the results of -against in `file`")
+	flags.DurationVar(&o.LaunchTimeout, "launch-timeout", 10*time.Second, "fail a point whose launch takes longer; 0 is no limit")
+	// compute-sanitizer does not follow a process that Go starts, so it would check no worker.
+	flags.BoolVar(&o.Isolate, "isolate", !device.UnderSanitizer(), "run kernels in worker processes; -isolate=false is for debuggers and vendors' profilers")
+	flags.StringVar(&o.Timer, "timer", "", "force CUDA's `timer`: cupti or events")
+	flags.StringVar(&o.Profile, "profile", "", "write trace.json and device.pprof to `folder`, and print a table of the kernels")
+}
+
+// Check refuses options that are wrong by themselves or together.
+func (o *Options) Check() error {
+	switch {
+	case o.Timer != "" && o.Timer != device.TimerCUPTI && o.Timer != device.TimerEvents:
+		return fmt.Errorf("-timer %q: want %s or %s", o.Timer, device.TimerCUPTI, device.TimerEvents)
+	case o.LaunchTimeout < 0:
+		return fmt.Errorf("-launch-timeout %v is negative; 0 is no limit", o.LaunchTimeout)
+	case o.Rounds < 1:
+		return errors.New("-count=0 asks for no rounds")
+	case o.Resume && o.Out == "":
+		return errors.New("-resume needs -out, the file to complete")
+	case (o.Against == "") != (o.AgainstOut == ""):
+		return errors.New("-against and -against-out go together: the other build, and the file for its results")
+	case o.Against != "" && !o.Isolate:
+		return errors.New("-against starts another binary, so it cannot go with -isolate=false")
+	}
+	_, err := o.Filter()
+	return err
+}
+
+// Filter returns -bench and -skip.
+func (o *Options) Filter() (filter space.Filter, err error) {
+	if filter.Match, err = pattern.Parse(o.Bench); err != nil {
+		return filter, fmt.Errorf("-bench %q: %w", o.Bench, err)
+	}
+	if filter.Skip, err = pattern.Parse(o.Skip); err != nil {
+		return filter, fmt.Errorf("-skip %q: %w", o.Skip, err)
+	}
+	return filter, nil
+}
+
+// launchTimeout returns how long a launch may take on a device; 0 is no limit.
+func (o *Options) launchTimeout(on device.Info) time.Duration {
+	const checkerSlowdown = 30
+	if on.Checked && !o.Given["launch-timeout"] {
+		return checkerSlowdown * o.LaunchTimeout
+	}
+	return o.LaunchTimeout
+}
+
+// sampling names the options that change what a sample is.
+func (o *Options) sampling() string {
+	return fmt.Sprintf("-benchtime=%v -isolate=%t", &o.Benchtime, o.Isolate)
+}
+
+// A Benchtime is the length of one sample. The zero value lets it end once it is steady.
+type Benchtime struct {
+	Duration time.Duration
+	Ops      int
+}
+
+func (b *Benchtime) String() string {
+	switch {
+	case b.Ops > 0:
+		return fmt.Sprint(b.Ops, "x")
+	case b.Duration > 0:
+		return b.Duration.String()
+	}
+	return "auto"
+}
+
+// Set reads a length as go test does.
+func (b *Benchtime) Set(text string) (err error) {
+	*b = Benchtime{}
+	if count, ok := strings.CutSuffix(text, "x"); ok {
+		b.Ops, err = strconv.Atoi(count)
+	} else {
+		b.Duration, err = time.ParseDuration(text)
+	}
+	if err != nil || b.Ops <= 0 && b.Duration <= 0 {
+		return errors.New("want a time such as 50ms, or a count such as 100x")
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"reflect"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// runPoints measures, or digests, some points of a sweep.
+func (s *Server) runPoints(sweep Sweep, points PointSet) error {
+	info := s.Job.Devices[points.Device].Info
+	if s.Job.Task == Measure {
+		if err := s.open(); err != nil {
+			return fmt.Errorf("cannot open it: %w", err)
+		}
+		info = s.opened
+	}
+	layout, err := sweep.Space.Layout(points.Sweep.Benchmark, info, s.Job.Axes)
+	if err != nil {
+		return fmt.Errorf("%s: %w", points.Sweep.Benchmark, err)
+	}
+	for _, index := range points.Indexes {
+		if s.stopped || index >= layout.Len() {
+			break
+		}
+		s.emit(Event{Kind: Started, Points: PointSet{points.Sweep, points.Device, []space.Index{index}}, Names: []string{layout.Name(index)}})
+		s.runPoint(sweep, layout.At(index))
+	}
+	return nil
+}
+
+func (s *Server) open() error {
+	if s.meter != nil {
+		return nil
+	}
+	s.emit(Event{Kind: Opening})
+	dev, monitor, err := backends.Open(s.Job.Devices[0], s.Job.Timer)
+	if err != nil {
+		return err
+	}
+	s.opened = dev.Info()
+	s.meter = measure.New(dev, monitor, measure.Options{
+		Duration: s.Job.Duration, Ops: s.Job.Ops, VerifyOnly: s.Job.VerifyOnly, TraceOps: s.Job.TraceOps, Watch: s.beat,
+	})
+	s.emit(Event{Kind: Opened, Infos: []device.Info{s.opened}})
+	return nil
+}
+
+// runPoint reports exactly one outcome, however the user's code ends. A failure
+// with no text is one that the front end has already logged.
+func (s *Server) runPoint(sweep Sweep, point space.Point) {
+	outcome := Event{Kind: Failed, Last: true} // what is left after runtime.Goexit
+	defer func() {
+		if cause := recover(); cause != nil {
+			outcome.Text = fmt.Sprintf("panic: %v\n%s", cause, userStack())
+			outcome.Corrupted = s.measuring // the device was left in mid-step
+		}
+		s.stopped, s.corrupted = outcome.Last, outcome.Corrupted
+		s.emit(outcome)
+	}()
+	failed := func() bool { return sweep.Failed != nil && sweep.Failed() }
+	failedBefore := failed()
+	if event := s.attempt(sweep, point); event.Kind == Failed || failed() == failedBefore {
+		outcome = event
+	}
+}
+
+// userStack returns, during a panic, the calls that led to it from the engine.
+// Their arguments and the engine's own calls would fill two screens.
+func userStack() string {
+	self := reflect.TypeFor[Server]().PkgPath()
+	module := path.Dir(path.Dir(self))
+	hidden := regexp.MustCompile(`^(runtime|` + regexp.QuoteMeta(module) + `/(harness|internal/[a-z/]+))\.`)
+	calls := make([]uintptr, 64)
+	frames := runtime.CallersFrames(calls[:runtime.Callers(0, calls)])
+	var stack []string
+	for more, panicking := true, false; more; {
+		var frame runtime.Frame
+		switch frame, more = frames.Next(); {
+		case frame.Function == "runtime.gopanic":
+			panicking = true
+		case panicking && strings.HasPrefix(frame.Function, self+"."):
+			more = false
+		case !hidden.MatchString(frame.Function):
+			stack = append(stack, fmt.Sprintf("%s\n\t%s:%d", frame.Function, frame.File, frame.Line))
+		}
+	}
+	return strings.Join(stack, "\n")
+}
+
+func (s *Server) attempt(sweep Sweep, point space.Point) Event {
+	c, err := sweep.Case(point)
+	if err == nil && s.Job.Task == Digest {
+		return Event{Kind: Digested, Digest: c.Digest()}
+	}
+	var result measure.Sample
+	if err == nil {
+		result, err = s.measure(c)
+	}
+	if err == nil {
+		return Event{Kind: Measured, Result: result, Digest: c.Digest()}
+	}
+	if skip, ok := errors.AsType[*device.SkipError](err); ok {
+		return Event{Kind: Skipped, Text: skip.Reason}
+	}
+	corrupted := s.meter != nil && s.meter.Corrupted()
+	return Event{Kind: Failed, Text: err.Error(), Last: corrupted, Corrupted: corrupted}
+}
+
+// measure gives Go kernels the same standard output as any other kernel.
+func (s *Server) measure(c workload.Case) (measure.Sample, error) {
+	if captured := os.Stdout; s.stdout != nil {
+		os.Stdout = s.stdout
+		defer func() { os.Stdout = captured }()
+	}
+	s.measuring = true
+	result, err := s.meter.Measure(c)
+	s.measuring = false
+	return result, err
+}

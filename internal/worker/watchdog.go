@@ -1,0 +1,207 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// How long a worker may take over the steps that run none of the user's code.
+const (
+	probeTimeout = time.Minute
+	openTimeout  = 2 * time.Minute
+	closeTimeout = time.Minute
+	killTimeout  = 30 * time.Second
+)
+
+// A Watchdog sees one worker through to its end, and kills it if it hangs.
+//
+// It counts ticks and never reads the clock: while the run is suspended there
+// are no ticks, so Ctrl-Z makes no launch look late.
+type Watchdog struct {
+	// LaunchTimeout may be changed while the worker runs. 0 is no limit.
+	LaunchTimeout time.Duration
+	// Handle gets the worker's events. After an error it gets no more.
+	Handle func(Event) error
+	Tick   func() // may be nil
+
+	process  *Process
+	crash    crashParser
+	ending   Ending
+	refusal  error
+	step     string        // what timeLeft is for
+	timeLeft time.Duration // 0 is no limit
+	batch    uint64        // the last one seen on the device
+	busyFor  time.Duration
+	killed   string // why
+}
+
+// An Ending is how a worker ended.
+type Ending struct {
+	Identity Identity // zero if it never answered
+	Isolated bool     // it was a process of its own
+	Finished bool     // it came to the end of its job
+	Status   int
+	// Cause says why it ended, for when it should not have: one line, and then what it
+	// left of a trace.
+	Cause       string
+	FromOutside bool   // it was killed, and not by its watchdog
+	LastLine    string // that it printed
+	EarlyExits  []EarlyExit
+	Culprit     string // the benchmark that was running, if its front end tells
+}
+
+// ErrStuck reports a worker that SIGKILL does not end.
+var ErrStuck = errors.New("its worker is stuck in the driver and cannot be killed")
+
+// Run returns no error however the worker ends, unless the run was cancelled, Handle
+// gave one, or the worker cannot be started, understood or killed.
+func (w *Watchdog) Run(ctx context.Context, launcher Launcher, job Job) (Ending, error) {
+	if ctx.Err() != nil {
+		return Ending{}, context.Cause(ctx)
+	}
+	var err error
+	if w.process, err = launcher.Start(job); err != nil {
+		return Ending{}, err
+	}
+	// Tests speak for themselves, crashes included.
+	w.crash = crashParser{raw: job.Task == Tests, pass: func(line string) { w.handle(Event{Kind: Printed, Text: line}) }}
+	if job.Task == Probe {
+		w.allow("listing devices", probeTimeout)
+	}
+	if err := w.listen(ctx); err != nil {
+		return Ending{Cause: w.killed}, err
+	}
+	e, exit := &w.ending, w.process.exit
+	e.Isolated, e.Status, e.Finished = w.process.isolated, exit.status, e.Finished && !w.crash.crashed
+	e.Cause = cmp.Or(w.killed, w.crash.cause(exit))
+	e.LastLine = w.crash.lastLine
+	if w.process.Parser != nil {
+		e.EarlyExits, e.Culprit = w.process.Parser.Finish(e.Cause)
+	}
+	outside := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP}
+	if e.FromOutside = w.killed == "" && slices.Contains(outside, exit.signal); e.FromOutside {
+		// A scheduler signals every process of a job, in no set order, and the point that
+		// happened to be running is not to blame. So wait for the supervisor's signal.
+		select {
+		case <-ctx.Done():
+		case <-time.After(500 * time.Millisecond):
+		}
+	}
+	return *e, cmp.Or(context.Cause(ctx), w.refusal)
+}
+
+func (w *Watchdog) listen(ctx context.Context) error {
+	interval := 100 * time.Millisecond
+	if w.LaunchTimeout > 0 {
+		interval = min(interval, max(w.LaunchTimeout/10, time.Millisecond))
+	}
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for cancelled := ctx.Done(); ; {
+		select {
+		case event, open := <-w.process.events:
+			switch {
+			case !open:
+				return nil
+			case ctx.Err() != nil: // a failure may be the signal's doing
+			case w.process.Parser != nil:
+				w.process.Parser.Parse(event, w.receive)
+			default:
+				w.receive(event)
+			}
+		case <-ticker.C:
+			if err := w.watch(interval); err != nil {
+				return err
+			}
+		case <-cancelled:
+			if !w.process.isolated {
+				return context.Cause(ctx)
+			}
+			w.kill("the run was cancelled")
+			cancelled = nil
+		}
+	}
+}
+
+func (w *Watchdog) receive(event Event) {
+	switch event.Kind {
+	case Hello:
+		if w.ending.Identity = event.Identity; event.Identity.Protocol != Protocol {
+			w.refuse(fmt.Errorf("it was built with a kernmeter whose workers speak protocol %d, not %d", event.Identity.Protocol, Protocol))
+		}
+	case Opening:
+		w.allow("opening the device", openTimeout)
+	case Opened:
+		w.allow("", 0)
+	case Closing:
+		w.allow("closing the device", closeTimeout)
+	case Closed:
+		w.ending.Finished = w.killed == ""
+	case Printed:
+		w.crash.read(event.Text)
+		return
+	case Logged:
+		w.crash.print(event.Text)
+		return
+	default:
+	}
+	// What a killed worker printed still counts, but not what it reports: its
+	// point has been judged.
+	if w.killed == "" {
+		w.handle(event)
+	}
+}
+
+func (w *Watchdog) handle(event Event) {
+	if w.refusal == nil {
+		w.refuse(w.Handle(event))
+	}
+}
+
+func (w *Watchdog) refuse(err error) {
+	if w.refusal = err; err != nil {
+		w.kill(err.Error())
+	}
+}
+
+func (w *Watchdog) allow(step string, timeout time.Duration) {
+	if w.killed == "" {
+		w.step, w.timeLeft = step, timeout
+	}
+}
+
+func (w *Watchdog) watch(elapsed time.Duration) error {
+	if w.Tick != nil {
+		w.Tick()
+	}
+	if !w.process.isolated {
+		return nil // it may be stopped in a debugger
+	}
+	if w.timeLeft > 0 {
+		if w.timeLeft -= elapsed; w.timeLeft <= 0 {
+			if w.killed != "" {
+				return ErrStuck
+			}
+			w.kill("the worker hung while " + w.step)
+		}
+	}
+	batch, busy := w.process.batch()
+	if !busy || batch != w.batch {
+		w.batch, w.busyFor = batch, 0
+	} else if w.busyFor += elapsed; w.LaunchTimeout > 0 && w.busyFor >= w.LaunchTimeout {
+		w.kill(fmt.Sprintf("a launch did not end within %v (-launch-timeout)", w.LaunchTimeout))
+	}
+	return nil
+}
+
+func (w *Watchdog) kill(why string) {
+	if w.killed == "" {
+		w.killed, w.timeLeft = why, killTimeout
+		w.process.kill()
+	}
+}
