@@ -53,9 +53,7 @@ func hostFunc(kernel any, s *workload.Step) (device.HostFunc, error) {
 	return func(grid, block [3]int, args [][]byte) func(first, end int) {
 		values := make([]reflect.Value, len(args))
 		for i, arg := range args {
-			e := params[i].Element
-			values[i] = reflect.SliceAt(e.GoType, reflect.ValueOf(arg).UnsafePointer(), len(arg)/e.Size)
-			if params[i].Scalar != nil {
+			if values[i] = params[i].Element.Values(arg); params[i].Scalar != nil {
 				values[i] = values[i].Index(0)
 			}
 		}

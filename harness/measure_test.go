@@ -118,17 +118,17 @@ func TestOneWrongElementOfMany(t *testing.T) {
 	const n = 1<<19 + 5
 	m := newHostMeter(t, smallCache, measure.Options{Ops: 1})
 	for _, test := range []struct {
-		spoil func(in, out []int32)
+		damage func(in, out []int32)
 		want  string
 	}{
 		{func(_, _ []int32) {}, ""},
 		{func(_, out []int32) { out[n-1]++ }, "out[524292]"},
 		{func(in, _ []int32) { in[n/2]++ }, "wrote to an input: in[262146]"},
-		{func(_, _ []int32) {}, ""}, // the spoiled input has been replaced
+		{func(_, _ []int32) {}, ""}, // the damaged input has been replaced
 	} {
 		_, err := m.measure(true, func(Point) Case {
 			data := Random[int32](n, 1)
-			return single(func(_ Blocks, in, out []int32) { copy(out, in); test.spoil(in, out) }, In(data), Out(data))
+			return single(func(_ Blocks, in, out []int32) { copy(out, in); test.damage(in, out) }, In(data), Out(data))
 		})
 		wantError(t, "copy", err, test.want)
 	}

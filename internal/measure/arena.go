@@ -230,7 +230,7 @@ func (m *Meter) allocate(allocations []allocation, r rotation) error {
 		if a := &allocations[i]; err == nil && a.buffer == nil {
 			m.arena.invalidate()
 			a.capacity = a.need(r.slots)
-			if a.buffer, err = m.alloc(*a); err != nil {
+			if a.buffer, err = m.newBuffer(*a); err != nil {
 				a.buffer, err = nil, fmt.Errorf("allocating %s for %s: %w", size(a.capacity), a.Name, err)
 			}
 		}
@@ -238,7 +238,7 @@ func (m *Meter) allocate(allocations []allocation, r rotation) error {
 	return err
 }
 
-func (m *Meter) alloc(a allocation) (device.Buffer, error) {
+func (m *Meter) newBuffer(a allocation) (device.Buffer, error) {
 	pinner, pins := device.Capability[device.Pinner](m.device)
 	piper, pipes := device.Capability[device.Piper](m.device)
 	adopter, adopts := device.Capability[adopter](m.device)

@@ -9,12 +9,12 @@ import (
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-func (m *Meter) builtinKernel(name string) (device.Kernel, error) {
+func (m *Meter) builtinKernel(name string) device.Kernel {
 	kernel, err := m.kernel(builtin.Source(m.info, name))
 	if err != nil {
-		return nil, fmt.Errorf("building the harness's %s kernel: %w", name, err)
+		m.ok(fmt.Errorf("building the built-in %s kernel: %w", name, err))
 	}
-	return kernel, nil
+	return kernel
 }
 
 // comparesOnDevice reports whether reading an array back would cost more than a kernel.
@@ -23,32 +23,21 @@ func comparesOnDevice(a *workload.Array) bool {
 }
 
 // sameOnDevice reports whether a region holds want.
-func (m *Meter) sameOnDevice(region device.Region, want workload.Data) (bool, error) {
-	reference, err := m.uploaded(want)
-	if err != nil {
-		return false, err
+func (m *Meter) sameOnDevice(region device.Region, want workload.Data) bool {
+	if m.verdict.Buffer == nil {
+		m.verdict = m.alloc(4)
 	}
-	kernel, err := m.builtinKernel("compare")
-	if err != nil {
-		return false, err
-	}
-	if m.verdict == nil {
-		if m.verdict, err = m.device.Alloc(4); err != nil {
-			return false, err
-		}
-	}
-	verdict := device.Region{Buffer: m.verdict, Size: 4}
 	words, block := region.Size/4, min(256, m.info.MaxBlock)
 	answer := []byte{1, 1, 1, 1}
-	err = m.do(
-		device.QueueItem{Command: device.Fill{Dst: verdict}},
+	m.do(
+		device.QueueItem{Command: device.Fill{Dst: m.verdict}},
 		device.QueueItem{Command: device.Launch{
-			Kernel: kernel, Dims: 1,
+			Kernel: m.builtinKernel("compare"), Dims: 1,
 			Grid:  [3]int{int(ceilDiv(words, int64(block)*builtin.WordsPerThread)), 1, 1},
 			Block: [3]int{block, 1, 1},
-			Args:  []device.Arg{region, reference, device.Scalar(binary.LittleEndian.AppendUint64(nil, uint64(words))), verdict},
+			Args:  []device.Arg{region, m.uploaded(want), device.Scalar(binary.LittleEndian.AppendUint64(nil, uint64(words))), m.verdict},
 		}},
-		copyItem(hostRegion(answer), verdict),
+		copyItem(hostRegion(answer), m.verdict),
 	)
-	return err == nil && binary.LittleEndian.Uint32(answer) == 0, err
+	return binary.LittleEndian.Uint32(answer) == 0
 }

@@ -12,17 +12,12 @@ import (
 
 // layOut gets the arena ready for c's first op. Where the last point left it so,
 // the cursor just goes on.
-func (m *Meter) layOut(c *builtCase) error {
+func (m *Meter) layOut(c *builtCase) {
 	defer m.tracer.phase("lay out")()
-	if err := m.reserve(c.Case); err != nil {
-		return err
+	if content := describeContent(c.Case); m.ok(m.reserve(c.Case)) && (content == "" || content != m.arena.content) {
+		m.arena.content = content
+		m.fillArena(c)
 	}
-	content := describeContent(c.Case)
-	if content != "" && content == m.arena.content {
-		return nil
-	}
-	m.arena.content = content
-	return m.fillArena(c)
 }
 
 // describeContent returns a text that is equal for cases whose slots start out
@@ -44,18 +39,15 @@ func describeContent(c workload.Case) string {
 // fillArena makes the last slot from the uploads, doubles it into the seeds, and copies
 // those over the rest from the start. So the slots are written in the order in which
 // they will be used, as if a rotation had just ended.
-func (m *Meter) fillArena(c *builtCase) error {
+func (m *Meter) fillArena(c *builtCase) {
 	a := &m.arena
 	a.cursor = 0
 	last := a.slots - 1
-	items, err := m.load(last, workload.Input, workload.InPlace, workload.State)
-	if err == nil {
-		err = m.do(append(items, a.poison(last, firstPoison)...)...)
+	m.do(append(m.load(last, workload.Input, workload.InPlace, workload.State), a.poison(last, firstPoison)...)...)
+	if a.slots == 1 {
+		return // a single slot is reset before each op
 	}
-	if err != nil || a.slots == 1 { // a single slot is reset before each op
-		return err
-	}
-	items = m.bind(c, c.Reset, last)
+	items := m.bind(c, c.Reset, last)
 	replicate := func(to, from, count int) {
 		for _, each := range a.allocations {
 			if each.Location == workload.OnDevice {
@@ -71,27 +63,23 @@ func (m *Meter) fillArena(c *builtCase) error {
 	for slot := 0; slot < firstSeed; slot += a.seeds {
 		replicate(slot, firstSeed, min(a.seeds, firstSeed-slot))
 	}
-	return m.do(items...)
+	m.do(items...)
 }
 
 // load returns the commands that give a slot's arrays of these roles their initial
 // content. Those on the host need none, and are copied at once.
-func (m *Meter) load(slot int, roles ...workload.Role) (items []device.QueueItem, err error) {
+func (m *Meter) load(slot int, roles ...workload.Role) (items []device.QueueItem) {
 	for _, a := range m.arena.allocations {
 		if a.Initial.Bytes == nil || !slices.Contains(roles, a.Role) {
 			continue
 		}
 		if dst, ok := hostBytes(a.data(slot)); ok {
 			raw.Copy(dst, a.Initial.Bytes)
-			continue
+		} else {
+			items = append(items, copyItem(a.data(slot), m.uploaded(a.Initial)))
 		}
-		initial, err := m.uploaded(a.Initial)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, copyItem(a.data(slot), initial))
 	}
-	return items, nil
+	return items
 }
 
 // poison returns the commands that fill a slot's outputs and guard bands.
@@ -108,24 +96,21 @@ func (a *arena) poison(slot int, poison uint32) (items []device.QueueItem) {
 }
 
 // reset returns the untimed commands that make a slot ready for an op.
-func (m *Meter) reset(c *builtCase, slot int) ([]device.QueueItem, error) {
-	items, err := m.load(slot, workload.InPlace)
-	return append(items, m.bind(c, c.Reset, slot)...), err
+func (m *Meter) reset(c *builtCase, slot int) []device.QueueItem {
+	return append(m.load(slot, workload.InPlace), m.bind(c, c.Reset, slot)...)
 }
 
 // room returns how many of the next ops can be queued in one batch, refilling
 // the arena first if that is none.
-func (m *Meter) room(c *builtCase, ops int) (int, error) {
+func (m *Meter) room(c *builtCase, ops int) int {
 	a := &m.arena
 	if !a.refill {
-		return ops, nil
+		return ops
 	}
 	if a.cursor == a.slots {
-		if err := m.fillArena(c); err != nil {
-			return 0, err
-		}
+		m.fillArena(c)
 	}
-	return min(ops, a.slots-a.cursor), nil
+	return min(ops, a.slots-a.cursor)
 }
 
 // bind turns steps into commands on one slot.

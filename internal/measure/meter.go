@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -19,22 +21,22 @@ type Meter struct {
 	kernels   map[string]builtKernel
 	uploads   uploadCache
 	arena     arena
-	verdict   device.Buffer     // where the compare kernel answers
+	verdict   device.Region     // where the compare kernel answers
 	pinned    device.HostBuffer // what large uploads pass through
 	staging   []byte            // where buffers are read back to
 	copyRate  float64           // bytes per second; measured when a profile first needs it
 	coreMHz   int               // at the last reading
 	corrupted bool
 
-	tracer *tracer // of the point in hand; nil without a profile
+	// Of the point in hand. After its first error nothing more goes to the device, so
+	// only code that reads a result or loops needs to look at err.
+	err    error
+	tracer *tracer // nil without a profile
 }
 
 // New returns a meter that owns device and monitor. The monitor may be nil.
 func New(dev device.Device, monitor device.Monitor, options Options) *Meter {
-	return &Meter{
-		device: dev, info: dev.Info(), monitor: monitor, options: options,
-		kernels: map[string]builtKernel{},
-	}
+	return &Meter{device: dev, info: dev.Info(), monitor: monitor, options: options, kernels: map[string]builtKernel{}}
 }
 
 // Corrupted reports whether a failure has left the process unfit to measure in: a
@@ -43,8 +45,7 @@ func (m *Meter) Corrupted() bool { return m.corrupted }
 
 // Close releases the device and all that is on it.
 func (m *Meter) Close() error {
-	err := m.arena.release()
-	err = errors.Join(err, m.uploads.evict(0), m.device.Close())
+	err := errors.Join(m.arena.release(), m.uploads.evict(0), m.device.Close())
 	if m.monitor != nil {
 		err = errors.Join(err, m.monitor.Close())
 	}
@@ -61,77 +62,79 @@ type builtCase struct {
 // Measure verifies c and takes one sample of it. A [device.SkipError] says that
 // the device cannot run it.
 func (m *Meter) Measure(c workload.Case) (Sample, error) {
-	m.tracer = newTracer(m.options.TraceOps)
-	sample, err := m.measure(c)
+	m.err, m.tracer = nil, newTracer(m.options.TraceOps)
+	built, err := m.build(c)
 	if err != nil {
+		return Sample{}, err
+	}
+	sample := m.measure(built)
+	if m.err != nil {
 		m.arena.invalidate()
+		sample = Sample{}
 	}
 	for i, a := range m.arena.allocations { // so that the host can free the case's data
 		m.arena.allocations[i].Array = &workload.Array{Location: a.Location}
 	}
-	return sample, errors.Join(err, m.uploads.endPoint(m.info))
+	return sample, errors.Join(m.err, m.uploads.endPoint(m.info))
 }
 
-func (m *Meter) measure(resolved workload.Case) (Sample, error) {
-	c, err := m.build(resolved)
-	if err != nil {
-		return Sample{}, err
+func (m *Meter) measure(c *builtCase) (sample Sample) {
+	if m.layOut(c); m.err != nil {
+		return sample
 	}
-	if err := m.layOut(c); err != nil {
-		return Sample{}, err
-	}
-	if _, err := m.room(c, 1); err != nil {
-		return Sample{}, err
-	}
-	opTime, err := m.verify(c, m.arena.advance(), firstPoison)
-	if err != nil {
-		return Sample{}, err
-	}
-	var sample Sample
+	m.room(c, 1)
+	opTime := m.verify(c, m.arena.advance(), firstPoison)
 	if !m.options.VerifyOnly {
-		if sample, err = m.sample(c, opTime); err != nil {
-			return Sample{}, err
-		}
+		sample = m.sample(c, opTime)
 	}
-	if err := m.verifyAgain(c); err != nil {
-		return Sample{}, err
+	m.verifyAgain(c)
+	if m.err == nil && m.tracer != nil && !m.options.VerifyOnly {
+		sample.Profile = m.profile(c, sample.Metrics[0].Value)
 	}
-	if m.tracer != nil && !m.options.VerifyOnly {
-		if sample.Profile, err = m.profile(c, sample.Metrics[0].Value); err != nil {
-			return Sample{}, err
-		}
-	}
-	return sample, nil
+	return sample
 }
 
-// run is the one way to the device, so that the watchdog sees every batch.
-func (m *Meter) run(batch device.Batch) (device.Timing, error) {
-	if len(batch.Items) == 0 {
-		return device.Timing{}, nil
+// ok keeps the point's first error, and reports whether there is none.
+func (m *Meter) ok(err error) bool {
+	m.err = cmp.Or(m.err, err)
+	return m.err == nil
+}
+
+// run is the one way to the device, so that the watchdog sees every batch. After an
+// error the spans are all zero.
+func (m *Meter) run(batch device.Batch) device.Timing {
+	if m.err == nil && len(batch.Items) > 0 {
+		if watch := m.options.Watch; watch != nil {
+			watch(true)
+			defer watch(false)
+		}
+		timing, err := m.device.Run(batch)
+		if m.ok(err) {
+			return timing
+		}
+		_, skip := errors.AsType[*device.SkipError](err)
+		m.corrupted = m.corrupted || !skip
 	}
-	if watch := m.options.Watch; watch != nil {
-		watch(true)
-		defer watch(false)
-	}
-	timing, err := m.device.Run(batch)
-	var skip *device.SkipError
-	if err != nil && !errors.As(err, &skip) {
-		m.corrupted = true
-	}
-	return timing, err
+	return device.Timing{Spans: make([]device.Span, len(batch.Items))}
 }
 
 // do runs work that is no part of a sample. A profile shows its transfers.
-func (m *Meter) do(items ...device.QueueItem) error {
+func (m *Meter) do(items ...device.QueueItem) {
 	if m.tracer == nil || !slices.ContainsFunc(items, isTransfer) {
-		_, err := m.run(device.Batch{Items: items})
-		return err
+		m.run(device.Batch{Items: items})
+		return
 	}
-	timing, err := m.run(device.Batch{Items: items, Detail: device.PerStep})
-	if err == nil {
-		m.tracer.transfers(items, timing.Spans)
+	m.tracer.transfers(items, m.run(device.Batch{Items: items, Detail: device.PerStep}).Spans)
+}
+
+// alloc returns a new region of the device's memory.
+func (m *Meter) alloc(bytes int64) device.Region {
+	buffer, err := m.device.Alloc(bytes)
+	if err != nil {
+		m.ok(fmt.Errorf("allocating %s: %w", size(bytes), err))
+		return device.Region{}
 	}
-	return err
+	return device.Region{Buffer: buffer, Size: bytes}
 }
 
 func copyItem(dst, src device.Region) device.QueueItem {

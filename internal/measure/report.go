@@ -91,10 +91,10 @@ func relativeError(values []float64) float64 {
 }
 
 // report turns timings into a sample, with what the user should know of it.
-func (m *Meter) report(c *builtCase, s *timings, health device.Health) (Sample, error) {
+func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	mean := trimmedMean(s.ops)
 	if mean.total <= 0 {
-		return Sample{}, errors.New("the device's timer shows no time at all for this launch; give it more work")
+		m.ok(errors.New("the device's timer shows no time at all for this launch; give it more work"))
 	}
 	sample := Sample{Ops: len(s.ops)}
 	add := func(value float64, unit string) {
@@ -138,5 +138,5 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) (Sample, 
 	if health.CoreMHz > 0 {
 		sample.Clocks = fmt.Sprintf("core %d MHz, memory %d MHz", health.CoreMHz, health.MemoryMHz)
 	}
-	return sample, nil
+	return sample
 }

@@ -39,98 +39,76 @@ const (
 )
 
 // sample warms up and times c, whose op is thought to take opTime.
-func (m *Meter) sample(c *builtCase, opTime time.Duration) (Sample, error) {
-	opTime, err := m.warmUp(c, opTime)
-	if err != nil {
-		return Sample{}, err
-	}
+func (m *Meter) sample(c *builtCase, opTime time.Duration) Sample {
+	opTime = m.warmUp(c, opTime)
 	defer m.tracer.phase("sample")()
-	for retakes := 0; ; retakes++ {
-		s, err := m.take(c, opTime)
-		if err != nil {
-			return Sample{}, err
-		}
-		health, err := m.health()
-		if err != nil {
-			return Sample{}, err
-		}
-		if health.Throttle == "" || retakes == maxRetakes {
+	for retakes := 0; m.err == nil; retakes++ {
+		s := m.take(c, opTime)
+		if health := m.health(); m.err == nil && (health.Throttle == "" || retakes == maxRetakes) {
 			return m.report(c, s, health)
 		}
 	}
+	return Sample{}
 }
 
-func (m *Meter) health() (device.Health, error) {
+func (m *Meter) health() device.Health {
 	if m.monitor == nil {
-		return device.Health{}, nil
+		return device.Health{}
 	}
 	health, err := m.monitor.Health()
 	if err != nil {
-		return health, fmt.Errorf("reading the card's clocks: %w", err)
+		m.ok(fmt.Errorf("reading the card's clocks: %w", err))
 	}
-	return health, nil
+	return health
 }
 
 // warmUp runs c until it has settled, and returns how long to expect an op to take.
 // The verified op is no guide to that, since a runtime may compile at a first launch.
-func (m *Meter) warmUp(c *builtCase, opTime time.Duration) (time.Duration, error) {
+func (m *Meter) warmUp(c *builtCase, opTime time.Duration) time.Duration {
 	defer m.tracer.phase("warm up")()
 	start := time.Now()
 	previous, timeSettled := math.Inf(1), false
-	for {
-		health, err := m.health()
-		if err != nil {
-			return 0, err
-		}
+	for m.err == nil {
+		health := m.health()
 		clockSettled := health.CoreMHz == m.coreMHz || time.Since(start) > clockTime
 		m.coreMHz = health.CoreMHz
 		if clockSettled && timeSettled {
-			return opTime, m.chooseMethod(c, opTime, previous)
+			m.chooseMethod(c, opTime, previous)
+			break
 		}
 		var s timings
-		if opTime, err = m.batch(c, m.batchOps(c, opTime), &s); err != nil {
-			return 0, err
-		}
+		opTime = m.batch(c, m.batchOps(c, opTime), &s)
 		mean := s.batchMeans[0]
 		timeSettled = math.Abs(mean-previous) <= warmAgreement*mean || time.Since(start) > warmTime
 		previous = mean
 	}
+	return opTime
 }
 
 // chooseMethod settles which of CUPTI's two methods times c, whose op has just read
 // nanos by the usual one. Both only ever add time, so the lower reading is the better.
-func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) error {
+func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) {
 	perStep := nanos / float64(len(c.Steps))
-	if m.info.Timer != device.TimerCUPTI || c.Elapsed || perStep < float64(serialFrom) {
-		return nil
+	c.serial = m.info.Timer == device.TimerCUPTI && !c.Elapsed && perStep >= float64(serialFrom)
+	if c.serial && perStep <= float64(serialAlways) {
+		var s timings
+		m.batch(c, m.batchOps(c, opTime), &s)
+		c.serial = s.batchMeans[0] < nanos
 	}
-	c.serial = true
-	if perStep > float64(serialAlways) {
-		return nil
-	}
-	var s timings
-	if _, err := m.batch(c, m.batchOps(c, opTime), &s); err != nil {
-		return err
-	}
-	c.serial = s.batchMeans[0] < nanos
-	return nil
 }
 
 // take times batches until the sample is complete.
-func (m *Meter) take(c *builtCase, opTime time.Duration) (*timings, error) {
+func (m *Meter) take(c *builtCase, opTime time.Duration) *timings {
 	s := &timings{}
 	m.tracer.dropOps()
-	for start := time.Now(); !m.complete(s, time.Since(start)); {
+	for start := time.Now(); m.err == nil && !m.complete(s, time.Since(start)); {
 		ops := m.batchOps(c, opTime)
 		if m.options.Ops > 0 {
 			ops = min(ops, m.options.Ops-len(s.ops))
 		}
-		var err error
-		if opTime, err = m.batch(c, ops, s); err != nil {
-			return nil, err
-		}
+		opTime = m.batch(c, ops, s)
 	}
-	return s, nil
+	return s
 }
 
 func (m *Meter) complete(s *timings, elapsed time.Duration) bool {
@@ -158,44 +136,34 @@ func (m *Meter) batchOps(c *builtCase, opTime time.Duration) int {
 
 // batch queues up to ops ops back to back and adds their times to s. It returns
 // how long the next batch should expect an op to take, its reset included.
-func (m *Meter) batch(c *builtCase, ops int, s *timings) (time.Duration, error) {
-	ops, err := m.room(c, ops)
-	if err != nil {
-		return 0, err
-	}
-	var steps, trailing []device.QueueItem
+func (m *Meter) batch(c *builtCase, ops int, s *timings) time.Duration {
+	ops = m.room(c, ops)
+	var items, trailing []device.QueueItem
 	firsts := make([]int, ops)
 	for i := range firsts {
 		slot := m.arena.advance()
-		reset, err := m.reset(c, slot)
-		if err != nil {
-			return 0, err
-		}
-		steps = append(steps, trailing...)
+		reset := m.reset(c, slot)
+		items = append(items, trailing...)
 		switch {
 		case m.arena.slots > 1: // reset after its op, so that a whole rotation passes before the next
 			trailing = reset
 		case c.UsesLanes(): // the other lanes would not wait for it
-			if err := m.do(reset...); err != nil {
-				return 0, err
-			}
+			m.do(reset...)
 		default:
-			steps = append(steps, reset...)
+			items = append(items, reset...)
 		}
-		firsts[i] = len(steps)
-		steps = append(steps, m.bind(c, c.Steps, slot)...)
+		firsts[i] = len(items)
+		items = append(items, m.bind(c, c.Steps, slot)...)
 	}
 	detail := device.PerStep
-	if len(steps) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {
+	if len(items) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {
 		detail = device.Pooled
 	}
-	timing, err := m.run(device.Batch{Items: steps, Detail: detail, Serial: c.serial})
-	if err != nil {
-		return 0, err
-	}
+	timing := m.run(device.Batch{Items: items, Detail: detail, Serial: c.serial})
+	m.do(trailing...)
 	spans := each(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(c.Steps)] })
 	s.add(c.Case, spans, timing)
-	m.tracer.ops(c.Steps, spans)
+	m.tracer.ops(c.Steps, items[firsts[0]:], spans)
 	busy := max(time.Duration(elapsed(timing.Spans)), timing.Queuing)
-	return busy / time.Duration(ops), m.do(trailing...)
+	return busy / time.Duration(ops)
 }

@@ -1,7 +1,7 @@
 package measure
 
 import (
-	"errors"
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -68,29 +68,17 @@ func (t *tracer) transfers(steps []device.QueueItem, spans []device.Span) {
 }
 
 // ops keeps the first timed ops. The cap counts steps, but never splits an op.
-func (t *tracer) ops(steps []workload.Step, ops [][]device.Span) {
+func (t *tracer) ops(steps []workload.Step, items []device.QueueItem, ops [][]device.Span) {
 	for _, spans := range ops {
 		if t == nil || t.timedOps > 0 && len(t.timed)+len(spans) > t.maxOps {
 			return
 		}
 		t.timedOps++
 		for i, span := range spans {
-			t.timed = append(t.timed, profile.Interval{Name: stepName(&steps[i]), Span: span, Lane: steps[i].Lane})
+			name := cmp.Or(steps[i].Kernel, transferName(items[i]), strings.ToLower(steps[i].Name()))
+			t.timed = append(t.timed, profile.Interval{Name: name, Span: span, Lane: steps[i].Lane})
 		}
 	}
-}
-
-// stepName is what a profile calls a step.
-func stepName(s *workload.Step) string {
-	switch {
-	case s.Kind == workload.Launch:
-		return s.Kernel
-	case s.Kind == workload.Copy && s.Args[1].View.Array.OnHost():
-		return "upload"
-	case s.Kind == workload.Copy && s.Args[0].View.Array.OnHost():
-		return "download"
-	}
-	return strings.ToLower(s.Name())
 }
 
 // dropOps forgets the ops of the warm-up, or of a sample that is taken again.
@@ -102,7 +90,7 @@ func (t *tracer) dropOps() {
 
 // profile completes the point's profile with what it takes to say what bounds an
 // op of opNanos.
-func (m *Meter) profile(c *builtCase, opNanos float64) (*profile.Timeline, error) {
+func (m *Meter) profile(c *builtCase, opNanos float64) *profile.Timeline {
 	t := m.tracer
 	m.tracer = nil // the probes below are no part of the point
 	point := &profile.Timeline{
@@ -119,66 +107,39 @@ func (m *Meter) profile(c *builtCase, opNanos float64) (*profile.Timeline, error
 		if l.Kind != workload.Launch {
 			continue
 		}
-		usage, err := c.kernels[l].Usage(l.BlockThreads(), l.Shared())
-		if err != nil {
-			return nil, err
-		}
-		empty, err := m.timeEmptyLaunch(l.Shape)
-		if err != nil {
-			return nil, err
-		}
-		point.Facts.EmptyNanos += empty
+		block := l.Shape.Block[0] * l.Shape.Block[1] * l.Shape.Block[2]
+		usage, err := c.kernels[l].Usage(block, l.Shared())
+		m.ok(err)
+		empty := l.Shape // a kernel that does nothing, in this shape
+		empty.Kernel = m.builtinKernel("nothing")
+		point.Facts.EmptyNanos += m.timeProbe(device.QueueItem{Command: empty})
 		kernel := profile.KernelUsage{Name: l.Source.Kernel, Options: l.Source.Options, Block: l.Shape.Block[:l.Shape.Dims], Usage: usage, Resident: -1}
 		if usage.Occupancy >= 0 && m.info.ThreadsPerUnit > 0 {
-			threads := float64(l.BlockThreads()) * float64(l.Shape.Grid[0]) * float64(l.Shape.Grid[1]) * float64(l.Shape.Grid[2])
+			threads := float64(block) * float64(l.Shape.Grid[0]) * float64(l.Shape.Grid[1]) * float64(l.Shape.Grid[2])
 			kernel.Resident = min(usage.Occupancy, threads/float64(m.info.Units*m.info.ThreadsPerUnit))
 		}
 		point.Kernels = append(point.Kernels, kernel)
 	}
-	var err error
-	point.Facts.Ceiling, err = m.memoryCeiling()
-	return point, err
+	point.Facts.Ceiling = m.memoryCeiling()
+	return point
 }
 
-// timeEmptyLaunch times a kernel that does nothing, in l's shape.
-func (m *Meter) timeEmptyLaunch(l device.Launch) (nanos float64, err error) {
-	if l.Kernel, err = m.builtinKernel("nothing"); err != nil {
-		return 0, err
-	}
-	return m.timeProbe(device.QueueItem{Command: l})
-}
-
-func (m *Meter) timeProbe(step device.QueueItem) (float64, error) {
-	timing, err := m.run(device.Batch{Items: slices.Repeat([]device.QueueItem{step}, minOps), Detail: device.Pooled})
-	if err != nil {
-		return 0, err
-	}
-	times := each(timing.Spans, func(s device.Span) opTime { return opTime{total: float64(s.End - s.Start)} })
-	return trimmedMean(times).total, nil
+func (m *Meter) timeProbe(item device.QueueItem) float64 {
+	timing := m.run(device.Batch{Items: slices.Repeat([]device.QueueItem{item}, minOps), Detail: device.Pooled})
+	return trimmedMean(each(timing.Spans, func(s device.Span) opTime { return opTime{total: float64(s.End - s.Start)} })).total
 }
 
 // memoryCeiling is the device's peak bandwidth, or failing that its copy's.
-func (m *Meter) memoryCeiling() (rate float64, err error) {
-	if m.info.PeakBandwidth > 0 {
-		return m.info.PeakBandwidth, nil
-	}
-	if m.copyRate > 0 {
-		return m.copyRate, nil
+func (m *Meter) memoryCeiling() float64 {
+	if known := cmp.Or(m.info.PeakBandwidth, m.copyRate); known > 0 {
+		return known
 	}
 	half := roundUp(min(m.coldBytes(), m.info.MaxAlloc/2)/2, 4096)
-	buffer, err := m.device.Alloc(2 * half)
-	if err != nil {
-		return 0, err
+	both := m.alloc(2 * half)
+	m.do(fill(within(both, 0, half), firstPoison)...)
+	nanos := m.timeProbe(copyItem(within(both, half, half), within(both, 0, half)))
+	if both.Buffer != nil && m.ok(both.Buffer.Free()) {
+		m.copyRate = float64(2*half) / nanos * 1e9
 	}
-	defer func() { err = errors.Join(err, buffer.Free()) }()
-	src, dst := device.Region{Buffer: buffer, Size: half}, device.Region{Buffer: buffer, Offset: half, Size: half}
-	if err := m.do(fill(src, firstPoison)...); err != nil {
-		return 0, err
-	}
-	nanos, err := m.timeProbe(copyItem(dst, src))
-	if err != nil {
-		return 0, err
-	}
-	m.copyRate = float64(2*half) / nanos * 1e9
-	return m.copyRate, nil
+	return m.copyRate
 }

@@ -2,7 +2,6 @@ package measure
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -37,49 +36,43 @@ func (u *uploadCache) index(data workload.Data) int {
 }
 
 // uploaded returns data's place on the device, uploading it if need be.
-func (m *Meter) uploaded(data workload.Data) (device.Region, error) {
+func (m *Meter) uploaded(data workload.Data) device.Region {
 	u := &m.uploads
+	var region device.Region
 	if i := u.index(data); i >= 0 {
-		found := u.held[i]
-		found.data = data
-		u.held = append(slices.Delete(u.held, i, i+1), found)
-		return found.region, nil
+		region = u.held[i].region
+		u.held = slices.Delete(u.held, i, i+1)
+	} else if region = m.alloc(int64(len(data.Bytes))); region.Buffer == nil {
+		return region
+	} else if m.copyToDevice(region, data.Bytes); m.err != nil {
+		data.ID = 0 // no later point may take it for the data
 	}
-	bytes := int64(len(data.Bytes))
-	buffer, err := m.device.Alloc(bytes)
-	if err != nil {
-		return device.Region{}, fmt.Errorf("allocating %s: %w", size(bytes), err)
-	}
-	region := device.Region{Buffer: buffer, Size: bytes}
-	if err := m.copyToDevice(region, data.Bytes); err != nil {
-		return device.Region{}, errors.Join(err, buffer.Free())
-	}
-	u.held = append(u.held, &upload{data: data, region: region})
-	return region, nil
+	u.held = append(u.held, &upload{data, region})
+	return region
 }
 
 // copyToDevice copies data to the device. A driver moves pageable memory with one thread,
 // which would take longer than measuring does, so much data goes through a pinned
 // buffer that every core fills.
-func (m *Meter) copyToDevice(dst device.Region, data []byte) (err error) {
+func (m *Meter) copyToDevice(dst device.Region, data []byte) {
 	pinner, pins := device.Capability[device.Pinner](m.device)
 	if !pins || m.info.SharesMemory || len(data) <= pinnedBytes {
-		return m.do(copyItem(dst, hostRegion(data)))
+		m.do(copyItem(dst, hostRegion(data)))
+		return
 	}
 	if m.pinned == nil {
-		if m.pinned, err = pinner.AllocPinned(pinnedBytes); err != nil {
-			return err
+		pinned, err := pinner.AllocPinned(pinnedBytes)
+		if !m.ok(err) {
+			return
 		}
+		m.pinned = pinned
 	}
 	for chunk := range slices.Chunk(data, pinnedBytes) {
 		raw.Copy(m.pinned.Bytes(), chunk)
 		dst.Size = int64(len(chunk))
-		if err := m.do(copyItem(dst, device.Region{Buffer: m.pinned, Size: dst.Size})); err != nil {
-			return err
-		}
+		m.do(copyItem(dst, device.Region{Buffer: m.pinned, Size: dst.Size}))
 		dst.Offset += dst.Size
 	}
-	return nil
 }
 
 // endPoint drops what no later point can use, and then the oldest past the budget.

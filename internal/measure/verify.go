@@ -32,9 +32,9 @@ func guardWord(array int, poison uint32) uint32 {
 // right only once, through a counter that it leaves behind or a pipe that jams, would
 // otherwise be timed doing nothing. Transfers are spared, since comparing on the host
 // costs more than they do.
-func (m *Meter) verifyAgain(c *builtCase) error {
-	if len(c.Arrays) == 0 || c.Has((*workload.Array).OnHost) {
-		return nil
+func (m *Meter) verifyAgain(c *builtCase) {
+	if m.err != nil || len(c.Arrays) == 0 || c.Has((*workload.Array).OnHost) {
+		return
 	}
 	poisons := []uint32{^firstPoison}
 	if !m.info.Checked && c.Has(func(a *workload.Array) bool {
@@ -43,54 +43,37 @@ func (m *Meter) verifyAgain(c *builtCase) error {
 		poisons = append(poisons, extremePoisons...)
 	}
 	for _, poison := range poisons {
-		if _, err := m.verify(c, m.arena.cursor-1, poison); err != nil {
-			return fmt.Errorf("%w; an earlier launch passed, so the result depends on what the buffers held before", err)
-		}
+		m.verify(c, m.arena.cursor-1, poison)
 	}
-	return nil
+	if m.err != nil {
+		m.err = fmt.Errorf("%w; an earlier launch passed, so the result depends on what the buffers held before", m.err)
+	}
 }
 
 // verify runs one op in a slot and checks every array and guard band. It returns how
 // long the op took on the host's clock.
-func (m *Meter) verify(c *builtCase, slot int, poison uint32) (time.Duration, error) {
+func (m *Meter) verify(c *builtCase, slot int, poison uint32) time.Duration {
 	defer m.tracer.phase("verify")()
-	if err := m.resetNow(c, slot, m.arena.poison(slot, poison)); err != nil {
-		return 0, err
-	}
+	m.do(append(m.arena.poison(slot, poison), m.reset(c, slot)...)...)
 	start := time.Now()
-	if _, err := m.run(device.Batch{Items: m.bind(c, c.Steps, slot)}); err != nil {
-		return 0, err
-	}
+	m.run(device.Batch{Items: m.bind(c, c.Steps, slot)})
 	took := time.Since(start)
-	if err := m.checkGuards(slot, poison); err != nil {
-		return 0, err
-	}
+	m.checkGuards(slot, poison)
 	// A changed input explains a wrong output, so inputs come first.
 	for _, inputs := range []bool{true, false} {
 		for _, a := range m.arena.allocations {
 			if a.Verified() && (a.Role == workload.Input) == inputs {
-				if err := m.checkArray(a, slot, poison); err != nil {
-					return 0, err
-				}
+				m.checkArray(a, slot, poison)
 			}
 		}
 	}
-	if m.arena.slots == 1 {
-		return took, nil
+	if m.arena.slots > 1 {
+		m.do(m.reset(c, slot)...)
 	}
-	return took, m.resetNow(c, slot, nil)
+	return took
 }
 
-// resetNow runs some commands, and then resets a slot.
-func (m *Meter) resetNow(c *builtCase, slot int, first []device.QueueItem) error {
-	reset, err := m.reset(c, slot)
-	if err != nil {
-		return err
-	}
-	return m.do(append(first, reset...)...)
-}
-
-func (m *Meter) checkGuards(slot int, poison uint32) error {
+func (m *Meter) checkGuards(slot int, poison uint32) {
 	var reads []device.QueueItem
 	bands := make([][2][]byte, len(m.arena.allocations))
 	for i, a := range m.arena.allocations {
@@ -103,42 +86,36 @@ func (m *Meter) checkGuards(slot int, poison uint32) error {
 			bands[i][side] = got
 		}
 	}
-	if err := m.do(reads...); err != nil {
-		return err
-	}
+	m.do(reads...)
 	for i, a := range m.arena.allocations {
 		for side, band := range a.guards(slot) {
 			for at, want := range raw.Pattern(guardWord(i, poison), band.Offset, band.Size) {
-				if bands[i][side][at] == want {
-					continue
+				switch {
+				case m.err != nil || bands[i][side][at] == want:
+				case side == 0:
+					m.corrupted, m.err = true, fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", a.Name, at)
+				default:
+					m.corrupted, m.err = true, fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", band.Size-int64(at), a.Name)
 				}
-				m.corrupted = true
-				if side == 1 {
-					return fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", band.Size-int64(at), a.Name)
-				}
-				return fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", a.Name, at)
 			}
 		}
 	}
-	return nil
 }
 
-func (m *Meter) checkArray(a allocation, slot int, poison uint32) error {
+func (m *Meter) checkArray(a allocation, slot int, poison uint32) {
 	region := a.data(slot)
 	got, onHost := hostBytes(region)
 	if !onHost {
-		if comparesOnDevice(a.Array) {
-			if same, err := m.sameOnDevice(region, a.Exact()); same || err != nil {
-				return err
-			}
+		if m.err != nil || comparesOnDevice(a.Array) && m.sameOnDevice(region, a.Exact()) {
+			return
 		}
 		if int64(cap(m.staging)) < region.Size {
 			m.staging = raw.Make(region.Size)
 		}
 		got = m.staging[:region.Size]
-		if err := m.do(copyItem(hostRegion(got), region)); err != nil {
-			return err
-		}
+		m.do(copyItem(hostRegion(got), region))
 	}
-	return a.Verify(got, poison)
+	if m.err == nil {
+		m.err = a.Verify(got, poison)
+	}
 }

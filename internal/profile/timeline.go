@@ -4,7 +4,7 @@ package profile
 
 import "github.com/kernmeter/kernmeter/internal/device"
 
-// A Timeline is one point's profile. It travels between processes as JSON.
+// A Timeline is what was seen of one point. It travels between processes as JSON.
 type Timeline struct {
 	Host    []Interval // the phases of measuring it
 	Device  []Interval

@@ -178,9 +178,6 @@ func (s *Step) Name() string {
 	return [...]string{Launch: s.Kernel, Copy: "Copy", External: "External"}[s.Kind]
 }
 
-// BlockThreads is the number of threads in a block of a resolved launch.
-func (s *Step) BlockThreads() int { return s.Shape.Block[0] * s.Shape.Block[1] * s.Shape.Block[2] }
-
 // Shared is a launch's dynamic shared memory, in bytes per block.
 func (s *Step) Shared() (bytes int64) {
 	for _, arg := range s.Args {

@@ -30,7 +30,7 @@ func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
 	if check {
 		again := raw.Make(int64(len(m.bytes)))
 		if fill(again); !bytes.Equal(again, m.bytes) {
-			store.forget(m)
+			store.drop(func(held *memo) bool { return held == m })
 			Abandon(errors.New("a function given to Memo has made other values for the same n and keys: add to the keys all that they depend on"))
 		}
 	}
@@ -54,7 +54,11 @@ func hashKeys(keys ...any) uint64 {
 
 func hashValue(hash *maphash.Hash, v reflect.Value) {
 	if data, ok := raw.Of(v); ok {
-		maphash.WriteComparable(hash, store.hash(data))
+		key := store.holding(data).key // which stands for a memo's content, at no cost
+		if key.n == 0 {
+			key.hash = fingerprint(data, true)
+		}
+		maphash.WriteComparable(hash, key)
 		return
 	}
 	switch v.Kind() {

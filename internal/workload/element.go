@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"reflect"
 
@@ -15,12 +14,11 @@ type Element struct {
 	Name  string
 	Size  int // bytes
 	Float bool
-	// GoType is what a kernel in Go takes for it. A front end may put its own type of
+	// GoType prints it, and is what a kernel in Go takes. A front end may put its own type of
 	// the same layout here, and that type's name in Name.
 	GoType reflect.Type
 
 	read   func(dst []float64, src []byte) // converts elements to numbers
-	format func(element []byte) string
 	random func(dst []byte, source *rand.PCG)
 }
 
@@ -47,7 +45,6 @@ func integer[T number]() Element {
 				dst[i] = float64(v)
 			}
 		},
-		format: func(element []byte) string { return fmt.Sprint(raw.As[T](element)[0]) },
 		random: func(dst []byte, source *rand.PCG) {
 			values := raw.As[T](dst)
 			for i := range values {
@@ -79,7 +76,6 @@ func smallFloat[T number](name string, bits uint, encode func(float32) T, decode
 			dst[i] = float64(decode(v))
 		}
 	}
-	e.format = func(element []byte) string { return fmt.Sprint(decode(raw.As[T](element)[0])) }
 	e.random = func(dst []byte, source *rand.PCG) {
 		values := raw.As[T](dst)
 		for i := range values {
@@ -93,6 +89,11 @@ func smallFloat[T number](name string, bits uint, encode func(float32) T, decode
 // float of this precision holds exactly, so that none rounds up to 1.
 func randomFloat(source *rand.PCG, bits uint) float64 {
 	return float64(int64(source.Uint64())>>(63-bits)) / float64(int64(1)<<bits)
+}
+
+// Values returns data as a slice of GoType.
+func (e Element) Values(data []byte) reflect.Value {
+	return reflect.SliceAt(e.GoType, reflect.ValueOf(data).UnsafePointer(), len(data)/e.Size)
 }
 
 // slice returns the elements of data from lo up to hi.

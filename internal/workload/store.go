@@ -34,8 +34,8 @@ var (
 type memoStore struct {
 	mutex  sync.Mutex
 	held   []*memo // least recently used first
-	lastID uint64
-	env    *Env // of the case that is being described, if any
+	lastID atomic.Uint64
+	env    atomic.Pointer[Env] // of the case that is being described, if any
 }
 
 type memoKey struct {
@@ -80,7 +80,7 @@ func (e Env) Begin() Description {
 	hostMemory()
 	store.mutex.Lock()
 	defer store.mutex.Unlock()
-	store.env = &e
+	store.env.Store(&e)
 	for _, m := range store.held {
 		m.inUse = false
 	}
@@ -96,12 +96,8 @@ func Abandon(err error) { panic(abandoned{err}) }
 // changed, since the device may hold the old values.
 func (Description) End(err *error) {
 	cause := recover()
-	store.mutex.Lock()
-	defer store.mutex.Unlock()
-	store.env = nil
-	count := len(store.held)
-	store.held = slices.DeleteFunc(store.held, func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() })
-	if len(store.held) < count {
+	store.env.Store(nil)
+	if store.drop(func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() }) {
 		*err = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
 	}
 	store.evict(min(memoBudget, hostMemory()/8))
@@ -115,22 +111,20 @@ func (Description) End(err *error) {
 // get returns the memo of a key, and whether it was made earlier and quickly enough to
 // be made again as a check. The store is not locked during fill, which may use it.
 func (s *memoStore) get(key memoKey, e Element, fill func([]byte)) (m *memo, check bool) {
+	env := s.env.Load()
 	if m = s.use(func(m *memo) bool { return m.key == key }); m != nil {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		return m, m.took < quickFill || s.env != nil && s.env.InTest && m.took < time.Second
+		return m, m.took < quickFill || env != nil && env.InTest && m.took < time.Second
 	}
-	if err := s.makeRoom(key.n, e.Size); err != nil {
+	if err := s.makeRoom(env, key.n, e.Size); err != nil {
 		Abandon(err)
 	}
-	m = &memo{key: key, bytes: raw.Make(Bytes(key.n, e.Size)), inUse: true}
+	m = &memo{key: key, id: s.lastID.Add(1), bytes: raw.Make(Bytes(key.n, e.Size)), inUse: true}
 	start := time.Now()
 	fill(m.bytes)
 	m.took, m.fingerprint = time.Since(start), m.takeFingerprint()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.lastID++
-	m.id, s.held = s.lastID, append(s.held, m)
+	s.held = append(s.held, m)
 	return m, false
 }
 
@@ -148,52 +142,41 @@ func (s *memoStore) use(matches func(*memo) bool) *memo {
 	return m
 }
 
-// holding returns the memo whose slice this is, if any.
+// holding returns the memo whose slice this is, or else one with the id 0.
 func (s *memoStore) holding(bytes []byte) *memo {
-	return s.use(func(m *memo) bool { return len(bytes) > 0 && len(m.bytes) == len(bytes) && &m.bytes[0] == &bytes[0] })
+	return cmp.Or(s.use(func(m *memo) bool { return len(bytes) > 0 && len(m.bytes) == len(bytes) && &m.bytes[0] == &bytes[0] }), &memo{})
 }
 
-func (s *memoStore) identify(data *Data) {
-	if m := s.holding(data.Bytes); m != nil {
-		data.ID = m.id
-	}
-}
-
-// hash stands for a slice's content. That of a memo follows from its key, at no cost.
-func (s *memoStore) hash(bytes []byte) uint64 {
-	if m := s.holding(bytes); m != nil {
-		return maphash.Comparable(hashSeed, m.key)
-	}
-	return fingerprint(bytes, true)
-}
-
-func (s *memoStore) forget(m *memo) {
+// drop forgets the memos that match, and reports whether there were any.
+func (s *memoStore) drop(matches func(*memo) bool) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.held = slices.DeleteFunc(s.held, func(held *memo) bool { return held == m })
+	count := len(s.held)
+	s.held = slices.DeleteFunc(s.held, matches)
+	return len(s.held) < count
 }
 
-// makeRoom skips the point in hand unless n more elements fit.
-func (s *memoStore) makeRoom(n, elementBytes int) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.env == nil {
+// makeRoom skips the point in hand, if there is one, unless n more elements fit.
+func (s *memoStore) makeRoom(env *Env, n, elementBytes int) error {
+	if env == nil {
 		return nil
 	}
 	if n < 0 {
 		return fmt.Errorf("cannot make %d values", n)
 	}
 	need := MemorySize{Host: Bytes(n, elementBytes)}
-	if err := s.env.Fits(n, elementBytes); err != nil || need.Host < 1<<20 || need.Host <= machine.AvailableMemory() {
+	if err := env.Fits(n, elementBytes); err != nil || need.Host < 1<<20 || need.Host <= machine.AvailableMemory() {
 		return err
 	}
 	s.evict(0)
 	debug.FreeOSMemory()
-	return need.Check(s.env.Device, MemorySize{Host: machine.AvailableMemory()})
+	return need.Check(env.Device, MemorySize{Host: machine.AvailableMemory()})
 }
 
 // evict drops the oldest memos that are not in use, until at most keep bytes remain.
 func (s *memoStore) evict(keep int64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	var total int64
 	for _, m := range s.held {
 		total += int64(len(m.bytes))

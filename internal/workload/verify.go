@@ -137,7 +137,7 @@ func (a *Array) at(data []byte, i int) []byte { return data[i*a.Element.Size:][:
 
 func (a *Array) sameAt(x, y []byte, i int) bool { return bytes.Equal(a.at(x, i), a.at(y, i)) }
 
-func (a *Array) text(data []byte, i int) string { return a.Element.format(a.at(data, i)) }
+func (a *Array) text(data []byte, i int) string { return fmt.Sprint(a.Element.Values(data).Index(i)) }
 
 func (a *Array) number(data []byte, i int) float64 {
 	value := make([]float64, 1)
