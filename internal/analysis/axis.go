@@ -24,10 +24,7 @@ type AxisValues struct {
 
 // ValuesOf collects the values of points in the dimension key.
 func ValuesOf(points []*Result, key string) AxisValues {
-	axis := AxisValues{Key: key}
-	for _, group := range GroupBy(points, func(p *Result) string { return p.Dim(key) }) {
-		axis.Values = append(axis.Values, group[0].Dim(key))
-	}
+	axis := AxisValues{Key: key, Values: Map(Split(points, key), func(same []*Result) string { return same[0].Dim(key) })}
 	if key == KeyDevice || strings.HasPrefix(key, ".") {
 		return axis
 	}
@@ -44,17 +41,10 @@ func ValuesOf(points []*Result, key string) AxisValues {
 // IsScale reports whether the axis has several values, all numbers.
 func (a AxisValues) IsScale() bool { return a.Number != nil && len(a.Values) > 1 }
 
-// Sort puts groups of points, each of one value, into the axis's order.
-func (a AxisValues) Sort(groups [][]*Result) {
-	slices.SortStableFunc(groups, func(x, y []*Result) int {
-		return cmp.Compare(a.Number[x[0].Dim(a.Key)], a.Number[y[0].Dim(a.Key)])
-	})
-}
-
 // Along groups points by their value in the dimension key, in the axis's order.
 func Along(points []*Result, key string) [][]*Result {
-	groups := Split(points, key)
-	ValuesOf(points, key).Sort(groups)
+	groups, number := Split(points, key), ValuesOf(points, key).Number
+	slices.SortStableFunc(groups, func(x, y []*Result) int { return cmp.Compare(number[x[0].Dim(key)], number[y[0].Dim(key)]) })
 	return groups
 }
 

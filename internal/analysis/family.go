@@ -40,11 +40,7 @@ func Families(points []*Result) []*Family {
 	}
 	for _, namesakes := range GroupBy(families, func(f *Family) string { return f.Title }) {
 		if slices.ContainsFunc(namesakes, func(f *Family) bool { return f.Pkg != namesakes[0].Pkg }) {
-			pkgs := make([]string, len(namesakes))
-			for i, f := range namesakes {
-				pkgs[i] = f.Pkg
-			}
-			for i, short := range shortestEnds(pkgs) {
+			for i, short := range shortestEnds(Map(namesakes, func(f *Family) string { return f.Pkg })) {
 				namesakes[i].Title += " in " + cmp.Or(short, "no package")
 			}
 		}
@@ -154,9 +150,5 @@ func Best(points []*Result) *Result {
 
 // Units returns the units that any of points has, in input order.
 func Units(points []*Result) []string {
-	var metrics []*Distribution
-	for _, p := range points {
-		metrics = append(metrics, p.Metrics...)
-	}
-	return Distinct(metrics, func(m *Distribution) string { return m.Unit })
+	return Distinct(FlatMap(points, func(p *Result) []*Distribution { return p.Metrics }), func(m *Distribution) string { return m.Unit })
 }

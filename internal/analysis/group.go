@@ -49,6 +49,23 @@ func Where[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
+// Map returns what convert makes of each item.
+func Map[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// FlatMap joins the parts of all items.
+func FlatMap[T, U any](items []T, parts func(T) []U) []U { return slices.Concat(Map(items, parts)...) }
+
+// PointsOf returns the points of all runs.
+func PointsOf(runs []*Run) []*Result {
+	return FlatMap(runs, func(r *Run) []*Result { return r.Points })
+}
+
 // Distinct returns the different non-empty texts of items, in order of first appearance.
 func Distinct[T any](items []T, text func(T) string) []string {
 	var texts []string

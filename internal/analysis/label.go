@@ -13,11 +13,7 @@ import (
 // labelDevices names each machine of a source: by its dev axis, and where one id
 // stands for several machines, by what differs between them.
 func labelDevices(source *Input) {
-	var points []*Result
-	for _, run := range source.Runs {
-		points = append(points, run.Points...)
-	}
-	for _, namesakes := range GroupBy(points, func(p *Result) string { return p.Axes.Get(KeyDevice) }) {
+	for _, namesakes := range GroupBy(PointsOf(source.Runs), func(p *Result) string { return p.Axes.Get(KeyDevice) }) {
 		id := namesakes[0].Axes.Get(KeyDevice)
 		machines := GroupBy(namesakes, func(p *Result) string { return p.Config.Machine })
 		for i, label := range tellApart(machines, record.MachineKeys) {
@@ -37,10 +33,7 @@ func labelVariants(run *Run) {
 	repeated := slices.Concat(Where(GroupBy(run.Points, (*Result).Identity), func(g []*Result) bool { return len(g) > 1 })...)
 	for _, group := range GroupBy(repeated, func(p *Result) string { return p.Config.Machine + p.Config.Pkg() }) {
 		variants := GroupBy(group, func(p *Result) *Environment { return p.Config })
-		var fields Fields
-		for _, variant := range variants {
-			fields = append(fields, variant[0].Config.Fields...)
-		}
+		fields := FlatMap(variants, func(variant []*Result) []record.Field { return variant[0].Config.Fields })
 		for i, label := range tellApart(variants, Distinct(fields, func(f record.Field) string { return f.Key })) {
 			for _, p := range variants[i] {
 				p.Variant = label
@@ -71,10 +64,7 @@ func tellApart(groups [][]*Result, keys []string) []string {
 
 // relabel shortens the items' labels, which are paths, and numbers those that repeat.
 func relabel[T any](items []T, label func(T) *string) {
-	paths := make([]string, len(items))
-	for i, item := range items {
-		paths[i] = filepath.ToSlash(*label(item))
-	}
+	paths := Map(items, func(item T) string { return filepath.ToSlash(*label(item)) })
 	uses := map[string]int{}
 	for i, short := range shortestEnds(paths) {
 		if uses[short]++; uses[short] > 1 {

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ func Races(families []*Family) []Race {
 			for _, rivals := range Along(points, size) {
 				race.beyond = Best(rivals)
 				// A newer run without the host must not take a size out of the race.
-				for p := range pastResults(race.beyond) {
+				for _, p := range pastResults(race.beyond) {
 					if hosts[p.Run] == nil {
 						hosts[p.Run] = hostTrips(p.Run, f.Pkg, size)
 					}
@@ -62,21 +61,12 @@ func Races(families []*Family) []Race {
 	return races
 }
 
-// pastResults yields p, and then the same point in each earlier run.
-func pastResults(p *Result) iter.Seq[*Result] {
-	return func(yield func(*Result) bool) {
-		if !yield(p) {
-			return
-		}
-		runs := p.Run.Input.Runs
-		for _, run := range runs[slices.Index(runs, p.Run)+1:] {
-			for _, past := range run.Points {
-				if past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed() && !yield(past) {
-					return
-				}
-			}
-		}
-	}
+// pastResults returns p, and then the same point in each earlier run.
+func pastResults(p *Result) []*Result {
+	runs := p.Run.Input.Runs
+	return append([]*Result{p}, Where(PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *Result) bool {
+		return past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed()
+	})...)
 }
 
 // Timed reports whether the point has a time that can be used.

@@ -48,11 +48,8 @@ const (
 )
 
 func newTable[T any](title string, columns []column, items []T, row func(T) []string) table {
-	t := table{Title: title, Columns: columns, Omitted: max(0, len(items)-maxTableRows)}
-	for _, item := range items[:len(items)-t.Omitted] {
-		t.Rows = append(t.Rows, row(item))
-	}
-	return t
+	kept := min(len(items), maxTableRows)
+	return table{Title: title, Columns: columns, Rows: analysis.Map(items[:kept], row), Omitted: len(items) - kept}
 }
 
 func newDigest(c *compare.Comparison, v *compare.Verdict) *digest {
@@ -93,7 +90,7 @@ func newDigest(c *compare.Comparison, v *compare.Verdict) *digest {
 		newTable("Only in the base", []column{point}, c.Missing, name),
 		newTable("Only in the new run", []column{point}, c.Added, name),
 		steady)
-	d.Tables = analysis.Where(d.Tables, func(t table) bool { return t.Rows != nil })
+	d.Tables = analysis.Where(d.Tables, func(t table) bool { return len(t.Rows) > 0 })
 	return d
 }
 

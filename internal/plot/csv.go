@@ -17,7 +17,7 @@ var (
 
 // summary writes a row for each file, configuration, name and unit.
 func (r *report) summary(w io.Writer) error {
-	var rows [][]string
+	rows := [][]string{summaryColumns}
 	for _, run := range r.Runs {
 		for _, p := range run.Points {
 			config := textCell(p.Config.String())
@@ -33,13 +33,13 @@ func (r *report) summary(w io.Writer) error {
 			}
 		}
 	}
-	return writeTable(w, summaryColumns, rows)
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // comparison writes a row for each change, and for each point that only one side has.
 func (r *report) comparison(w io.Writer) error {
 	c := r.Comparison
-	var rows [][]string
+	rows := [][]string{comparisonColumns}
 	status := statuses(r.Verdict)
 	for _, change := range c.Changes {
 		rows = append(rows, []string{
@@ -61,15 +61,7 @@ func (r *report) comparison(w io.Writer) error {
 	for _, p := range c.Added {
 		unmatched(p, "added")
 	}
-	return writeTable(w, comparisonColumns, rows)
-}
-
-func writeTable(w io.Writer, columns []string, rows [][]string) error {
-	table := csv.NewWriter(w)
-	if err := table.Write(columns); err != nil {
-		return err
-	}
-	return table.WriteAll(rows)
+	return csv.NewWriter(w).WriteAll(rows)
 }
 
 // textCell keeps a spreadsheet from taking text for a formula.

@@ -60,9 +60,7 @@ func (r *report) index(w io.Writer, heights []int) error {
 	if r.Comparison != nil {
 		p.Comparison = newDigest(r.Comparison, r.Verdict)
 	}
-	for _, race := range r.Races {
-		p.Verdicts = append(p.Verdicts, race.Verdict())
-	}
+	p.Verdicts = analysis.Map(r.Races, analysis.Race.Verdict)
 	for i, t := range r.Tunings {
 		p.Tunings = append(p.Tunings, newTuningView(t, i == 0))
 	}

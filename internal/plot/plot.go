@@ -40,10 +40,7 @@ func (j *Invocation) Run() (compare.Decision, error) {
 	if err != nil {
 		return 0, err
 	}
-	r := &report{Formats: j.Formats}
-	for _, source := range sources {
-		r.Runs = append(r.Runs, source.Runs...)
-	}
+	r := &report{Formats: j.Formats, Runs: analysis.FlatMap(sources, func(s *analysis.Input) []*analysis.Run { return s.Runs })}
 	if err := j.narrow(r.Runs); err != nil {
 		return 0, err
 	}
@@ -123,7 +120,7 @@ func (j *Invocation) load() ([]*analysis.Input, error) {
 
 // narrow applies the filter, and makes sure that something is left to draw.
 func (j *Invocation) narrow(runs []*analysis.Run) error {
-	all := pointsOf(runs)
+	all := analysis.PointsOf(runs)
 	if len(all) == 0 {
 		first := runs[0]
 		if len(first.Failures) > 0 {
@@ -139,11 +136,11 @@ func (j *Invocation) narrow(runs []*analysis.Run) error {
 		for _, run := range runs {
 			filter.Apply(run)
 		}
-		if len(pointsOf(runs)) == 0 {
+		if len(analysis.PointsOf(runs)) == 0 {
 			return fmt.Errorf("-filter %q matches none of %s, whose names are like %s", j.Filter, quantity.Count(len(all), "point"), all[0].Name)
 		}
 	}
-	units := analysis.Units(pointsOf(runs))
+	units := analysis.Units(analysis.PointsOf(runs))
 	for _, unit := range j.Units {
 		if !slices.Contains(units, unit) {
 			return fmt.Errorf("no result has the unit %q; there are: %s", unit, strings.Join(units, ", "))
@@ -168,14 +165,6 @@ func (j *Invocation) compare(r *report) error {
 		return fmt.Errorf("%s and %s have no point in common", c.Base.File, c.New.File)
 	}
 	return nil
-}
-
-func pointsOf(runs []*analysis.Run) []*analysis.Result {
-	var points []*analysis.Result
-	for _, run := range runs {
-		points = append(points, run.Points...)
-	}
-	return points
 }
 
 // current returns the points to draw. Their order is the report's: newest runs first,

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // A Recorder gathers the profiles of a run's points.
@@ -34,9 +36,8 @@ func (r *Recorder) Add(fullName, deviceID string, p *Timeline) error {
 	if p == nil {
 		return nil
 	}
-	name := strings.TrimPrefix(fullName, "Benchmark")
-	benchmark, axes, _ := strings.Cut(name, "/dev="+deviceID)
-	r.table.add(deviceID, benchmark, strings.TrimPrefix(axes, "/"), p)
+	name, benchmark := record.ShortName(fullName), record.ShortName(record.ParseName(fullName).Benchmark)
+	r.table.add(deviceID, benchmark, strings.TrimPrefix(strings.TrimPrefix(name, benchmark+"/dev="+deviceID), "/"), p)
 	if r.trace.bytes > maxTraceBytes {
 		r.untraced++
 		return nil

@@ -36,7 +36,7 @@ var mayImport = []struct {
 	{"harness/gorgonia", []string{"harness"}},
 	{"internal/workload", []string{"internal/device", "internal/kernelfile", "internal/machine", "internal/raw"}},
 	{"internal/measure", []string{"internal/workload", "internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
-	{"internal/profile", []string{"internal/device"}},
+	{"internal/profile", []string{"internal/record", "internal/device"}},
 	{"internal/kernelfile", []string{"internal/device", "internal/machine"}},
 	{"internal/device", nil},
 	{"internal/device/backends", []string{"internal/device/"}},

@@ -8,7 +8,6 @@ import (
 	"image/png"
 	"math"
 	"slices"
-	"sync"
 
 	xfont "golang.org/x/image/font"
 	"golang.org/x/image/font/sfnt"
@@ -105,18 +104,6 @@ func (s *Sheet) svg() ([]byte, error) {
 	return bytes.Replace(data, []byte("<g "), []byte("<title>"+html.EscapeString(s.title)+"</title>\n<g "), 1), nil
 }
 
-// encoderPool keeps the compressor's large tables from chart to chart.
-type encoderPool struct{ pool sync.Pool }
-
-func (p *encoderPool) Get() *png.EncoderBuffer {
-	buffer, _ := p.pool.Get().(*png.EncoderBuffer)
-	return buffer
-}
-
-func (p *encoderPool) Put(buffer *png.EncoderBuffer) { p.pool.Put(buffer) }
-
-var pngEncoder = png.Encoder{CompressionLevel: png.BestSpeed, BufferPool: new(encoderPool)}
-
 func (s *Sheet) png() ([]byte, error) {
 	canvas := vgimg.NewWith(vgimg.UseWH(s.extent()), vgimg.UseDPI(72*pixelsPerPoint))
 	s.paint(canvas, s.shapes...)
@@ -136,7 +123,7 @@ func (s *Sheet) png() ([]byte, error) {
 		img = paletted(rgba)
 	}
 	var out bytes.Buffer
-	err := pngEncoder.Encode(&out, img)
+	err := (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, img)
 	return out.Bytes(), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -99,4 +100,65 @@ func measure(m *analysis.Distribution) string {
 		analysis.LowerIsBetter:  " (lower is better)",
 		analysis.HigherIsBetter: " (higher is better)",
 	}[m.Better]
+}
+
+// How a caption calls the marks on results that come from an older run.
+const (
+	hollowMarkers = "Hollow markers"
+	starredValues = "Values with *"
+)
+
+// olderNotes explains the marks on those of points that are older, if any are.
+func olderNotes(points []*analysis.Result, marks string) []string {
+	runs := analysis.OlderRuns(points)
+	if runs == nil {
+		return nil
+	}
+	return []string{marks + " are from an older run: " + listOf(runs, 3, ", ") + "."}
+}
+
+func starred(text string, p *analysis.Result) string {
+	if p.Older {
+		return text + "*"
+	}
+	return text
+}
+
+func sample(x float64, p *analysis.Result, unit string) chart.Marker {
+	return chart.Marker{X: x, Estimate: value(p.Metric(unit)), Hollow: p.Older}
+}
+
+func timer(p *analysis.Result) string { return p.Config.Get("timer") }
+
+// timerNotes warns if points were timed in different ways. Each timer counts its own
+// share of a launch, which at small sizes would pass for a difference between devices.
+func (refs references) timerNotes(points []*analysis.Result) []string {
+	if len(analysis.Distinct(points, timer)) < 2 {
+		return nil
+	}
+	keys := []string{analysis.KeyDevice}
+	if len(analysis.Split(points, analysis.KeyFile)) > 1 {
+		keys = append(keys, analysis.KeyFile)
+	}
+	var devices []string
+	for _, dev := range analysis.Split(analysis.Where(points, func(p *analysis.Result) bool { return timer(p) != "" }), keys...) {
+		text := dev[0].Describe(keys) + ": timer " + timer(dev[0])
+		if _, floor := refs.floor(dev[0]); floor != "" {
+			text += ", " + floor
+		}
+		devices = append(devices, text)
+	}
+	return []string{"The timers differ, and each counts its own share of a launch, which can be most of a gap between short times. " +
+		listOf(devices, maxLines, "; ") + "."}
+}
+
+// retimed returns both sides of the changes whose timer changed too.
+func retimed(changes []compare.Change) []*analysis.Result {
+	var points []*analysis.Result
+	for _, change := range changes {
+		if timer(change.Old) != timer(change.New) {
+			points = append(points, change.Old, change.New)
+		}
+	}
+	return points
 }

@@ -181,21 +181,13 @@ func intersect(keys, set []string) []string {
 func ordered(points []*analysis.Result, keys []string) [][]*analysis.Result {
 	groups := [][]*analysis.Result{points}
 	for _, key := range keys {
-		var finer [][]*analysis.Result
-		for _, group := range groups {
-			finer = append(finer, analysis.Along(group, key)...)
-		}
-		groups = finer
+		groups = analysis.FlatMap(groups, func(group []*analysis.Result) [][]*analysis.Result { return analysis.Along(group, key) })
 	}
 	return groups
 }
 
 func describe(groups [][]*analysis.Result, keys []string) []string {
-	labels := make([]string, len(groups))
-	for i, group := range groups {
-		labels[i] = group[0].Describe(keys)
-	}
-	return labels
+	return analysis.Map(groups, func(group []*analysis.Result) string { return group[0].Describe(keys) })
 }
 
 func having(points []*analysis.Result, unit string) []*analysis.Result {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -17,10 +19,7 @@ func (p *planner) history(source *analysis.Input) {
 	if len(source.Runs) < 2 {
 		return
 	}
-	var points []*analysis.Result
-	for _, run := range source.Runs {
-		points = append(points, analysis.Where(run.Points, (*analysis.Result).Timed)...)
-	}
+	points := analysis.Where(analysis.PointsOf(source.Runs), (*analysis.Result).Timed)
 	var panels []chart.Drawing
 	for _, dev := range analysis.Split(points, analysis.KeyDevice) {
 		var trends []*trend
@@ -65,16 +64,14 @@ func newTrend(points []*analysis.Result) *trend {
 	}
 	for _, run := range runs {
 		var logs []float64
-		sum := 0.0
 		for _, p := range run {
 			if now, ok := latest[p.Identity()+"\n"+p.Variant]; ok {
 				logs = append(logs, math.Log(p.Metric(analysis.UnitTime).Median/now))
-				sum += logs[len(logs)-1]
 			}
 		}
 		if logs != nil {
 			percent := func(log float64) float64 { return 100 * math.Expm1(log) }
-			t.runs[run[0].Run] = chart.Estimate{Y: percent(sum / float64(len(logs))), Low: percent(slices.Min(logs)), High: percent(slices.Max(logs))}
+			t.runs[run[0].Run] = chart.Estimate{Y: percent(stats.Mean(logs)), Low: percent(slices.Min(logs)), High: percent(slices.Max(logs))}
 		}
 	}
 	return t
@@ -86,10 +83,7 @@ func (p *planner) historyPanel(text string, source *analysis.Input, trends []*tr
 		X: chart.AxisLayout{Label: "runs, oldest first"},
 		Y: chart.AxisLayout{Label: "time, against the newest run", Unit: quantity.Percent, Zero: true},
 	}
-	labels := make([]string, len(trends))
-	for i, t := range trends {
-		labels[i] = t.label
-	}
+	labels := analysis.Map(trends, func(t *trend) string { return t.label })
 	for i, style := range p.assignStyles(labels) {
 		panel.Series = append(panel.Series, chart.Series{Label: labels[i], Style: style})
 	}

@@ -51,10 +51,7 @@ func bestNote(folded []string, x string, narrow []*analysis.Result) string {
 	if narrow == nil {
 		return note
 	}
-	var sizes []string
-	for _, size := range analysis.ValuesOf(narrow, x).Values {
-		sizes = append(sizes, analysis.Abbreviate(x, size))
-	}
+	sizes := analysis.Map(analysis.ValuesOf(narrow, x).Values, func(size string) string { return analysis.Abbreviate(x, size) })
 	return fmt.Sprintf("%s Fewer choices were measured at %s=%s, so a better one may be missing there.", note, x, listOf(sizes, 12, ", "))
 }
 
@@ -122,9 +119,7 @@ func (p *planner) roundTrips(races []analysis.Race) {
 			if !analysis.ValuesOf(hosts, size).IsScale() {
 				continue
 			}
-			for _, same := range analysis.Along(hosts, size) {
-				tracks[0] = append(tracks[0], same[0])
-			}
+			tracks[0] = analysis.Map(analysis.Along(hosts, size), analysis.Best)
 			text := title(analysis.RoundTrip+": is the device worth the trip?", host.Config.Model()) + suffix
 			figure, _ := p.lineChart(text, tracks, labels, size, analysis.UnitTime)
 			figure.Series[0].Style = chart.Reference

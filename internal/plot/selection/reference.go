@@ -142,7 +142,7 @@ func (refs references) drawCopy(figure *chart.Lines, points []*analysis.Result, 
 	if last.Run.Input != points[0].Run.Input {
 		ceiling.Label += ", " + last.Run.Input.Label
 	}
-	if anyOlder(refs.copyPoints(last)) {
+	if analysis.OlderRuns(refs.copyPoints(last)) != nil {
 		ceiling.Label += " (uses an older run)"
 	}
 	for _, v := range footprints(points, x) {
@@ -189,10 +189,7 @@ func near(a, b float64) bool { return a <= b*slack && b <= a*slack }
 
 // configured reads a key such as "cache-size: 50 MiB" or "peak-bandwidth: 3352 GB/s"; it is 0 if unknown.
 func configured(p *analysis.Result, key string) float64 {
-	n, err := humanize.ParseBytes(strings.TrimSuffix(p.Config.Get(key), "/s"))
-	if err != nil {
-		return 0
-	}
+	n, _ := humanize.ParseBytes(strings.TrimSuffix(p.Config.Get(key), "/s"))
 	return float64(n)
 }
 

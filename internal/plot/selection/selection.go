@@ -78,10 +78,7 @@ func Plan(in Subject, opts Preferences) ([]*Chart, error) {
 	if err := p.resolveAxes(in.Families); err != nil {
 		return nil, err
 	}
-	var points []*analysis.Result
-	for _, f := range in.Families {
-		points = append(points, f.Points...)
-	}
+	points := analysis.FlatMap(in.Families, func(f *analysis.Family) []*analysis.Result { return f.Points })
 	p.stylesOf(points, []string{analysis.KeyDevice})
 
 	if in.Comparison != nil {
@@ -112,11 +109,7 @@ func (p *planner) add(section, kind string, r rank, figure chart.Drawing) {
 
 // resolveAxes turns the names in the options into keys, and refuses one that nothing has.
 func (p *planner) resolveAxes(families []*analysis.Family) error {
-	var keys []string
-	for _, f := range families {
-		keys = append(keys, f.Keys...)
-	}
-	keys = analysis.Distinct(keys, func(key string) string { return key })
+	keys := analysis.Distinct(analysis.FlatMap(families, func(f *analysis.Family) []string { return f.Keys }), strings.Clone)
 	names := slices.Concat([]string{p.X}, p.Series)
 	for i, name := range names {
 		switch bare := strings.TrimPrefix(name, "/"); {

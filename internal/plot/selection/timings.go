@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
@@ -42,19 +44,11 @@ func addUp(points []*analysis.Result, units []string) bool {
 	return len(units) > 1 && !slices.ContainsFunc(points, func(p *analysis.Result) bool {
 		sum := 0.0
 		for _, unit := range intersect(units, analysis.Units([]*analysis.Result{p})) {
-			sum += mean(p.Metric(unit).Values)
+			sum += stats.Mean(p.Metric(unit).Values)
 		}
-		whole := mean(p.Metric(analysis.UnitTime).Values)
+		whole := stats.Mean(p.Metric(analysis.UnitTime).Values)
 		return sum != 0 && math.Abs(sum-whole) > rounding*whole
 	})
-}
-
-func mean(values []float64) float64 {
-	sum := 0.0
-	for _, v := range values {
-		sum += v
-	}
-	return sum / float64(len(values))
 }
 
 // timingBars draws the op's time and the extra timings, for each device.
@@ -71,11 +65,7 @@ func (p *planner) timingBars(f *analysis.Family, extra []string, subject string,
 				rows = append(rows, sizes[len(sizes)-1])
 			}
 		}
-		bests := make([]*analysis.Result, len(rows))
-		for i, rivals := range rows {
-			bests[i] = analysis.Best(rivals)
-		}
-		for suffix, page := range pages(bests, max(1, maxBars/len(units))) {
+		for suffix, page := range pages(analysis.Map(rows, analysis.Best), max(1, maxBars/len(units))) {
 			text := title(f.Title+": "+subject, dev[0].Device) + suffix
 			figure := &chart.Bars{Heading: p.heading(text, page, analysis.UnitTime, starredValues), Axis: chart.AxisLayout{Label: "time", Unit: analysis.UnitTime}}
 			figure.Notes = append(figure.Notes, notes...)
