@@ -73,10 +73,8 @@ func TestTunings(t *testing.T) {
 }
 
 func TestSubBenchmarksHaveTheirOwnChoices(t *testing.T) {
-	text := "# tune: Sub/f32 tile\n# tune: Sub/f64 tile\n# tune: Sub/fixed depth\n"
-	for _, sub := range []string{"f32", "f64", "fixed"} {
-		text += analysistest.Samples("Sub/"+sub+"/dev=host/tile=1", 1, 2) + analysistest.Samples("Sub/"+sub+"/dev=host/tile=2", 1, 1)
-	}
+	const sweep = "BenchmarkSub/%[1]s/dev=host/tile=1 1 2 ns/op\nBenchmarkSub/%[1]s/dev=host/tile=2 1 1 ns/op\n"
+	text := "# tune: Sub/f32 tile\n# tune: Sub/f64 tile\n# tune: Sub/fixed depth\n" + fmt.Sprintf(sweep, "f32") + fmt.Sprintf(sweep, "f64") + fmt.Sprintf(sweep, "fixed")
 	got := analysis.Distinct(analysis.Tunings(families(t, text)), func(t analysis.Tuning) string { return t.Title + ": " + t.Rankings[0].Best.Dim("tile") })
 	if diff := cmp.Diff([]string{"Sub/f32 – host: 2", "Sub/f64 – host: 2"}, got); diff != "" {
 		t.Error(diff)

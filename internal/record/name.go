@@ -10,7 +10,7 @@ const (
 	benchmarkPrefix = "Benchmark"
 	// DeviceKey is the key of the level that gives a point's device.
 	DeviceKey = "dev"
-	// PositionalKey, with a number, is the key of a level that has none: arg1, arg2.
+	// PositionalKey and a number are the key of a level that has none: arg1, arg2.
 	PositionalKey = "arg"
 )
 
