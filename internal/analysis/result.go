@@ -72,7 +72,7 @@ func (c *Environment) String() string {
 // Pkg returns the import path of the benchmark's package, or "".
 func (c *Environment) Pkg() string { return c.Get("pkg") }
 
-// Model names the device, or for an ordinary Go benchmark the processor.
+// Model names the device, or for a plain Go benchmark the processor.
 func (c *Environment) Model() string {
 	if model := c.Get("device"); model != "" {
 		return model

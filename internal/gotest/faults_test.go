@@ -170,14 +170,14 @@ func TestOtherDevicesGoOn(t *testing.T) {
 	out.hasTimes(1, `^# failed: host: `)
 }
 
-func TestOrdinaryBenchmarkFailsAlone(t *testing.T) {
+func TestPlainGoBenchmarkFailsAlone(t *testing.T) {
 	t.Parallel()
 	for _, fault := range []string{"exit", "fatal"} {
-		out := newSandbox(t).run(1, quick("-bench=Mixed/ordinary", "-cpu=1", "-count=2", "-set-up="+fault, "-strike=2")...)
-		round := []string{"Mixed/ordinary=0", "Mixed/ordinary=2"}
+		out := newSandbox(t).run(1, quick("-bench=Mixed/plain", "-cpu=1", "-count=2", "-set-up="+fault, "-strike=2")...)
+		round := []string{"Mixed/plain=0", "Mixed/plain=2"}
 		out.wantNames(round, round)
 		out.hasTimes(1, `^--- FAIL`)
-		out.has(`^--- FAIL: BenchmarkMixed/ordinary=1: `)
+		out.has(`^--- FAIL: BenchmarkMixed/plain=1: `)
 	}
 }
 

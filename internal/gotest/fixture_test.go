@@ -242,7 +242,7 @@ func BenchmarkSetUp(b *testing.B) {
 	})
 }
 
-// BenchmarkMixed has two sweeps of its own, one below it, and ordinary benchmarks.
+// BenchmarkMixed has two sweeps of its own, one below it, and plain Go benchmarks.
 func BenchmarkMixed(b *testing.B) {
 	fixture(b)
 	plain := func(harness.Point) harness.Case { return flip(64, 32, "none") }
@@ -251,7 +251,7 @@ func BenchmarkMixed(b *testing.B) {
 	}
 	b.Run("below", func(b *testing.B) { harness.Sweep(b).WithoutCacheAxis().Run(plain) })
 	for i := range 3 {
-		b.Run("ordinary="+strconv.Itoa(i), func(b *testing.B) {
+		b.Run("plain="+strconv.Itoa(i), func(b *testing.B) {
 			if i == 1 && mark("ordinary") == *strikeAt {
 				misbehave(b, *setUp)
 			}

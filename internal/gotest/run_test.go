@@ -18,7 +18,7 @@ func TestRoundsAreInterleavedAndIndependent(t *testing.T) {
 	s := newSandbox(t)
 	out := s.run(0, "-run=FixtureCounts", "-bench=Plain|Mixed", "-benchtime=7x", "-cpu=1", "-count=3", "-device=host", "-out=a b/out.txt")
 	round := slices.Concat(
-		[]string{"Mixed/ordinary=0", "Mixed/ordinary=1", "Mixed/ordinary=2"},
+		[]string{"Mixed/plain=0", "Mixed/plain=1", "Mixed/plain=2"},
 		plainNames("host"),
 		[]string{"Mixed/dev=host/call=first", "Mixed/dev=host/call=second", "Mixed/below/dev=host"})
 	for _, got := range []text{out, s.read("a b/out.txt")} {

@@ -2,6 +2,8 @@ package project
 
 import (
 	"os/exec"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,58 +26,91 @@ func run(t *testing.T, dir, name string, args ...string) string {
 	return string(output)
 }
 
-// mayImport says what of the module each part may import, outside its tests. A name
-// that ends in a slash stands for all below it, and the first rule that fits applies.
-var mayImport = []struct {
-	part    string
-	imports []string
-}{
-	{"bench/", []string{"kernels/", "harness"}},
-	{"kernels/", []string{"harness"}},
-	{"harness", []string{"harness/internal/supervise", "internal/gotest", "internal/worker", "internal/space", "internal/workload", "internal/device", "internal/raw"}},
-	{"harness/gorgonia", []string{"harness"}},
-	{"internal/workload", []string{"internal/device", "internal/kernelfile", "internal/machine", "internal/raw"}},
-	{"internal/measure", []string{"internal/workload", "internal/device", "internal/device/builtin", "internal/profile", "internal/machine", "internal/raw"}},
-	{"internal/profile", []string{"internal/record", "internal/device"}},
-	{"internal/kernelfile", []string{"internal/device", "internal/machine"}},
-	{"internal/device", nil},
-	{"internal/device/backends", []string{"internal/device/"}},
-	{"internal/device/", []string{"internal/device", "internal/device/dl", "internal/device/cuda/toolkit", "internal/device/opencl/icd", "internal/kernelfile", "internal/machine", "internal/raw"}},
-	{"cmd/benchplot", []string{"internal/"}},
-	{"internal/", []string{"internal/"}},
+// layers lists the module's parts from the top down. A part is a folder with all below
+// it, and may import only itself and the parts of later layers.
+var layers = [][]string{
+	{"bench"},
+	{"kernels"},
+	{"harness", "cmd", "internal/tools", "internal/project", "scripts"},
+	{"internal/gotest", "internal/spec"},
+	{"internal/runner", "internal/console", "internal/plot"},
+	{"internal/worker", "internal/analysis"},
+	{"internal/measure", "internal/space", "internal/search"},
+	{"internal/workload", "internal/profile", "internal/compile"},
+	{"internal/device/backends"},
+	{"internal/device/cuda", "internal/device/opencl", "internal/device/host", "internal/device/nvml", "internal/device/builtin", "internal/device/devicetest"},
+	{"internal/kernelfile"},
+	{"internal/device", "internal/record"},
+	{"internal/machine", "internal/origin", "internal/pattern", "internal/quantity", "internal/raw", "internal/browsertest"},
 }
 
-var mayBeUnsafe = []string{"internal/device/", "internal/raw"}
+// onlyFor lists, for some imports, the only parts that may have them.
+var onlyFor = map[string][]string{
+	"internal":                 {"harness", "cmd", "internal"},
+	"internal/device/backends": {"internal/runner", "internal/worker", "internal/compile"},
+	"internal/device/cuda":     {"internal/device", "internal/tools"},
+	"internal/device/opencl":   {"internal/device"},
+	"internal/device/host":     {"internal/device"},
+	"unsafe":                   {"internal/device", "internal/raw"},
+	"gorgonia.org":             nil, // but behind its build tag
+	// Beside the front end, only what serves tests may import package testing.
+	"testing": {"harness", "internal/gotest", "internal/device/devicetest", "internal/analysis/analysistest", "internal/browsertest", "bench"},
+}
+
+// withoutDevices are the parts that import no device code, so that benchplot builds for any system.
+var withoutDevices = []string{"cmd/benchplot", "internal/plot", "internal/console", "internal/analysis", "internal/record", "internal/search"}
 
 func within(path string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool {
-		return path == part || strings.HasSuffix(part, "/") && strings.HasPrefix(path+"/", part)
-	})
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(path+"/", part+"/") })
+}
+
+// partOf returns the part that holds a package, and its layer.
+func partOf(path string) (part string, layer int) {
+	for i, parts := range layers {
+		for _, p := range parts {
+			if within(path, p) && len(p) > len(part) {
+				part, layer = p, i
+			}
+		}
+	}
+	return part, layer
 }
 
 func allowed(importer, imported string) bool {
 	imported, ours := strings.CutPrefix(imported, module+"/")
-	if !ours {
-		return !strings.HasPrefix(imported, "gorgonia.org/") && (imported != "unsafe" || within(importer, mayBeUnsafe...))
-	}
-	for _, rule := range mayImport {
-		if within(importer, rule.part) {
-			return within(imported, rule.imports...)
+	for part, importers := range onlyFor {
+		if within(imported, part) && (ours || part != "internal") && imported != "testing/fstest" && !within(importer, importers...) {
+			return false
 		}
 	}
-	return false
+	from, fromLayer := partOf(importer)
+	to, toLayer := partOf(imported)
+	switch {
+	case !ours:
+		return true
+	case from == "", within(importer, withoutDevices...) && within(imported, "internal/device", "internal/runner", "internal/worker"):
+		return false
+	}
+	return from == to || toLayer > fromLayer
 }
 
 func TestImportsRunOneWay(t *testing.T) {
 	// The suite is all test files, and must get by with the public API.
 	const format = `{{.ImportPath}} {{join .Imports " "}} {{if eq .Name "bench"}}{{join .TestImports " "}}{{end}}`
+	layout := read(t, root, "docs", "layout.md")
 	for line := range strings.Lines(run(t, root, "go", "list", "-f", format, "./...")) {
 		fields := strings.Fields(line)
 		importer, ours := strings.CutPrefix(fields[0], module+"/")
+		if !ours {
+			continue
+		}
 		for _, imported := range fields[1:] {
-			if ours && !allowed(importer, imported) {
+			if !allowed(importer, imported) {
 				t.Errorf("%s imports %s", importer, imported)
 			}
+		}
+		if !within(importer, "bench", "kernels") && !strings.Contains(layout, path.Base(importer)+"/`") {
+			t.Errorf("docs/layout.md does not show %s", importer)
 		}
 	}
 }
@@ -83,8 +118,13 @@ func TestImportsRunOneWay(t *testing.T) {
 func TestTheRulesBite(t *testing.T) {
 	for importer, imported := range map[string]string{
 		"internal/device/cuda": module + "/kernels/halve",
+		"internal/device/host": module + "/internal/device/opencl",
 		"internal/measure":     module + "/internal/device/cuda",
-		"internal/analysis":     module + "/harness",
+		"internal/analysis":    module + "/internal/device",
+		"internal/worker":      module + "/internal/runner",
+		"internal/new":         module + "/internal/raw",
+		"internal/runner":      "testing",
+		"kernels/pipe":         module + "/internal/raw",
 		"kernels/halve":        "unsafe",
 		"bench":                "gorgonia.org/cu",
 	} {
@@ -92,4 +132,28 @@ func TestTheRulesBite(t *testing.T) {
 			t.Errorf("%s may import %s", importer, imported)
 		}
 	}
+}
+
+// eachSource calls visit with the text of each Go file outside tests.
+func eachSource(t *testing.T, visit func(file, text string)) {
+	t.Helper()
+	const format = `{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}`
+	for file := range strings.FieldsSeq(run(t, root, "go", "list", "-f", format, "./...")) {
+		if file, ours := strings.CutPrefix(file, module+"/"); ours {
+			visit(file, read(t, root, file))
+		}
+	}
+}
+
+func TestWhatOnlyOnePartKnows(t *testing.T) {
+	commandLine := regexp.MustCompile(`\bflag\.(CommandLine|Parse|Lookup|Visit|Set|Var|String|Bool|Int)\w*\b[(.,]`)
+	whichAPI := regexp.MustCompile(`\bdevice\.(CUDA|OpenCL)\b`)
+	eachSource(t, func(file, text string) {
+		if commandLine.MatchString(text) && !within(file, "internal/gotest") {
+			t.Errorf("%s touches the global flags", file)
+		}
+		if whichAPI.MatchString(text) && !within(file, "internal/device") {
+			t.Errorf("%s asks whether a device is CUDA or OpenCL", file)
+		}
+	})
 }
