@@ -73,6 +73,9 @@ func (c *Collector) Results() []*Result {
 	return input.Current()
 }
 
+// Searches returns the searches so far.
+func (c *Collector) Searches() []*SearchLog { return c.run.Searches }
+
 // Write adds a record. It fails only past a limit.
 func (c *Collector) Write(r record.Record) error {
 	switch r := r.(type) {
@@ -191,7 +194,7 @@ func (c *Collector) finish() *Run {
 }
 
 func newRun(file string) *Run {
-	return &Run{File: file, Label: file, Tune: map[string][]string{}, PeakFLOPS: map[string]float64{}, remarked: map[record.Record]bool{}}
+	return &Run{File: file, Label: file, Tune: map[string][]string{}, PeakFLOPS: map[string]float64{}, remarked: map[record.Record]bool{}, searches: map[string]*SearchLog{}}
 }
 
 // remark takes what the harness says about a run. Every round and shard repeats much of it.
@@ -205,9 +208,11 @@ func (r *Run) remark(rec record.Record) {
 		if rec.Key == "date" {
 			r.noteDate(rec.Value)
 		}
-		if !slices.Contains([]string{"best", "stored", "next"}, rec.Key) { // advice in the terminal
+		if !slices.Contains([]string{"best", "searched", "avoided", "stored", "next"}, rec.Key) { // advice in the terminal
 			addOnce(r, &r.Meta, record.Field(rec))
 		}
+	case record.Search, record.Try:
+		r.logSearch(rec)
 	case record.DeviceFailure:
 		addOnce(r, &r.FailedDevices, rec)
 	case record.SkipCount:

@@ -245,8 +245,11 @@ type Run struct {
 	Notes         []Caveat
 	Kernels       []record.KernelRow // the first is the table's header
 	Warnings      []string           // lines that could not be used, by file and line
+	Searches      []*SearchLog
 
-	remarked map[record.Record]bool // what those lists hold
+	remarked  map[record.Record]bool // what those lists hold
+	searches  map[string]*SearchLog  // by name
+	searching *SearchLog
 }
 
 // Peer reports whether r and other are one run, or parts of one: runs

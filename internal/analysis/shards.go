@@ -106,6 +106,7 @@ func (s *shardSet) join(newest *Run) *Run {
 		addOnce(run, &run.Notes, part.Notes...)
 		addOnce(run, &run.Kernels, part.Kernels...)
 		run.Failures = append(run.Failures, part.Failures...)
+		run.Searches = append(run.Searches, part.Searches...)
 		run.Skips = append(run.Skips, part.Skips...)
 		run.Warnings = append(run.Warnings, part.Warnings...)
 	}

@@ -48,8 +48,8 @@ func Tunings(families []*Family) []Tuning {
 			}
 			t := Tuning{Family: f, Title: tuningTitle(f, points, conditions)}
 			for _, rivals := range Along(points, f.Size) {
-				if ranked := contenders(rivals); ranked != nil {
-					t.Rankings = append(t.Rankings, rank(ranked))
+				if ranking, ok := Rank(rivals); ok {
+					t.Rankings = append(t.Rankings, ranking)
 				}
 			}
 			if t.Rankings != nil {
@@ -80,11 +80,16 @@ func (t Tuning) age() int {
 	return age
 }
 
-func rank(ranked []*Result) Ranking {
+// Rank ranks results that differ only in their choices. It reports false if none has a score.
+func Rank(rivals []*Result) (Ranking, bool) {
+	ranked := contenders(rivals)
+	if ranked == nil {
+		return Ranking{}, false
+	}
 	r := Ranking{Best: ranked[0], Worst: ranked[len(ranked)-1], Ranked: ranked}
 	r.Recent = Where(ranked, func(p *Result) bool { return !p.Older })
 	r.Ties = Where(ranked[1:], func(p *Result) bool { return tie(r.Best.Score(), p.Score()) })
-	return r
+	return r, true
 }
 
 // tie reports whether two medians are within TieMargin, or have samples enough for

@@ -38,6 +38,13 @@ func (r *reader) comment(line string) {
 	case "failed":
 		r.found = true
 		r.emit(DeviceFailure{strings.TrimSuffix(word, ":"), rest})
+	case "search", "try":
+		if logged, ok := map[string]func(string) (Record, bool){"search": parseSearch, "try": parseTry}[key](value); ok {
+			r.found = true
+			r.emit(logged)
+		} else if strings.HasPrefix(value, benchmarkPrefix) {
+			r.warn(true, "a line of the search log is damaged: %.160s", value)
+		}
 	case "kernel":
 		r.emit(KernelRow(value))
 	case "|":

@@ -106,10 +106,10 @@ func (f *File) load(resume bool) (*History, error) {
 		return nil, fmt.Errorf("cannot resume: %w", err)
 	case err != nil:
 		return nil, fmt.Errorf("will not overwrite it: %w", err)
-	case resume && len(history.Samples)+len(history.Failures) > 0:
+	case resume && len(history.Samples)+len(history.SearchLog)+len(history.Failures) > 0:
 		f.keep = size
 		return history, nil
-	case len(history.Samples) > 0:
+	case len(history.Samples)+len(history.SearchLog) > 0:
 		return nil, errors.New("it already holds results: add -resume to complete them, or name another file")
 	}
 	return ReadHistory(io.NewSectionReader(f.file, 0, 0), "")

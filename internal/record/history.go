@@ -16,6 +16,8 @@ type History struct {
 	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
 	Sources                    map[string]string    // the digest of kernel sources, by full name
 
+	SearchLog []Record // each Search and Try, in order
+
 	ours   bool   // a run of the harness has started
 	config Config // in force
 }
@@ -61,6 +63,11 @@ func (h *History) Write(r Record) error {
 		}
 	case SourceDigest:
 		h.Sources[r.Name] = r.Digest
+	case Search:
+		h.SearchLog = append(h.SearchLog, r)
+		return h.noteConfig(r.Name.Device)
+	case Try:
+		h.SearchLog = append(h.SearchLog, r)
 	case Failure:
 		if !r.Retry {
 			h.Failures[r.Name.Full] = r.Headline()
@@ -81,7 +88,10 @@ func (h *History) add(s Sample) error {
 		ns = s.Figures[i].Value
 	}
 	h.Samples[s.Name.Full] = append(h.Samples[s.Name.Full], ns)
-	dev := s.Name.Device
+	return h.noteConfig(s.Name.Device)
+}
+
+func (h *History) noteConfig(dev string) error {
 	if h.config.Device == "" {
 		dev = "" // a plain Go benchmark may have a level called dev
 	}

@@ -139,6 +139,9 @@ type (
 		Done, Total int
 		Left        time.Duration // 0 until it can be told
 		Point       string        // the name of the one that is running
+		// During a search Done and Total are shares of the budget, and these tell more.
+		Tried int
+		Best  Figure
 	}
 	// An End closes a run.
 	End struct {

@@ -40,6 +40,10 @@ func Text(r Record) string {
 			text += CommentText("retry", r.Name.Full)
 		}
 		return text
+	case Search:
+		return r.text()
+	case Try:
+		return r.text()
 	case Tune:
 		return CommentText("tune", ShortName(r.Benchmark)+" "+strings.Join(r.Axes, ","))
 	case Driver:

@@ -1,0 +1,99 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/perf/benchunit"
+
+	"github.com/kernmeter/kernmeter/internal/quantity"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// A SearchLog is the search of one device and set of conditions, through any resumes.
+type SearchLog struct {
+	record.Search              // as it last stood
+	Tries         []record.Try // in order
+}
+
+// logSearch takes the records of searches. A try belongs to the search that started last.
+func (r *Run) logSearch(rec record.Record) {
+	switch rec := rec.(type) {
+	case record.Search:
+		if r.searching = r.searches[rec.Name.Full]; r.searching == nil {
+			r.searching = &SearchLog{}
+			r.searches[rec.Name.Full], r.Searches = r.searching, append(r.Searches, r.searching)
+		}
+		r.searching.Search = rec
+	case record.Try:
+		if r.searching != nil {
+			r.searching.Tries = append(r.searching.Tries, rec)
+		}
+	}
+}
+
+// Title names the benchmark, the device and the conditions.
+func (s *SearchLog) Title() string {
+	words := []string{record.ShortName(s.Name.Benchmark), s.Name.Device}
+	return strings.Join(append(words, Map(s.Name.Axes, func(f record.Field) string { return f.Key + "=" + f.Value })...), " ")
+}
+
+// Choice returns a candidate's values on the axes that were searched.
+func (s *SearchLog) Choice(t record.Try) []record.Field {
+	return Where(t.Name.Axes, func(f record.Field) bool { return !slices.Contains(s.Name.Axes, f) })
+}
+
+// Passed returns the candidates that gave the right result, best first.
+func (s *SearchLog) Passed() []record.Try {
+	passed := Where(s.Tries, record.Try.Passed)
+	slices.SortStableFunc(passed, func(a, b record.Try) int { return cmp.Compare(a.Cost.Value, b.Cost.Value) })
+	return passed
+}
+
+// Finalists ranks those of results that the search tried. It reports false if there are none.
+func (s *SearchLog) Finalists(results []*Result) (Ranking, bool) {
+	tried := map[string]bool{}
+	for _, t := range s.Tries {
+		tried[record.ShortName(t.Name.Full)] = true
+	}
+	return Rank(Where(results, func(p *Result) bool { return tried[p.Name] && !p.Failed }))
+}
+
+// Gain returns how many times better a finalist is than the median candidate that passed.
+func (s *SearchLog) Gain(finalist *Result) float64 {
+	passed := s.Passed()
+	low, high := passed[(len(passed)-1)/2].Cost, passed[len(passed)/2].Cost
+	median, _ := benchunit.Tidy((low.Value+high.Value)/2, low.Unit)
+	return median / finalist.Score().Median
+}
+
+// Coverage says how much of the space was tried.
+func (s *SearchLog) Coverage() string {
+	tried := int64(len(s.Tries))
+	if tried >= s.Points && !s.Estimated {
+		return "tried all " + quantity.Count(len(s.Tries), "point")
+	}
+	about := ""
+	if s.Estimated {
+		about = "about "
+	}
+	share := quantity.Prefix{Factor: 1}.Digits(100*float64(tried)/float64(max(s.Points, 1)), 2)
+	return fmt.Sprintf("tried %s of %s%s (%s%%)", humanize.Comma(tried), about, quantity.Count(int(s.Points), "point"), share)
+}
+
+var numberInCause = regexp.MustCompile(`-?\b\d[\w.+-]*|NaN|[+-]Inf`)
+
+// FailedTries groups the candidates that did not pass by their cause, whatever numbers
+// are in it. The largest group is first.
+func FailedTries(searches []*SearchLog) [][]record.Try {
+	failed := Where(FlatMap(searches, func(s *SearchLog) []record.Try { return s.Tries }), func(t record.Try) bool { return !t.Passed() })
+	groups := GroupBy(failed, func(t record.Try) [4]string {
+		return [4]string{t.Name.Benchmark, t.Name.Device, string(t.Outcome), numberInCause.ReplaceAllString(t.Cause, "")}
+	})
+	slices.SortStableFunc(groups, func(a, b []record.Try) int { return cmp.Compare(len(b), len(a)) })
+	return groups
+}
