@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"reflect"
 
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -18,7 +17,10 @@ type Memory interface {
 // An Array is a buffer that a case works on, with what it holds before an op and
 // what it should hold after. The harness allocates it between guard bands. The
 // slices that it is made from are only read. Methods change the array and return it.
-type Array[T Number] struct{ array workload.Array }
+//
+// T is a [Number], a bool, a complex number, or a Go array or struct of those, such as
+// [4]float32 for a float4. Each number in it is compared by itself, and padding is not.
+type Array[T any] struct{ array workload.Array }
 
 func (a *Array[T]) view() workload.View { return a.array.Slice(0, a.array.Len) }
 
@@ -27,36 +29,37 @@ type part workload.View
 
 func (p part) view() workload.View { return workload.View(p) }
 
-func newArray[T Number](name string, role workload.Role, length int, initial []T) *Array[T] {
-	return &Array[T]{workload.Array{
-		Name: name, Element: elementOf(reflect.TypeFor[T]()), Len: length, Role: role,
-		Initial: workload.Data{Bytes: raw.As[byte](initial)},
-	}}
+func newArray[T any](name string, role workload.Role, length int, initial []T) *Array[T] {
+	a := &Array[T]{workload.Array{Name: name, Len: length, Role: role}}
+	if a.array.Element, a.array.Err = arrayElement[T](); a.array.Err == nil {
+		a.array.Initial.Bytes = raw.As[byte](initial)
+	}
+	return a
 }
 
 // In returns an input. A kernel that writes to it fails.
-func In[T Number](data []T) *Array[T] { return newArray("in", workload.Input, len(data), data) }
+func In[T any](data []T) *Array[T] { return newArray("in", workload.Input, len(data), data) }
 
 // Out returns an output that must equal want, or with [Array.Within] be near it.
 // It is poisoned before it is verified, so an element that is never written fails.
 // A timed op finds in it what the last one left, so the kernel must not read it: for
 // that, use [InOut] or [Case.Reset].
-func Out[T Number](want []T) *Array[T] { return Blank[T](len(want)).Equal(want) }
+func Out[T any](want []T) *Array[T] { return Blank[T](len(want)).Equal(want) }
 
 // Blank returns a buffer of n elements that starts out poisoned. With
 // [Array.Check] it is an output that a function judges; by itself it is scratch
 // space, which may hold anything.
-func Blank[T Number](n int) *Array[T] { return newArray[T]("out", workload.Output, n, nil) }
+func Blank[T any](n int) *Array[T] { return newArray[T]("out", workload.Output, n, nil) }
 
 // InOut returns a buffer that is changed in place. It is restored, untimed, before
 // each op. It needs [Array.Equal], [Array.Near] or [Array.Check].
-func InOut[T Number](data []T) *Array[T] {
+func InOut[T any](data []T) *Array[T] {
 	return newArray("inout", workload.InPlace, len(data), data)
 }
 
 // State returns a buffer that starts as data and then keeps what each op leaves,
 // as a queue's counters do. Each op must still give the same outputs.
-func State[T Number](data []T) *Array[T] { return newArray("state", workload.State, len(data), data) }
+func State[T any](data []T) *Array[T] { return newArray("state", workload.State, len(data), data) }
 
 // Equal states what the array must hold after an op. An expected NaN matches any NaN.
 func (a *Array[T]) Equal(want []T) *Array[T] {
@@ -71,7 +74,7 @@ func (a *Array[T]) Equal(want []T) *Array[T] {
 func (a *Array[T]) Within(tolerance float64) *Array[T] { return a.Tolerance(tolerance, tolerance) }
 
 // Tolerance lets each element differ from the expected w by absolute + relative × |w|.
-// One so wide that an array of zeros would pass is refused.
+// In a struct that has floats it applies only to them. One so wide that an array of zeros would pass is refused.
 func (a *Array[T]) Tolerance(absolute, relative float64) *Array[T] {
 	a.array.Tolerance = workload.Tolerance{Absolute: absolute, Relative: relative}
 	return a
@@ -134,7 +137,7 @@ func Shared(bytes int) Special { return Special{shared: bytes} }
 // Constant is constant memory. In CUDA it fills the __constant__ variable of this
 // name and is no parameter. In OpenCL it is the __constant parameter at this place
 // in Args, and on the host a slice.
-func Constant[T Number](name string, data []T) Special {
+func Constant[T any](name string, data []T) Special {
 	return Special{symbol: name, memory: newArray(name, workload.Input, len(data), data)}
 }
 
@@ -148,29 +151,4 @@ func Pipe(packetBytes, packets int) Special {
 		pipe.array.Err = fmt.Errorf("Pipe(%d, %d): both must be from 1 to 2^31-1", packetBytes, packets)
 	}
 	return Special{memory: pipe}
-}
-
-// argOf converts one of the values given to [Case.Args].
-func argOf(value any) (workload.Argument, error) {
-	switch value := value.(type) {
-	case Memory:
-		return workload.Argument{View: value.view()}, nil
-	case Special:
-		if value.memory != nil {
-			return workload.Argument{View: value.memory.view(), Symbol: value.symbol}, nil
-		}
-		if value.shared < 1 {
-			return workload.Argument{}, fmt.Errorf("Shared(%d): it must be at least one byte", value.shared)
-		}
-		return workload.Argument{Shared: int64(value.shared)}, nil
-	}
-	v := reflect.ValueOf(value)
-	if v.Kind() == reflect.Slice {
-		return workload.Argument{}, fmt.Errorf("a bare %T; wrap it in In, Out or InOut", value)
-	}
-	if _, ok := elements[v.Kind()]; !ok {
-		return workload.Argument{}, fmt.Errorf("a %T is neither a number nor an array", value)
-	}
-	scalar, _ := raw.Of(raw.Addressable(v))
-	return workload.Argument{Scalar: scalar, Element: elementOf(v.Type())}, nil
 }

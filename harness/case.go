@@ -107,9 +107,31 @@ func (c Case) Block(sizes ...int) Case {
 	return c.editLaunch("Block", func(s *workload.Step) { s.Block = sizes })
 }
 
-// Args sets the kernel's arguments, in order. Each is an [Array] or a part of
-// one, a [Number] of the parameter's own width (int32 for a C int), or the result
-// of [Shared], [Constant] or [Pipe].
+// Cluster groups the blocks into clusters of this many, in one to three dimensions.
+// [Case.Threads] is then rounded up to whole clusters. A kernel that declares
+// __cluster_dims__ needs no call. Devices without clusters are skipped.
+func (c Case) Cluster(sizes ...int) Case {
+	if len(sizes) == 0 {
+		return c.failf("Cluster needs one to three sizes")
+	}
+	return c.editLaunch("Cluster", func(s *workload.Step) { s.Cluster = sizes })
+}
+
+// Cooperative launches the kernel so that its whole grid can synchronise. A grid that
+// cannot be resident at once is skipped, and so are devices other than CUDA's.
+func (c Case) Cooperative() Case {
+	return c.editLaunch("Cooperative", func(s *workload.Step) { s.Cooperative = true })
+}
+
+// Args sets the kernel's arguments, in order. Each is one of:
+//
+//   - an [Array] or a part of one, or nil for a null pointer;
+//   - a [Number] of the parameter's own width (int32 for a C int), a bool or a complex number;
+//   - a Go array for a vector ([4]float32 for a float4), or a struct, passed by value. Fields
+//     named _ are padding. In CUDA a field may be an [Array], a [Memory] or a [TensorMap];
+//   - a pointer to such a struct, or a slice of [Memory], for a kernel that reads the
+//     struct or a table of pointers from the device's memory;
+//   - a [TensorMap], or the result of [Shared], [Constant] or [Pipe].
 func (c Case) Args(args ...any) Case {
 	if len(c.work.Steps) != 1 || c.work.Steps[0].Kind == workload.Copy {
 		return c.failf("Args applies to one Launch or External")
@@ -137,7 +159,7 @@ func (c Case) Options(options ...string) Case {
 
 // Host gives the kernel in Go, for the host device. Its first parameter is a
 // [Blocks], and the rest match Args, with a slice for each buffer and none for
-// [Shared]:
+// [Shared]. A struct that holds arrays comes as one parameter for each field:
 //
 //	func(b harness.Blocks, a float32, x, y []float32, n int32)
 //

@@ -10,8 +10,8 @@ import (
 // Random returns n seeded random values: integers over their whole range, and
 // floats from -1 up to 1. The same arguments give the same values on any machine.
 // The slice is shared as [Memo]'s is, so clone it before you change it.
-func Random[T Number](n int, seed uint64) []T {
-	return raw.As[T](workload.Random(elementOf(reflect.TypeFor[T]()), n, seed))
+func Random[T any](n int, seed uint64) []T {
+	return raw.As[T](workload.Random(mustElement[T](), n, seed))
 }
 
 // Memo returns n values that fill has made. They are made and uploaded once for each
@@ -22,7 +22,15 @@ func Random[T Number](n int, seed uint64) []T {
 // They count by their content; a slice from Random or Memo costs nothing as a key. To
 // catch a key that is forgotten, a fill that takes under 2 ms (in a test, under a
 // second) is called again each time, and the point fails unless it gives the same values.
-func Memo[T Number](n int, fill func(values []T), keys ...any) []T {
+func Memo[T any](n int, fill func(values []T), keys ...any) []T {
 	keys = append([]any{reflect.ValueOf(fill).Pointer()}, keys...)
-	return raw.As[T](workload.Memo(elementOf(reflect.TypeFor[T]()), n, func(data []byte) { fill(raw.As[T](data)) }, keys...))
+	return raw.As[T](workload.Memo(mustElement[T](), n, func(data []byte) { fill(raw.As[T](data)) }, keys...))
+}
+
+func mustElement[T any]() workload.Element {
+	e, err := arrayElement[T]()
+	if err != nil {
+		workload.Abandon(err)
+	}
+	return e
 }

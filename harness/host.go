@@ -35,14 +35,16 @@ func (b Blocks) Origin(block int) (x, y, z int) {
 func hostFunc(kernel any, s *workload.Step) (device.HostFunc, error) {
 	params := slices.DeleteFunc(slices.Clone(s.Args), func(arg workload.Argument) bool { return arg.Shared > 0 })
 	types, names := []reflect.Type{reflect.TypeFor[Blocks]()}, []string{"harness.Blocks"}
-	for _, p := range params {
+	f := reflect.ValueOf(kernel)
+	for i, p := range params {
 		goType := p.Element.GoType
-		if p.Scalar == nil {
+		if p.Null {
+			goType = anySlice(f.Type(), i+1)
+		} else if p.Scalar == nil {
 			goType = reflect.SliceOf(goType)
 		}
 		types, names = append(types, goType), append(names, goType.String())
 	}
-	f := reflect.ValueOf(kernel)
 	if !f.Type().ConvertibleTo(reflect.FuncOf(types, nil, false)) || f.IsNil() {
 		return nil, fmt.Errorf("Host is given a %T, and Args calls for a func(%s)", kernel, strings.Join(names, ", "))
 	}
@@ -53,7 +55,9 @@ func hostFunc(kernel any, s *workload.Step) (device.HostFunc, error) {
 	return func(grid, block [3]int, args [][]byte) func(first, end int) {
 		values := make([]reflect.Value, len(args))
 		for i, arg := range args {
-			if values[i] = params[i].Element.Values(arg); params[i].Scalar != nil {
+			if params[i].Null {
+				values[i] = reflect.Zero(types[i+1])
+			} else if values[i] = params[i].Element.Values(arg); params[i].Scalar != nil {
 				values[i] = values[i].Index(0)
 			}
 		}
@@ -63,4 +67,12 @@ func hostFunc(kernel any, s *workload.Step) (device.HostFunc, error) {
 			f.Call(append(append(stack[:0], reflect.ValueOf(blocks)), values...))
 		}
 	}, nil
+}
+
+// anySlice returns the type of a kernel's i'th parameter, if a nil slice can go there.
+func anySlice(kernel reflect.Type, i int) reflect.Type {
+	if kernel.Kind() == reflect.Func && i < kernel.NumIn() && kernel.In(i).Kind() == reflect.Slice {
+		return kernel.In(i)
+	}
+	return reflect.TypeFor[[]byte]()
 }

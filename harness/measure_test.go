@@ -119,7 +119,7 @@ func TestOneWrongElementOfMany(t *testing.T) {
 	m := newHostMeter(t, smallCache, measure.Options{Ops: 1})
 	for _, test := range []struct {
 		damage func(in, out []int32)
-		want  string
+		want   string
 	}{
 		{func(_, _ []int32) {}, ""},
 		{func(_, out []int32) { out[n-1]++ }, "out[524292]"},

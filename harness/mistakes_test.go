@@ -24,7 +24,7 @@ func TestMistakesAreNamedBeforeAnyLaunch(t *testing.T) {
 		"one to three dimensions":                        single(never, out()).Threads(1, 1, 1, 1),
 		"a bare []int32; wrap it in In":                  single(never, []int32{1}),
 		"a string is neither a number nor an array":      single(never, "x"),
-		"a <nil> is neither":                             single(never, nil),
+		"a *int32 is neither":                            single(never, new(int32)),
 		"calls for a func(harness.Blocks, []int32, int)": single(never, out(), 3),
 		"nothing checks that the kernel":                 single(never, In([]int32{1})),
 		"nothing says what inout should hold":            single(never, InOut([]int32{1})),

@@ -36,6 +36,8 @@ type Device struct {
 	Vendor string
 	GPU    bool
 
+	Capability int // CUDA's compute capability, as 90 for 9.0
+
 	Units          int   // multiprocessors, or cores
 	ThreadsPerUnit int   // resident threads per multiprocessor
 	MaxBlock       int   // threads in a block
@@ -49,7 +51,7 @@ type Device struct {
 func (p Point) Device() Device {
 	d := p.device
 	return Device{
-		ID: d.ID, API: API(d.API), Name: d.Name, Vendor: d.Vendor, GPU: d.GPU,
+		ID: d.ID, API: API(d.API), Name: d.Name, Vendor: d.Vendor, GPU: d.GPU, Capability: d.Capability,
 		Units: d.Units, ThreadsPerUnit: d.ThreadsPerUnit, MaxBlock: d.MaxBlock, MaxShared: d.MaxShared,
 		MaxPacket: d.MaxPacket, Memory: d.Memory, CacheBytes: d.CacheBytes,
 	}

@@ -48,6 +48,8 @@ type Launch struct {
 	Dims        int
 	Grid, Block [3]int
 	Args        []Arg
+	Cooperative bool   // all blocks are resident at once, so that they can wait for each other
+	Cluster     [3]int // blocks in a cluster; zero for none
 }
 
 // A Copy moves Src to Dst, which are of one size. At most one is in a [HostBuffer].
@@ -67,7 +69,8 @@ type External struct {
 	Buffers []Region
 }
 
-// An Arg is a [Region], [Scalar], [Shared], [Constant] or [PipeArg].
+// An Arg is a [Region], [Scalar], [Shared], [Constant], [PipeArg], [Null], [Struct],
+// [Indirect] or [TensorMap].
 type Arg interface{ argType() ArgType }
 
 // A Scalar is a value's bytes.

@@ -83,7 +83,8 @@ func (l Launch) CheckFor(info Info, args []ArgType) error {
 	}
 	if l.Kernel != nil && shared <= info.MaxShared {
 		if params, ok := l.Kernel.Params(); ok {
-			if err := checkArgs(args, params, info.Traits()); err != nil {
+			inspector, _ := l.Kernel.(Inspector)
+			if _, err := checkArgs(args, params, inspector, info.Traits()); err != nil {
 				return err
 			}
 		}
@@ -105,7 +106,21 @@ func (l Launch) CheckFor(info Info, args []ArgType) error {
 	return nil
 }
 
+// Warnings lists the arguments that pass [Launch.CheckFor], but look wrong.
+func (l Launch) Warnings(info Info, args []ArgType) (warnings []string) {
+	if params, ok := l.Kernel.Params(); ok {
+		warnings, _ = checkArgs(args, params, nil, info.Traits())
+	}
+	return warnings
+}
+
 func (l Launch) checkShape(info Info) error {
+	switch clustered := l.Cluster != [3]int{}; {
+	case (l.Cooperative || clustered) && !info.Traits().GridGroups:
+		return Skipf("only CUDA has cooperative launches and clusters")
+	case clustered && info.Before(90):
+		return Skipf("clusters need compute capability 9.0")
+	}
 	threads := 1
 	for dim, name := range "xyz" {
 		grid, block := l.Grid[dim], l.Block[dim]

@@ -37,6 +37,8 @@ type Info struct {
 	UUID   string // as NVML writes it, without "GPU-": 8-4-4-4-12 hex digits
 	GPU    bool
 
+	Capability int // CUDA's compute capability, as 90 for 9.0
+
 	Units          int      // multiprocessors, or cores
 	ThreadsPerUnit int      // resident threads per multiprocessor
 	MaxBlock       int      // threads in a block
@@ -61,6 +63,9 @@ type Info struct {
 	Checked bool          // a memory checker is watching: buffers must be separate and exact
 	Notes   []string      // what the user should know once, such as why CUPTI is not used
 }
+
+// Before reports whether the device is known to be older than a compute capability.
+func (i Info) Before(capability int) bool { return i.Capability != 0 && i.Capability < capability }
 
 // WithInfo returns d, described by info. [Capability] still finds what d can do.
 func WithInfo(d Device, info Info) Device { return described{d, info} }

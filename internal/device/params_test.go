@@ -24,13 +24,13 @@ func TestCheckArgs(t *testing.T) {
 		{CUDA, []ArgType{shared, goInt}, []Param{cInt}, "argument 2 is a Go int of 8 bytes, but the kernel takes a scalar of 4 bytes (int); a C int is Go's int32"},
 		{CUDA, []ArgType{goInt32}, []Param{cFloat}, "(float)"},
 		{CUDA, []ArgType{goInt32}, []Param{word}, "a buffer or a scalar of 8 bytes"},
-		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Float: true, Size: 4}}, []Param{{Kind: ParamBuffer, Type: "float4*"}}, ""},
-		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Float: true, Size: 8}}, []Param{{Kind: ParamBuffer, Type: "float*"}}, "(float*)"},
+		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Format: Float, Size: 4}}, []Param{{Kind: ParamBuffer, Type: "float4*"}}, ""},
+		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Format: Double, Size: 8}}, []Param{{Kind: ParamBuffer, Type: "float*"}}, "(float*)"},
 		{OpenCL, []ArgType{goInt}, []Param{{Kind: ParamScalar, Type: "index"}}, "Go's int32"},
 		{OpenCL, []ArgType{goInt}, []Param{pointer}, "takes a buffer"},
 		{OpenCL, []ArgType{buffer}, []Param{{Kind: ParamShared}}, "harness.Shared"},
 	} {
-		err := checkArgs(test.args, test.params, traits[test.api])
+		_, err := checkArgs(test.args, test.params, nil, traits[test.api])
 		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}

@@ -11,11 +11,13 @@ type Traits struct {
 	AlignedRegions bool
 	Transfers      bool // it copies to and from a [HostBuffer] as a measurable transfer
 	External       bool // it runs an [External]
+	Addresses      bool // a value can hold addresses: a [Struct], an [Indirect] or a [TensorMap]
+	GridGroups     bool // it has cooperative launches and clusters
 	ChoosesTimer   bool // it has several timers, and opening it picks one
 }
 
 var traits = map[API]Traits{
-	CUDA:   {Languages: []Language{CUDACpp, PTX}, Transfers: true, External: true, ChoosesTimer: true},
+	CUDA:   {Languages: []Language{CUDACpp, PTX}, Transfers: true, External: true, Addresses: true, GridGroups: true, ChoosesTimer: true},
 	OpenCL: {Languages: []Language{OpenCLC}, MemoryParams: true, AlignedRegions: true, Transfers: true},
 	Host:   {Languages: []Language{Go}},
 }

@@ -1,7 +1,9 @@
 package measure
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -35,6 +37,9 @@ func (m *Meter) build(c workload.Case) (*builtCase, error) {
 			return nil, fmt.Errorf("%s: %w", launch.Source.Kernel, err)
 		}
 		built.kernels[launch] = l.Kernel
+		for _, warning := range l.Warnings(m.info, types) {
+			built.warnings = append(built.warnings, launch.Source.Kernel+": "+warning)
+		}
 	}
 	return built, nil
 }
@@ -53,3 +58,11 @@ func (m *Meter) kernel(source device.Source) (device.Kernel, error) {
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// explain adds to a failure the doubtful arguments that may have caused it.
+func (c *builtCase) explain(err error) error {
+	if _, skip := errors.AsType[*device.SkipError](err); skip || c.warnings == nil {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, strings.Join(c.warnings, "; "))
+}

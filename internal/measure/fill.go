@@ -115,23 +115,11 @@ func (m *Meter) room(c *builtCase, ops int) int {
 
 // bind turns steps into commands on one slot.
 func (m *Meter) bind(c *builtCase, steps []workload.Step, slot int) []device.QueueItem {
-	region := func(arg workload.Argument) device.Region {
-		a := m.arena.allocations[slices.Index(c.Arrays, arg.View.Array)]
-		return within(a.data(slot), arg.View.Offset, arg.View.Size)
+	locate := func(v workload.View) device.Region {
+		return within(m.arena.allocations[slices.Index(c.Arrays, v.Array)].data(slot), v.Offset, v.Size)
 	}
-	bindArg := func(arg workload.Argument) device.Arg {
-		switch {
-		case arg.Scalar != nil:
-			return device.Scalar(arg.Scalar)
-		case arg.Shared > 0:
-			return device.Shared(arg.Shared)
-		case arg.Symbol != "":
-			return device.Constant{Symbol: arg.Symbol, Region: region(arg)}
-		case arg.View.Array.Location == workload.NativePipe:
-			return device.PipeArg{Pipe: region(arg).Buffer}
-		}
-		return region(arg)
-	}
+	region := func(arg workload.Argument) device.Region { return locate(arg.View) }
+	bindArg := func(arg workload.Argument) device.Arg { return arg.Bind(locate) }
 	items := make([]device.QueueItem, len(steps))
 	for i := range steps {
 		step := &steps[i]

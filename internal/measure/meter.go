@@ -55,8 +55,9 @@ func (m *Meter) Close() error {
 // A builtCase is a case with its kernels built.
 type builtCase struct {
 	workload.Case
-	kernels map[*workload.Step]device.Kernel
-	serial  bool // as in device.Batch
+	kernels  map[*workload.Step]device.Kernel
+	warnings []string // about its arguments
+	serial   bool     // as in device.Batch
 }
 
 // Measure verifies c and takes one sample of it. A [device.SkipError] says that
@@ -68,7 +69,9 @@ func (m *Meter) Measure(c workload.Case) (Sample, error) {
 		return Sample{}, err
 	}
 	sample := m.measure(built)
+	sample.Warnings = append(sample.Warnings, built.warnings...)
 	if m.err != nil {
+		m.err = built.explain(m.err)
 		m.arena.invalidate()
 		sample = Sample{}
 	}

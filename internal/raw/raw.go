@@ -46,6 +46,11 @@ func Addressable(v reflect.Value) reflect.Value {
 	return copied
 }
 
+// Field returns a field of an addressable struct, which can be read even if it is not exported.
+func Field(v reflect.Value, i int) reflect.Value {
+	return reflect.NewAt(v.Field(i).Type(), v.Field(i).Addr().UnsafePointer()).Elem()
+}
+
 func pointerFree(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Array:

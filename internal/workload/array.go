@@ -23,6 +23,8 @@ type Array struct {
 	Checks    []func(got []byte) error // for results that have no one right answer
 
 	Err error // a mistake in describing it, which fails any case that uses it
+
+	path string // of a column within its element
 }
 
 // A Location is where a buffer lives.

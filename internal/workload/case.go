@@ -61,6 +61,8 @@ type Step struct {
 	Kernel               string
 	Options              []string
 	Threads, Grid, Block []int
+	Cluster              []int // blocks in a cluster, if the launch sizes them
+	Cooperative          bool
 	// Go, if set, makes the kernel for a device that runs Go, given the resolved step.
 	Go func(*Step) (device.HostFunc, error)
 
@@ -87,29 +89,6 @@ const MaxLanes = 16
 // A Launcher queues one op on a CUDA stream, given the addresses of the step's arrays.
 type Launcher interface {
 	Launch(stream uintptr, buffers []uintptr) error
-}
-
-// An Argument is a view of an array, a scalar, or an amount of shared memory.
-type Argument struct {
-	View    View
-	Symbol  string // with View: constant memory of this name
-	Scalar  []byte
-	Element Element // the scalar's; Resolve sets it for a view too
-	Shared  int64
-}
-
-// Type is what a kernel's parameter is checked against.
-func (a Argument) Type() device.ArgType {
-	t := device.ArgType{Kind: device.ParamBuffer, Size: int64(a.Element.Size), Name: a.Element.Name, Float: a.Element.Float, Constant: a.Symbol != ""}
-	switch {
-	case a.Shared > 0:
-		t.Kind, t.Size = device.ParamShared, a.Shared
-	case a.Scalar != nil:
-		t.Kind = device.ParamScalar
-	case a.View.Array.Location == NativePipe:
-		t.Kind = device.ParamPipe
-	}
-	return t
 }
 
 // A View is a range of an array's bytes.
@@ -189,9 +168,7 @@ func (s *Step) Shared() (bytes int64) {
 // Views returns the memory that the step is given, each part once.
 func (s *Step) Views() (views []View) {
 	for _, arg := range s.Args {
-		if arg.View.Array != nil && !slices.Contains(views, arg.View) {
-			views = append(views, arg.View)
-		}
+		views = arg.appendViews(views)
 	}
 	return views
 }

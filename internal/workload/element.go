@@ -6,7 +6,9 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/smallfloat"
 )
 
 // An Element is the type of a buffer's elements, or of a scalar.
@@ -14,6 +16,10 @@ type Element struct {
 	Name  string
 	Size  int // bytes
 	Float bool
+	// Format is that of a single number. A struct, a vector or a complex number has Fields.
+	Format device.Format
+	Fields []Component
+	align  int // as in Go; 0 for Size
 	// GoType prints it, and is what a kernel in Go takes. A front end may put its own type of
 	// the same layout here, and that type's name in Name.
 	GoType reflect.Type
@@ -27,8 +33,14 @@ var (
 	Int8, Int16, Int32, Int64     = integer[int8](), integer[int16](), integer[int32](), integer[int64]()
 	Uint8, Uint16, Uint32, Uint64 = integer[uint8](), integer[uint16](), integer[uint32](), integer[uint64]()
 
-	Float32, Float64 = float[float32](24), float[float64](53)
-	Float16          = smallFloat("float16", 11, float16.Fromfloat32, float16.Float16.Float32)
+	Float32, Float64 = float[float32](device.Float, 24), float[float64](device.Double, 53)
+	Float16          = smallFloat("float16", device.Half, 11, float16.Fromfloat32, float16.Float16.Float32)
+	BFloat16         = smallFloat("bfloat16", device.BFloat16, 8, smallfloat.ToBFloat16, smallfloat.BFloat16.Float32)
+	Float8E4M3       = smallFloat("float8_e4m3", device.E4M3, 4, smallfloat.ToE4M3, smallfloat.E4M3.Float32)
+	Float8E5M2       = smallFloat("float8_e5m2", device.E5M2, 3, smallfloat.ToE5M2, smallfloat.E5M2.Float32)
+
+	Bool                  = boolean()
+	Complex64, Complex128 = complexOf[complex64](Float32), complexOf[complex128](Float64)
 )
 
 type number interface {
@@ -54,10 +66,21 @@ func integer[T number]() Element {
 	}
 }
 
+func boolean() Element {
+	e := integer[uint8]()
+	e.Name, e.GoType = "bool", reflect.TypeFor[bool]()
+	e.random = func(dst []byte, source *rand.PCG) {
+		for i := range dst {
+			dst[i] = byte(source.Uint64() >> 63)
+		}
+	}
+	return e
+}
+
 // float describes a float that Go has, with this many bits of precision.
-func float[T float32 | float64](bits uint) Element {
+func float[T float32 | float64](format device.Format, bits uint) Element {
 	e := integer[T]()
-	e.Float = true
+	e.Float, e.Format = true, format
 	e.random = func(dst []byte, source *rand.PCG) {
 		values := raw.As[T](dst)
 		for i := range values {
@@ -68,9 +91,9 @@ func float[T float32 | float64](bits uint) Element {
 }
 
 // smallFloat describes a float that Go holds only as its bits.
-func smallFloat[T number](name string, bits uint, encode func(float32) T, decode func(T) float32) Element {
+func smallFloat[T number](name string, format device.Format, bits uint, encode func(float32) T, decode func(T) float32) Element {
 	e := integer[T]()
-	e.Name, e.Float = name, true
+	e.Name, e.Float, e.Format = name, true, format
 	e.read = func(dst []float64, src []byte) {
 		for i, v := range raw.As[T](src) {
 			dst[i] = float64(decode(v))

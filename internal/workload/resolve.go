@@ -100,38 +100,52 @@ func (r *resolver) launch(s *Step) (err error) {
 	case s.Go == nil:
 		err = device.Skipf("the case has no Go version of its kernel (see Case.Host)")
 	default:
+		s.Args = spread(s.Args)
 		s.Source = device.Source{Language: device.Go, Kernel: s.Kernel}
 		s.Source.Func, err = s.Go(s)
 	}
 	return err
 }
 
-// shape returns a launch with its grid and block.
+// shape returns a launch with its grid, block and cluster.
 func shape(s *Step) (launch device.Launch, err error) {
 	extent := slices.Concat(s.Threads, s.Grid)
+	dims := max(len(extent), len(s.Block), len(s.Cluster))
 	switch {
 	case len(extent) == 0 || len(s.Block) == 0:
 		return launch, errors.New("a launch needs Block, and Threads or Grid")
-	case len(extent) > 3 || len(s.Block) > len(extent):
-		return launch, fmt.Errorf("blocks %v in a launch of %v: a launch has one to three dimensions, and a block no more than it", s.Block, extent)
+	case dims > 3 || s.Threads != nil && len(s.Block) > len(extent):
+		return launch, fmt.Errorf("blocks %v in a launch of %v: a launch has one to three dimensions, and a block no more than Threads", s.Block, extent)
 	case slices.Min(extent) < 1 || slices.Min(s.Block) < 1 || slices.Max(s.Block) > math.MaxInt32:
 		return launch, fmt.Errorf("blocks %v in a launch of %v: every size must be at least 1, and a block's fit an int32", s.Block, extent)
+	case len(s.Cluster) > 0 && (slices.Min(s.Cluster) < 1 || slices.Max(s.Cluster) > 1<<10):
+		return launch, fmt.Errorf("clusters of %v blocks: every size must be from 1 to 1024", s.Cluster)
 	}
-	launch = device.Launch{Dims: len(extent), Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1}}
+	ones := [3]int{1, 1, 1}
+	launch, cluster := device.Launch{Dims: dims, Grid: ones, Block: ones, Cooperative: s.Cooperative}, ones
 	copy(launch.Block[:], s.Block)
 	copy(launch.Grid[:], s.Grid)
+	copy(cluster[:], s.Cluster)
 	for dim, threads := range s.Threads {
-		launch.Grid[dim] = (threads-1)/launch.Block[dim] + 1
+		launch.Grid[dim] = ((threads-1)/(launch.Block[dim]*cluster[dim]) + 1) * cluster[dim]
+	}
+	for dim := range cluster {
+		if launch.Grid[dim]%cluster[dim] != 0 {
+			return launch, fmt.Errorf("a grid of %v blocks is no whole number of clusters of %v", launch.Grid[:dims], s.Cluster)
+		}
+	}
+	if cluster != ones { // which every device can run
+		launch.Cluster = cluster
 	}
 	return launch, nil
 }
 
 func (r *resolver) arg(kind StepKind, arg *Argument) error {
-	if kind != Launch && (arg.View.Array == nil || arg.View.Array.Location == NativePipe || arg.Symbol != "") {
+	if kind != Launch && (arg.View.Array == nil || arg.View.Array.Location == NativePipe || arg.Symbol != "" || arg.TensorMap != nil) {
 		return errors.New("it is no array")
 	}
 	if arg.View.Array == nil {
-		return nil
+		return r.fields(arg)
 	}
 	a, err := r.array(arg.View.Array)
 	switch {
@@ -143,7 +157,7 @@ func (r *resolver) arg(kind StepKind, arg *Argument) error {
 		return device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", r.Device.Align)
 	}
 	arg.View.Array, arg.Element = a, a.Element
-	return nil
+	return r.tensorMap(arg)
 }
 
 func (r *resolver) array(given *Array) (*Array, error) {

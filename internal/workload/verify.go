@@ -12,14 +12,17 @@ import (
 // Verify judges what the array holds after an op. An output was filled with poison
 // beforehand.
 func (a *Array) Verify(got []byte, poison uint32) error {
-	if a.Role == Input {
+	if a.Element.Fields != nil {
+		if err := a.verifyColumns(got, poison); err != nil {
+			return err
+		}
+	} else if a.Role == Input {
 		was := a.Initial.Bytes
 		if first, count := a.find(got, was, nil); count > 0 {
-			return fmt.Errorf("wrote to an input: %s[%d] = %s, was %s; %d of %d changed",
-				a.Name, first, a.text(got, first), a.text(was, first), count, a.Len)
+			return fmt.Errorf("wrote to an input: %s = %s, was %s; %d of %d changed",
+				a.place(first), a.text(got, first), a.text(was, first), count, a.Len)
 		}
-	}
-	if a.Want.Bytes != nil {
+	} else if a.Want.Bytes != nil {
 		if err := a.compare(got, poison); err != nil {
 			return err
 		}
@@ -54,7 +57,7 @@ func (a *Array) compare(got []byte, poison uint32) error {
 	case untouched(first):
 		why += " (never written)"
 	}
-	return fmt.Errorf("%s[%d] = %s, %s; %d of %d differ", a.Name, first, a.text(got, first), why, count, a.Len)
+	return fmt.Errorf("%s = %s, %s; %d of %d differ", a.place(first), a.text(got, first), why, count, a.Len)
 }
 
 // find returns the first element of got that is wrong, and how many are. It passes over
@@ -106,6 +109,9 @@ func (a *Array) numeric() bool {
 
 // mustChange reports whether the array fails if it is left as it was.
 func (a *Array) mustChange() bool {
+	if a.Element.Fields != nil {
+		return a.Checks != nil || a.someColumn((*Array).mustChange)
+	}
 	initial := a.Initial.Bytes
 	return a.Checks != nil || a.someWanted(func(i int, want float64) bool {
 		return a.Role == Output || !a.sameAt(initial, a.Want.Bytes, i) && (!a.numeric() || !a.Tolerance.allows(a.number(initial, i), want))
@@ -114,6 +120,9 @@ func (a *Array) mustChange() bool {
 
 // checkTolerance refuses a tolerance that swallows all the expected values.
 func (a *Array) checkTolerance() error {
+	if a.Element.Fields != nil {
+		return a.checkColumnsTolerance()
+	}
 	if a.Tolerance == (Tolerance{}) || a.someWanted(func(_ int, want float64) bool { return !a.Tolerance.allows(0, want) }) ||
 		!a.someWanted(func(_ int, want float64) bool { return want != 0 }) {
 		return nil

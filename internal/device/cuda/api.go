@@ -87,6 +87,7 @@ var load = sync.OnceValues(func() (int, error) {
 	if err := library.BindAll(&cu); err != nil {
 		return 0, fmt.Errorf("the NVIDIA driver is too old; install one for CUDA 12 or later: %w", err)
 	}
+	_ = library.BindAll(&cu12) // what is missing stays nil
 	switch r := cu.init(0); r {
 	case success:
 	case noDevice, stubLibrary:

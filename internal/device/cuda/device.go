@@ -19,6 +19,7 @@ type cudaDevice struct {
 	kernels map[*kernel]bool
 	buffers map[*buffer]bool
 	timer   timer
+	copies  valueCopies
 }
 
 // tick is the step of the card's clock, which both timers read.

@@ -86,7 +86,7 @@ func describe(ordinal int) (card, error) {
 		Driver: strings.TrimSpace(fmt.Sprintf("%s CUDA %d.%d", moduleVersion(), version/1000, version%1000/10)),
 		UUID:   fmt.Sprintf("%x-%x-%x-%x-%x", uuid[:4], uuid[4:6], uuid[6:8], uuid[8:10], uuid[10:]),
 
-		Units: attr(attrUnits), ThreadsPerUnit: attr(attrThreadsPerUnit),
+		Capability: arch, Units: attr(attrUnits), ThreadsPerUnit: attr(attrThreadsPerUnit),
 		MaxBlock: attr(attrMaxBlock), MaxShared: int64(attr(attrMaxSharedOptIn)),
 		Memory: memory, MaxAlloc: memory, Align: 256, SharesMemory: attr(attrIntegrated) != 0,
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
@@ -33,6 +32,7 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	}
 	defer dl.FlushC() // a kernel's printf goes through C's buffer
 	err = d.inContext(func() error {
+		d.copies.beginBatch()
 		var commands []command
 		ends := make([]int, len(batch.Items)) // a step is timed by its last command
 		for i, step := range batch.Items {
@@ -42,6 +42,9 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 			}
 			commands = append(commands, prepared...)
 			ends[i] = len(commands) - 1
+		}
+		if err := d.uploadCopies(); err != nil {
+			return err
 		}
 		if batch.Detail == device.Untimed || len(commands) == 0 {
 			_, err := queueAll(commands)
@@ -128,50 +131,4 @@ func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) 
 		prepared.queue = func() error { return cu.copyOnDevice(dst, src, size, stream).of("cuMemcpyDtoDAsync") }
 	}
 	return prepared, errors.Join(dstErr, srcErr)
-}
-
-// prepareLaunch returns the copies into constant memory, and then the launch.
-func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, error) {
-	k, ok := l.Kernel.(*kernel)
-	if !ok || !d.kernels[k] {
-		return nil, errors.New("the kernel is not loaded on this device")
-	}
-	var commands []command
-	var params []unsafe.Pointer
-	var shared int64
-	for _, arg := range l.Args {
-		switch arg := arg.(type) {
-		case device.Scalar:
-			params = append(params, unsafe.Pointer(unsafe.SliceData(arg)))
-		case device.Region:
-			address, err := d.address(arg)
-			if err != nil {
-				return nil, err
-			}
-			params = append(params, unsafe.Pointer(&address))
-		case device.Shared:
-			shared += int64(arg)
-		case device.Constant:
-			src, srcErr := d.address(arg.Region)
-			dst, dstErr := k.constant(arg.Symbol, arg.Region.Size)
-			if err := errors.Join(srcErr, dstErr); err != nil {
-				return nil, err
-			}
-			commands = append(commands, command{memoryCommand, stream, func() error {
-				return cu.copyOnDevice(dst, src, arg.Region.Size, stream).of("cuMemcpyDtoDAsync")
-			}})
-		default:
-			return nil, fmt.Errorf("CUDA has no argument like %T", arg)
-		}
-	}
-	launch := func() error {
-		r := cu.launch(k.function,
-			uint32(l.Grid[0]), uint32(l.Grid[1]), uint32(l.Grid[2]), uint32(l.Block[0]), uint32(l.Block[1]), uint32(l.Block[2]),
-			uint32(shared), stream, unsafe.SliceData(params), 0)
-		if r != success {
-			return r.of("launching " + k.name)
-		}
-		return nil
-	}
-	return append(commands, command{launchCommand, stream, launch}), nil
 }

@@ -91,6 +91,8 @@ func (d *hostDevice) argBytes(arg device.Arg) ([]byte, error) {
 	switch a := arg.(type) {
 	case device.Scalar:
 		return a, nil
+	case device.Null:
+		return nil, nil
 	case device.Region:
 		return d.deviceBytes(a)
 	case device.Constant:

@@ -90,6 +90,8 @@ func (p *plan) argument(arg device.Arg) (argument, error) {
 	case device.Region:
 		mem, err := p.regionMem(a)
 		return object(mem), err
+	case device.Null:
+		return object(0), nil
 	case device.Constant:
 		return p.argument(a.Region)
 	case device.Scalar:

@@ -3,6 +3,7 @@ package releases
 import (
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -22,11 +23,20 @@ func incompatibleChanges(t *testing.T, from, to string) (changes []string) {
 	api := filepath.Join(t.TempDir(), "api")
 	apidiff(t, from, "-m", "-w", api, module)
 	for line := range strings.Lines(apidiff(t, to, "-m", "-incompatible", api, module)) {
-		if change, ok := strings.CutPrefix(line, "- "); ok {
+		if change, ok := strings.CutPrefix(line, "- "); ok && !onlyWidens(strings.TrimSpace(change)) {
 			changes = append(changes, strings.TrimSpace(change))
 		}
 	}
 	return changes
+}
+
+var typeChange = regexp.MustCompile(`changed from (\w+\[\w+) \w+(\].*) to (\w+\[\w+) any(\].*)$`)
+
+// onlyWidens reports whether a change lets the one type parameter be any type, and does
+// no more. Every instance that compiled still does, but apidiff does not know that.
+func onlyWidens(change string) bool {
+	m := typeChange.FindStringSubmatch(change)
+	return m != nil && m[1] == m[3] && m[2] == m[4]
 }
 
 func TestExportedAPIIsCompatible(t *testing.T) {
@@ -48,14 +58,16 @@ func TestAPICheckFindsBreaks(t *testing.T) {
 		return dir
 	}
 	from := newModule(map[string]string{
-		"api.go":    "package api\nfunc Kept() {}\nfunc Removed() {}\nfunc Changed(int) {}\n",
+		"api.go": "package api\nfunc Kept() {}\nfunc Removed() {}\nfunc Changed(int) {}\n" +
+			"type N interface{ ~int }\nfunc Wider[T N](T) {}\nfunc Narrower[T any](T) {}\nfunc WiderChanged[T N](T) {}\n",
 		"tagged.go": "//go:build gorgonia\n\npackage api\nfunc Tagged() {}\n",
 	})
-	to := newModule(map[string]string{"api.go": "package api\nfunc Kept() {}\nfunc Added() {}\nfunc Changed(string) {}\n"})
+	to := newModule(map[string]string{"api.go": "package api\nfunc Kept() {}\nfunc Added() {}\nfunc Changed(string) {}\n" +
+		"type N interface{ ~int }\nfunc Wider[T any](T) {}\nfunc Narrower[T N](T) {}\nfunc WiderChanged[T any]([]T) {}\n"})
 	changes := incompatibleChanges(t, from, to)
-	for _, name := range []string{"Removed", "Changed", "Tagged"} {
-		if len(changes) != 3 || !strings.Contains(strings.Join(changes, "\n"), name+":") {
-			t.Errorf("want three changes, one of them to %s, and got %q", name, changes)
+	for _, name := range []string{"Removed", "Changed", "Tagged", "Narrower", "WiderChanged"} {
+		if len(changes) != 5 || !strings.Contains(strings.Join(changes, "\n"), name+":") {
+			t.Errorf("want five changes, one of them to %s, and got %q", name, changes)
 		}
 	}
 }

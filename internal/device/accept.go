@@ -1,0 +1,202 @@
+package device
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+)
+
+// An ArgType is what is known of an argument before it has memory.
+type ArgType struct {
+	Kind ParamKind
+	Size int64  // bytes of a scalar, of a buffer's element or of shared memory
+	Name string // the Go type of the scalar or element; if empty, only kinds and sizes are checked
+	// That type is one number in Format, or else it is made of Numbers.
+	Format    Format
+	Numbers   []Number
+	Constant  bool // a buffer in constant memory
+	TensorMap bool // in place of all the above
+}
+
+func (a ArgType) String() string {
+	switch {
+	case a.TensorMap:
+		return "a tensor map"
+	case a.Kind == ParamScalar && a.Name != "":
+		return fmt.Sprintf("a Go %s of %d bytes", a.Name, a.Size)
+	case a.Kind == ParamScalar:
+		return fmt.Sprintf("a scalar of %d bytes", a.Size)
+	case a.Kind == ParamBuffer && a.Name != "":
+		return "a buffer of " + a.Name
+	}
+	return a.Kind.String()
+}
+
+// holds reports whether some number of the type has this format.
+func (a ArgType) holds(f Format) bool {
+	return a.Numbers == nil && a.Format == f || slices.ContainsFunc(a.Numbers, func(n Number) bool { return n.Format == f })
+}
+
+// errMismatch is a refusal that the two types explain by themselves.
+var errMismatch = errors.New("mismatch")
+
+// A doubt is a mismatch that may be harmless, and that earlier releases let through.
+type doubt struct{ hint string }
+
+func (d doubt) Error() string { return d.hint }
+
+// checkArgs checks what drivers do not: they read as many bytes as the kernel wants,
+// and take any eight for a buffer. Inspector may be nil.
+func checkArgs(args []ArgType, params []Param, inspector Inspector, traits Traits) (warnings []string, err error) {
+	var positions []int // of the arguments that are parameters
+	for i, arg := range args {
+		if traits.MemoryParams || arg.Kind != ParamShared && !arg.Constant {
+			positions = append(positions, i)
+		}
+	}
+	if len(positions) != len(params) {
+		return nil, fmt.Errorf("the kernel takes %d arguments, and Args gives it %d", len(params), len(positions))
+	}
+	for i, position := range positions {
+		arg, p := args[position], params[i]
+		if inspector != nil && arg.Numbers != nil && arg.Kind == p.Kind {
+			p = inspector.Inspect(i)
+		}
+		why := p.accepts(arg, traits)
+		if why == nil {
+			continue
+		}
+		text := fmt.Sprintf("argument %d is %v, but the kernel takes %v", position+1, arg, p)
+		if d, ok := errors.AsType[doubt](why); ok {
+			warnings = append(warnings, text+d.hint)
+		} else if errors.Is(why, errMismatch) {
+			return nil, errors.New(text + sizeHint(arg, p))
+		} else {
+			return nil, fmt.Errorf("%s: %w", text, why)
+		}
+	}
+	return warnings, nil
+}
+
+func sizeHint(arg ArgType, p Param) string {
+	switch {
+	case arg.Kind != ParamScalar:
+	case arg.Name == "int": // the types that Go gives an untyped constant
+		return "; a C int is Go's int32"
+	case arg.Name == "float64":
+		return "; a C float is Go's float32"
+	case arg.Numbers != nil && p.Kind == ParamScalar && arg.Size < int64(p.Size):
+		return paddingHint
+	}
+	return ""
+}
+
+var (
+	floatType   = regexp.MustCompile(`^(?:(?:__)?(?:nv_)?(half|float|double|bfloat16)\d*|__nv_fp8(?:x[24])?_(e4m3|e5m2))(?:_16a|_32a)?$`)
+	openCLFloat = regexp.MustCompile(`^(half|float|double)\d*\s*\*$`)
+	integerType = regexp.MustCompile(`^(u|unsigned )?(char|short|int|long)(2|3|4|8|16)?$`)
+)
+
+// format returns that of the floats which the parameter holds or points to, and
+// Integer for any other type.
+func (p Param) format() Format {
+	name := cmp.Or(p.Elem, p.Type)
+	if m := openCLFloat.FindStringSubmatch(p.Type); m != nil {
+		name = m[1]
+	}
+	switch m := floatType.FindStringSubmatch(name); {
+	case m == nil:
+		return Integer
+	case m[2] != "":
+		return Format("fp8_" + m[2])
+	default:
+		return Format(m[1])
+	}
+}
+
+// accepts returns nil, a doubt, or why the parameter cannot take the argument.
+func (p Param) accepts(arg ArgType, traits Traits) error {
+	word := p.Kind == ParamWord
+	var fits bool
+	switch {
+	case arg.TensorMap:
+		fits = p.Kind == ParamScalar && p.Size == TensorMapSize || (word || p.Kind == ParamBuffer) && p.format() == Integer
+	case arg.Kind == ParamScalar:
+		fits = word && arg.Size == 8 || p.Kind == ParamScalar && arg.Size == cmp.Or(int64(p.Size), arg.Size)
+	default:
+		fits = p.Kind == arg.Kind || word && arg.Kind == ParamBuffer
+	}
+	switch {
+	case !fits:
+		return errMismatch
+	case arg.Name == "":
+		return nil
+	case arg.Kind == ParamBuffer && (p.Kind == ParamBuffer || p.Pointer):
+		return p.acceptsElements(arg, traits)
+	case arg.Kind == ParamScalar && arg.Numbers != nil:
+		return p.acceptsCompound(arg)
+	case arg.Kind == ParamScalar && !word:
+		return p.acceptsNumber(arg)
+	}
+	return nil
+}
+
+// acceptsElements holds only a pointer to floats to their format. Integers are often
+// read packed, and floats as their bits, so nothing else is a sure mistake.
+func (p Param) acceptsElements(arg ArgType, traits Traits) error {
+	format := p.format()
+	if size := int(arg.Size); arg.Numbers != nil && p.ElemSize > 0 {
+		builtin := format != Integer || integerType.MatchString(p.Elem)
+		if size != p.ElemSize && (!builtin || size%p.ElemSize != 0 && p.ElemSize%size != 0) {
+			return fmt.Errorf("an element has %d bytes here and %d there%s", size, p.ElemSize, paddingHint)
+		}
+	}
+	switch {
+	case format == Integer || arg.holds(format):
+		return p.Layout.check(arg.Numbers)
+	case arg.Numbers == nil && arg.Format == Integer && arg.Size == int64(format.Size()) && arg.Size <= 2:
+		return doubt{": tolerances and random values apply to the bits, unless the array has the kernel's own type"}
+	case arg.Numbers == nil && arg.Format == Integer && arg.Size <= 2:
+		return nil
+	case traits.MemoryParams && openCLFloat.MatchString(p.Type):
+		return errMismatch
+	}
+	return arg.mismatch()
+}
+
+// mismatch is only a doubt for the types that released programs pass: a kernel that
+// just moves its data works with any.
+func (a ArgType) mismatch() error {
+	if a.Numbers == nil && slices.Contains([]Format{Integer, Half, Float, Double}, a.Format) {
+		return doubt{}
+	}
+	return errMismatch
+}
+
+func (p Param) acceptsCompound(arg ArgType) error {
+	format := p.format()
+	if (format != Integer || integerType.MatchString(cmp.Or(p.Elem, p.Type))) && !arg.holds(format) {
+		return errMismatch
+	}
+	return p.Layout.check(arg.Numbers)
+}
+
+var (
+	scalarInteger = regexp.MustCompile(`^(u|unsigned )?(char|short|int|long)$`)
+	scalarFloat   = regexp.MustCompile(`^(half|float|double)$`)
+)
+
+func (p Param) acceptsNumber(arg ArgType) error {
+	switch format := p.format(); {
+	case p.Size == 0 && arg.Name == "int", // behind a typedef, whose size not every runtime checks
+		// OpenCL C passes a half as the ushort of its bits, and small floats go so in CUDA too.
+		arg.Format != Integer && arg.Size > 2 && scalarInteger.MatchString(p.Type),
+		arg.Format == Integer && arg.Size > 2 && scalarFloat.MatchString(p.Type):
+		return errMismatch
+	case format != Integer && arg.Format != format && int64(format.Size()) == arg.Size:
+		return arg.mismatch()
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package device
+
+import (
+	"fmt"
+	"slices"
+)
+
+// A Format is how a number's bits are read.
+type Format string
+
+// The formats. Those of floats are named as in C.
+const (
+	Integer  Format = ""
+	Half     Format = "half"
+	Float    Format = "float"
+	Double   Format = "double"
+	BFloat16 Format = "bfloat16"
+	E4M3     Format = "fp8_e4m3"
+	E5M2     Format = "fp8_e5m2"
+)
+
+// Size is the bytes of a float.
+func (f Format) Size() int {
+	return map[Format]int{E4M3: 1, E5M2: 1, Half: 2, BFloat16: 2, Float: 4, Double: 8}[f]
+}
+
+// A Number is one number within a struct or a vector.
+type Number struct {
+	Offset, Size int
+	Format       Format
+	Path         string `json:",omitempty"` // in an argument, such as .Dir.y
+	Lane         bool   `json:",omitempty"` // of a vector, and not its first
+}
+
+func (n Number) covers(offset int) bool { return n.Offset <= offset && offset < n.Offset+n.Size }
+
+func (n Number) kind() string {
+	if n.Format == Integer {
+		return "an integer"
+	}
+	return "a " + string(n.Format)
+}
+
+// A Layout is what is known of where a kernel's struct holds its numbers. An integer may
+// be listed byte by byte.
+type Layout struct {
+	Numbers  []Number
+	Complete bool // the rest is padding
+}
+
+// An Inspector is a kernel that can find out more about a parameter of the user's own
+// type than Params tells, at the cost of a compilation.
+type Inspector interface {
+	Inspect(param int) Param
+}
+
+// check compares an argument's numbers with the layout. Bytes stand for anything, so
+// that a union or a type that Go lacks can still be passed.
+func (l *Layout) check(given []Number) error {
+	if l == nil || given == nil {
+		return nil
+	}
+	for _, want := range l.Numbers {
+		i := slices.IndexFunc(given, func(n Number) bool { return n.covers(want.Offset) })
+		if i < 0 {
+			if l.Complete {
+				return fmt.Errorf("at byte %d the kernel has %s, and the argument has padding", want.Offset, want.kind())
+			}
+			continue
+		}
+		got := given[i]
+		bits := got.Format == Integer && (got.Size == 1 || got.Size == 2 && want.Size == 2)
+		if !bits && (got.Format != want.Format || got.Format != Integer && got.Offset != want.Offset) {
+			return fmt.Errorf("at byte %d the kernel has %s, and the argument has %s (%s, from byte %d)", want.Offset, want.kind(), got.kind(), got.Path, got.Offset)
+		}
+	}
+	for _, got := range given {
+		last := got.Offset + got.Size - 1
+		// A vector of three takes the room of four, so a later lane may lie in padding.
+		if l.Complete && got.Size > 1 && !got.Lane && !slices.ContainsFunc(l.Numbers, func(n Number) bool { return n.covers(last) }) {
+			return fmt.Errorf("at byte %d the kernel has padding, and the argument has %s%s", last, got.Path, paddingHint)
+		}
+	}
+	return nil
+}
+
+const paddingHint = "; C aligns a vector such as float4 to its whole size, so give the gaps as fields named _"

@@ -1,0 +1,198 @@
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/raw"
+)
+
+// An Argument is a view of an array, a value, a null pointer, or an amount of shared memory.
+type Argument struct {
+	View      View
+	Symbol    string         // with View: constant memory of this name
+	TensorMap *device.Tiling // with View: a tensor map over it
+
+	Scalar   []byte
+	Element  Element // the scalar's; Resolve sets it for a view too
+	Fields   []Field // with Scalar: those of a struct that holds addresses, from [Struct]
+	Indirect bool    // with Fields: the kernel takes a pointer to the struct
+
+	Null   bool
+	Shared int64
+}
+
+// A Field is a part of a struct. One named _ is padding.
+type Field struct {
+	Name string
+	Argument
+	offset int
+}
+
+// Value returns a scalar that holds a copy of data. An empty struct takes one byte, as in C++.
+func Value(e Element, data []byte) Argument {
+	e.Size = max(e.Size, 1)
+	arg := Argument{Scalar: raw.Make(int64(e.Size)), Element: e}
+	copy(arg.Scalar, data)
+	return arg
+}
+
+// Struct returns a struct that is passed by value, laid out as by [StructOf]. A field
+// is a scalar, a view, a null pointer or a tensor map.
+func Struct(name string, fields []Field) (Argument, error) {
+	fields = slices.Clone(fields)
+	e, err := layOut(name, fields)
+	if err != nil {
+		return Argument{}, err
+	}
+	arg := Value(e, nil)
+	for _, f := range fields {
+		if f.Shared > 0 || f.Symbol != "" || f.View.Array != nil && f.View.Array.Location == NativePipe {
+			return Argument{}, fmt.Errorf("field %s: shared memory, constant memory and pipes cannot be part of a struct", f.Name)
+		}
+		if f.Scalar == nil || f.Fields != nil {
+			arg.Fields = fields
+		} else {
+			copy(arg.Scalar[f.offset:], f.Scalar)
+		}
+	}
+	return arg, nil
+}
+
+// PointerTo returns a pointer to a copy of a scalar in the device's memory. A tensor
+// map is left as it is, since it goes by pointer wherever the kernel takes one.
+func PointerTo(value Argument) Argument {
+	if value.Scalar == nil || value.Fields != nil {
+		value.Indirect = value.Fields != nil
+		return value
+	}
+	array := &Array{Name: "in", Element: value.Element, Len: 1, Role: Input, Initial: Data{Bytes: value.Scalar}}
+	return Argument{View: array.Slice(0, 1)}
+}
+
+// asField returns the type that the argument has within a struct.
+func (a Argument) asField() Element {
+	switch {
+	case a.TensorMap != nil:
+		e, _ := Vector(Uint8, device.TensorMapSize) // which is within the limit
+		e.align = device.TensorMapAlign
+		return e
+	case a.View.Array != nil || a.Null || a.Indirect || a.Shared > 0:
+		return Uint64
+	}
+	return a.Element
+}
+
+// Type is what a kernel's parameter is checked against.
+func (a Argument) Type() device.ArgType {
+	e := a.Element
+	t := device.ArgType{Kind: device.ParamBuffer, Size: int64(e.Size), Name: e.Name, Format: e.Format, Numbers: e.numbers(), Constant: a.Symbol != ""}
+	switch {
+	case a.TensorMap != nil:
+		return device.ArgType{TensorMap: true}
+	case a.Shared > 0:
+		t.Kind, t.Size = device.ParamShared, a.Shared
+	case a.Null, a.Indirect:
+	case a.Scalar != nil:
+		t.Kind = device.ParamScalar
+	case a.View.Array.Location == NativePipe:
+		t.Kind = device.ParamPipe
+	}
+	return t
+}
+
+// Bind returns a resolved argument as a device takes it, given where each view is.
+func (a Argument) Bind(locate func(View) device.Region) device.Arg {
+	switch {
+	case a.Fields != nil:
+		s := device.Struct{Bytes: a.Scalar}
+		for _, f := range a.Fields {
+			if f.View.Array != nil || f.Fields != nil {
+				s.Members = append(s.Members, device.Member{Offset: f.offset, Arg: f.Bind(locate)})
+			}
+		}
+		if a.Indirect {
+			return device.Indirect{Arg: s}
+		}
+		return s
+	case a.Scalar != nil:
+		return device.Scalar(a.Scalar)
+	case a.Null:
+		return device.Null{}
+	case a.Shared > 0:
+		return device.Shared(a.Shared)
+	case a.TensorMap != nil:
+		return device.TensorMap{Region: locate(a.View), Element: a.Element.uniform(), Tiling: *a.TensorMap}
+	case a.Symbol != "":
+		return device.Constant{Symbol: a.Symbol, Region: locate(a.View)}
+	case a.View.Array.Location == NativePipe:
+		return device.PipeArg{Pipe: locate(a.View).Buffer}
+	}
+	return locate(a.View)
+}
+
+func (a Argument) appendViews(views []View) []View {
+	if a.View.Array != nil && !slices.Contains(views, a.View) {
+		views = append(views, a.View)
+	}
+	for _, f := range a.Fields {
+		views = f.appendViews(views)
+	}
+	return views
+}
+
+// spread replaces each struct that holds addresses by its fields, for a kernel in Go.
+func spread(args []Argument) (flat []Argument) {
+	for _, arg := range args {
+		if arg.Fields == nil {
+			flat = append(flat, arg)
+		}
+		for _, f := range arg.Fields {
+			if f.Name != "_" {
+				flat = append(flat, spread([]Argument{f.Argument})...)
+			}
+		}
+	}
+	return flat
+}
+
+// fields resolves the arrays within a struct.
+func (r *resolver) fields(arg *Argument) error {
+	if arg.Fields != nil && !r.Device.Traits().Addresses && !r.Device.RunsGo() {
+		return device.Skipf("only CUDA can pass pointers within a struct")
+	}
+	arg.Fields = slices.Clone(arg.Fields)
+	for i := range arg.Fields {
+		f := &arg.Fields[i]
+		err := r.arg(Launch, &f.Argument)
+		if _, skip := errors.AsType[*device.SkipError](err); skip {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("field %s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+// tensorMap completes an argument's tensor map, if it has one.
+func (r *resolver) tensorMap(arg *Argument) error {
+	if arg.TensorMap == nil {
+		return nil
+	}
+	element := arg.Element.uniform()
+	tiling, err := arg.TensorMap.Complete(element, arg.View.Size)
+	switch {
+	case !slices.Contains([]int{1, 2, 4, 8}, element.Size):
+		return fmt.Errorf("a tensor map's elements have 1, 2, 4 or 8 bytes, and a %s has %d", arg.Element.Name, element.Size)
+	case err != nil:
+		return fmt.Errorf("the tensor map: %w", err)
+	case arg.View.Offset%16 != 0:
+		return fmt.Errorf("a tensor map must start at a multiple of 16 bytes, and the slice starts at %d", arg.View.Offset)
+	case !r.Device.Traits().Addresses || r.Device.Before(90):
+		return device.Skipf("tensor maps need CUDA and compute capability 9.0")
+	}
+	arg.TensorMap = &tiling
+	return nil
+}

@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/raw"
+)
+
+// An array of structs, vectors or complex numbers is judged as columns: one array of
+// plain numbers for each number of its element. So padding is never compared.
+
+// columns yields each column, and where it lies in an element.
+func (a *Array) columns(yield func(*Array, Component) bool) {
+	floats := slices.ContainsFunc(a.Element.Fields, func(c Component) bool { return c.Element.Float })
+	for _, c := range a.Element.Fields {
+		column := *a
+		column.Element, column.path, column.Checks = *c.Element, c.Path, nil
+		column.Initial, column.Want = Data{Bytes: a.gather(a.Initial.Bytes, c)}, Data{Bytes: a.gather(a.Want.Bytes, c)}
+		if floats && !c.Element.Float { // such as an index beside a distance
+			column.Tolerance = Tolerance{}
+		}
+		if !yield(&column, c) {
+			return
+		}
+	}
+}
+
+// gather returns one column of data, or nil for nil.
+func (a *Array) gather(data []byte, c Component) []byte {
+	if data == nil {
+		return nil
+	}
+	width, stride := c.Element.Size, a.Element.Size
+	column := raw.Make(Bytes(a.Len, width))
+	raw.Chunks(a.Len, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			copy(column[i*width:][:width], data[i*stride+c.Offset:])
+		}
+	})
+	return column
+}
+
+func (a *Array) someColumn(matches func(*Array) bool) bool {
+	for column := range a.columns {
+		if matches(column) {
+			return true
+		}
+	}
+	return false
+}
+
+// verifyColumns is [Array.Verify] without the checks.
+func (a *Array) verifyColumns(got []byte, poison uint32) error {
+	if a.Role != Input && a.Want.Bytes == nil || bytes.Equal(got, a.Exact().Bytes) {
+		return nil
+	}
+	var poisoned []byte
+	if a.Role == Output {
+		poisoned = raw.Pattern(poison, 0, a.Size())
+	}
+	for column, c := range a.columns {
+		if a.Role == Output { // a column of poison is no longer a repeated word
+			column.Role, column.Initial.Bytes = InPlace, a.gather(poisoned, c)
+		}
+		if err := column.Verify(a.gather(got, c), poison); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkColumnsTolerance refuses a tolerance that swallows every column to which it
+// applies. One may well be near zero, as the imaginary part of a real result is.
+func (a *Array) checkColumnsTolerance() (err error) {
+	if a.Tolerance == (Tolerance{}) {
+		return nil
+	}
+	for column := range a.columns {
+		if column.Tolerance != (Tolerance{}) && column.someWanted(func(_ int, want float64) bool { return want != 0 }) {
+			if err = column.checkTolerance(); err == nil {
+				break
+			}
+		}
+	}
+	return err
+}
+
+// place names an element, or for a column its number there.
+func (a *Array) place(i int) string { return fmt.Sprintf("%s[%d]%s", a.Name, i, a.path) }

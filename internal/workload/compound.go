@@ -1,0 +1,151 @@
+package workload
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"math/rand/v2"
+	"reflect"
+	"strconv"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/raw"
+)
+
+// MaxNumbers bounds the numbers in one element or value. CUDA passes at most 32 KiB.
+const MaxNumbers = 32 << 10
+
+var errTooManyNumbers = fmt.Errorf("one element or value can hold at most %d numbers", MaxNumbers)
+
+// A Component is one number of a struct, a vector or a complex number.
+type Component struct {
+	Path    string // from the whole, such as .Dir.y
+	Offset  int
+	Element *Element
+	lane    bool // as in device.Number
+}
+
+// Vector describes n elements in a row, as in a float4 or a C array. It is aligned as
+// one of them is.
+func Vector(e Element, n int) (Element, error) {
+	if n < 0 || n > MaxNumbers || n*len(e.Fields) > MaxNumbers {
+		return Element{}, errTooManyNumbers
+	}
+	v := Element{Name: fmt.Sprintf("[%d]%s", n, e.Name), Size: n * e.Size, align: e.alignment(), Fields: []Component{}}
+	v.GoType = reflect.ArrayOf(n, e.GoType)
+	for i := range n {
+		path := "[" + strconv.Itoa(i) + "]"
+		v.include(path, i*e.Size, &e, i > 0)
+	}
+	return v.withRandom(), nil
+}
+
+// StructOf describes a struct whose fields have these names and elements. Each starts at
+// a multiple of the size of its widest number, as in Go, and in C too except for vectors.
+func StructOf(name string, fields []Field) (Element, error) {
+	return layOut(name, append([]Field(nil), fields...))
+}
+
+// layOut is [StructOf], and sets the fields' offsets.
+func layOut(name string, fields []Field) (Element, error) {
+	s := Element{Name: name, align: 1, Fields: []Component{}}
+	for i := range fields {
+		f, e := &fields[i], fields[i].asField()
+		s.align = max(s.align, e.alignment())
+		f.offset = alignUp(s.Size, e.alignment())
+		if s.Size = f.offset + e.Size; f.Name != "_" {
+			s.include("."+f.Name, f.offset, &e, false)
+		}
+		if len(s.Fields) > MaxNumbers {
+			return Element{}, errTooManyNumbers
+		}
+	}
+	s.Size = alignUp(s.Size, s.align)
+	s.GoType = reflect.ArrayOf(s.Size, Uint8.GoType)
+	return s.withRandom(), nil
+}
+
+func complexOf[T complex64 | complex128](part Element) Element {
+	goType := reflect.TypeFor[T]()
+	e := Element{Name: goType.String(), Size: 2 * part.Size, GoType: goType, align: part.Size}
+	e.Fields = []Component{{Path: ".real", Element: &part}, {Path: ".imag", Offset: part.Size, Element: &part}}
+	return e.withRandom()
+}
+
+func alignUp(offset, align int) int { return (offset + align - 1) / align * align }
+
+func (e Element) alignment() int { return cmp.Or(e.align, e.Size) }
+
+// include adds the numbers of a part.
+func (e *Element) include(path string, offset int, part *Element, lane bool) {
+	if part.Fields == nil {
+		e.Fields = append(e.Fields, Component{path, offset, part, lane})
+	}
+	for _, c := range part.Fields {
+		e.Fields = append(e.Fields, Component{path + c.Path, offset + c.Offset, c.Element, c.lane})
+	}
+}
+
+// withRandom lets each number be random as in an array of its own type.
+func (e Element) withRandom() Element {
+	fields, size := e.Fields, e.Size
+	e.random = func(dst []byte, source *rand.PCG) {
+		count := len(dst) / size
+		column := raw.Make(8 * int64(count))
+		for _, c := range fields {
+			width := c.Element.Size
+			c.Element.random(column[:count*width], source)
+			for i := range count {
+				copy(dst[i*size+c.Offset:], column[i*width:][:width])
+			}
+		}
+	}
+	return e
+}
+
+// numbers returns the fields as a device's checks take them.
+func (e Element) numbers() []device.Number {
+	if e.Fields == nil {
+		return nil
+	}
+	numbers := make([]device.Number, len(e.Fields))
+	for i, c := range e.Fields {
+		numbers[i] = device.Number{Offset: c.Offset, Size: c.Element.Size, Format: c.Element.Format, Path: c.Path, Lane: c.lane}
+	}
+	return numbers
+}
+
+// uniform returns the element as one number. A compound one counts as an integer.
+func (e Element) uniform() device.Number { return device.Number{Size: e.Size, Format: e.Format} }
+
+// key tells apart types that have one name, as those declared in two functions may.
+func (e Element) key() uint64 {
+	if e.Fields == nil {
+		return uint64(e.Size)
+	}
+	return maphash.String(hashSeed, fmt.Sprint(e.Size, e.numbers()))
+}
+
+// clearingPadding returns fill, followed by zeros in the padding, where Go leaves
+// whatever the stack held.
+func (e Element) clearingPadding(fill func([]byte)) func([]byte) {
+	var gaps [][2]int
+	end := 0
+	for _, c := range e.Fields {
+		if c.Offset > end {
+			gaps = append(gaps, [2]int{end, c.Offset})
+		}
+		end = c.Offset + c.Element.Size
+	}
+	if e.Fields != nil && end < e.Size {
+		gaps = append(gaps, [2]int{end, e.Size})
+	}
+	return func(data []byte) {
+		fill(data)
+		for _, gap := range gaps {
+			for at := 0; at < len(data); at += e.Size {
+				clear(data[at+gap[0] : at+gap[1]])
+			}
+		}
+	}
+}
