@@ -43,7 +43,8 @@ job() {
 }
 
 # list_nodes prints the nodes that can take a job, in the partition that the sbatch
-# options name or else in the default one.
+# options name or else in the default one. A job would wait without end for one that is
+# down, drained, invalid, not yet installed or in maintenance (which a final $ also means).
 list_nodes() {
 	local partition=${SBATCH_PARTITION:-}
 	while (($# > 0)); do
@@ -56,7 +57,7 @@ list_nodes() {
 	done
 	[[ -n $partition ]] || partition=$(sinfo --noheader --format %P | sed -n 's/\*$//p')
 	sinfo --noheader --Node --responding --partition "$partition" --format '%N %t' |
-		awk '$2 !~ /^(down|drain|drng|fail)/ { print $1 }' | sort -u
+		awk '$2 ~ /^(idle|alloc|mix|comp|plnd|resv|pow_)/ && $2 !~ /[*$]$/ { print $1 }' | sort -u
 }
 
 submit() {

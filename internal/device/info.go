@@ -37,7 +37,8 @@ type Info struct {
 	UUID   string // as NVML writes it, without "GPU-": 8-4-4-4-12 hex digits
 	GPU    bool
 
-	Capability int // CUDA's compute capability, as 90 for 9.0
+	InstanceUUID string // of the MIG slice, if it is one
+	Capability   int    // CUDA's compute capability, as 90 for 9.0
 
 	Units          int      // multiprocessors, or cores
 	ThreadsPerUnit int      // resident threads per multiprocessor

@@ -123,9 +123,11 @@ func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {
 	info.Timer, info.Tick, info.Checked, info.Notes = opened.Timer, opened.Tick, opened.Checked, opened.Notes
 	var monitor device.Monitor
 	if info.API == device.CUDA || info.Family == "opencl-nvidia" {
-		if monitor, err = nvml.Open(info.UUID); err != nil {
-			info.Notes = append(info.Notes, fmt.Sprintf("clocks and throttling are not watched: %v", err))
+		var notes []string
+		if monitor, notes, err = nvml.Open(info); err != nil {
+			notes = []string{fmt.Sprintf("clocks and throttling are not watched: %v", err)}
 		}
+		info.Notes = append(info.Notes, notes...)
 	}
 	return device.WithInfo(dev, info), monitor, nil
 }

@@ -22,8 +22,8 @@ type cudaDevice struct {
 	copies  valueCopies
 }
 
-// tick is the step of the card's clock, which both timers read.
-const tick = 32 * time.Nanosecond
+// cuptiTick is the step of the card's clock in CUPTI's records.
+const cuptiTick = 32 * time.Nanosecond
 
 // A timer queues commands and says how long each took.
 type timer interface {
@@ -59,7 +59,7 @@ func (d *cudaDevice) startTimer(name string) error {
 	if name != device.TimerEvents {
 		activity, err := startActivityTimer(d)
 		if err == nil {
-			d.timer, d.info.Timer, d.info.Tick = activity, device.TimerCUPTI, tick
+			d.timer, d.info.Timer, d.info.Tick = activity, device.TimerCUPTI, cuptiTick
 			return nil
 		}
 		if name == device.TimerCUPTI {
@@ -69,7 +69,8 @@ func (d *cudaDevice) startTimer(name string) error {
 	}
 	events, err := startEventTimer(d)
 	if err == nil {
-		d.timer, d.info.Timer, d.info.Tick = events, device.TimerEvents, tick
+		d.timer, d.info.Timer = events, device.TimerEvents
+		d.info.Tick, err = events.measureTick()
 	}
 	return err
 }

@@ -84,7 +84,7 @@ func describe(ordinal int) (card, error) {
 	c.info = device.Info{
 		API: device.CUDA, Family: "cuda", Name: unix.ByteSliceToString(name[:]), Vendor: "NVIDIA", GPU: true,
 		Driver: strings.TrimSpace(fmt.Sprintf("%s CUDA %d.%d", moduleVersion(), version/1000, version%1000/10)),
-		UUID:   fmt.Sprintf("%x-%x-%x-%x-%x", uuid[:4], uuid[4:6], uuid[6:8], uuid[8:10], uuid[10:]),
+		UUID:   uuidText(uuid),
 
 		Capability: arch, Units: attr(attrUnits), ThreadsPerUnit: attr(attrThreadsPerUnit),
 		MaxBlock: attr(attrMaxBlock), MaxShared: int64(attr(attrMaxSharedOptIn)),
@@ -93,6 +93,9 @@ func describe(ordinal int) (card, error) {
 		CacheBytes: int64(attr(attrL2Bytes)),
 		PeakFP32:   2 * 1e3 * float64(attr(attrClockKHz)*attr(attrUnits)*fp32Lanes(arch)),
 		Checked:    device.UnderSanitizer(),
+	}
+	if instance := uuid; cu12.instanceUUID != nil && cu12.instanceUUID(&instance, c.id) == success && instance != uuid {
+		c.info.InstanceUUID = uuidText(instance)
 	}
 	// Memory moves data on both edges of its clock. An integrated GPU's memory clock
 	// is not reported in those terms, so its peak stays unknown.
@@ -106,6 +109,10 @@ func describe(ordinal int) (card, error) {
 		c.info.Notes = []string{"no NVRTC, so only kernels that come as PTX run; " + toolkit.Fix}
 	}
 	return c, err
+}
+
+func uuidText(u [16]byte) string {
+	return fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
 }
 
 // fp32Lanes is the single-precision results per clock of one multiprocessor, from

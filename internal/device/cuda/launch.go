@@ -9,6 +9,7 @@ import (
 
 // cu12 is what a driver for CUDA 11 may lack.
 var cu12 struct {
+	instanceUUID   func(uuid *[16]byte, card int32) result                                                                                                                            `c:"cuDeviceGetUuid_v2"`
 	launch         func(config *launchConfig, function handle, params *unsafe.Pointer, extra handle) result                                                                           `c:"cuLaunchKernelEx"`
 	activeClusters func(clusters *int32, function handle, config *launchConfig) result                                                                                                `c:"cuOccupancyMaxActiveClusters"`
 	encodeTiled    func(tensorMap *byte, dataType, rank int32, address handle, dims, strides *uint64, box, elementStrides *uint32, interleave, swizzle, promotion, fill int32) result `c:"cuTensorMapEncodeTiled"`

@@ -1,5 +1,5 @@
-// Package nvml reads an NVIDIA card's clocks, throttling and users. It binds no
-// call that changes a setting.
+// Package nvml reads an NVIDIA card's clocks, throttling, energy and users. It binds
+// no call that changes a setting.
 package nvml
 
 import (
@@ -21,6 +21,7 @@ const (
 
 	clockSM     = 1
 	clockMemory = 2
+	migEnabled  = 1
 )
 
 // throttles are the reasons that mean less speed than the card was set up for.
@@ -39,49 +40,85 @@ var throttles = []struct {
 // censusInterval spaces out the count of processes, which is the slow call.
 const censusInterval = time.Second
 
-type monitor struct {
-	init        func() status
-	shutdown    func() status
-	errorString func(status) string
-	byUUID      func(uuid string, card *uintptr) status
-	clock       func(card uintptr, kind int32, mhz *uint32) status
-	reasons     func(card uintptr, reasons *uint64) status
-	processes   func(card uintptr, count *uint32, infos uintptr) status
+// An api is the library. Any query may be missing, and so nil.
+type api struct {
+	init        func() status                           `c:"nvmlInit_v2"`
+	shutdown    func() status                           `c:"nvmlShutdown"`
+	errorString func(status) string                     `c:"nvmlErrorString"`
+	byUUID      func(uuid string, card *uintptr) status `c:"nvmlDeviceGetHandleByUUID"`
 
-	card       uintptr
+	clock      func(card uintptr, kind int32, mhz *uint32) status      `c:"nvmlDeviceGetClockInfo"`
+	reasons    func(card uintptr, reasons *uint64) status              `c:"nvmlDeviceGetCurrentClocksEventReasons"`
+	oldReasons func(card uintptr, reasons *uint64) status              `c:"nvmlDeviceGetCurrentClocksThrottleReasons"` // deprecated in CUDA 13
+	processes  func(card uintptr, count *uint32, infos uintptr) status `c:"nvmlDeviceGetComputeRunningProcesses_v3"`
+	migMode    func(card uintptr, current, pending *uint32) status     `c:"nvmlDeviceGetMigMode"`
+	energy     func(card uintptr, millijoules *uint64) status          `c:"nvmlDeviceGetTotalEnergyConsumption"`
+}
+
+type monitor struct {
+	api
+	card     uintptr
+	instance uintptr // whose processes count: the card or, with MIG, our slice of it; 0 if unknown
+	queries  []query // those that the card answers
+
 	others     int
 	lastCensus time.Time
 }
 
-// Open returns a monitor of the card with this UUID, on which the caller already
-// has a context. NVML numbers cards differently from CUDA, so an index will not do.
-func Open(uuid string) (device.Monitor, error) {
+// A query fills in its part of the health.
+type query struct {
+	what string
+	read func(*device.Health) error
+}
+
+var errNoFunction = errors.New("the driver has no such query")
+
+// Open returns a monitor of a card on which the caller already has a context, and a note
+// for each thing that it cannot watch. NVML numbers cards differently from CUDA, so it
+// goes by the UUID.
+func Open(card device.Info) (_ device.Monitor, notes []string, _ error) {
 	library, err := dl.Open("libnvidia-ml.so.1", "/usr/local/nvidia/lib64/libnvidia-ml.so.1")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	m := &monitor{}
-	if err := errors.Join(
-		library.Bind(&m.init, "nvmlInit_v2"),
-		library.Bind(&m.shutdown, "nvmlShutdown"),
-		library.Bind(&m.errorString, "nvmlErrorString"),
-		library.Bind(&m.byUUID, "nvmlDeviceGetHandleByUUID"),
-		library.Bind(&m.clock, "nvmlDeviceGetClockInfo"),
-		library.Bind(&m.reasons, "nvmlDeviceGetCurrentClocksThrottleReasons"),
-		library.Bind(&m.processes, "nvmlDeviceGetComputeRunningProcesses_v3"),
-	); err != nil {
-		return nil, err
+	var a api
+	if err := library.BindAll(&a); a.init == nil || a.shutdown == nil || a.errorString == nil || a.byUUID == nil {
+		return nil, nil, err
 	}
+	return a.open(card)
+}
+
+func (a api) open(card device.Info) (_ device.Monitor, notes []string, _ error) {
+	if a.reasons == nil {
+		a.reasons = a.oldReasons
+	}
+	m := &monitor{api: a}
 	if err := m.check("nvmlInit", m.init()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err = m.check("nvmlDeviceGetHandleByUUID", m.byUUID("GPU-"+uuid, &m.card)); err == nil {
-		_, err = m.Health() // some cards and containers refuse these calls
+	if err := m.check("nvmlDeviceGetHandleByUUID", m.byUUID("GPU-"+card.UUID, &m.card)); err != nil {
+		return nil, nil, errors.Join(err, m.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(err, m.Close())
+	var mode, pending uint32
+	if m.migMode == nil || m.migMode(m.card, &mode, &pending) != success || mode != migEnabled {
+		m.instance = m.card
+	} else if m.byUUID("MIG-"+card.InstanceUUID, &m.instance) != success {
+		m.instance = 0
 	}
-	return m, nil
+	// MIG, WSL 2 and containers each refuse some of these.
+	for _, q := range []query{
+		{"the core's clock", func(h *device.Health) error { return m.readClock(clockSM, &h.CoreMHz) }},
+		{"the memory's clock", func(h *device.Health) error { return m.readClock(clockMemory, &h.MemoryMHz) }},
+		{"throttling", m.readThrottle},
+		{"use by other processes", m.countOthers},
+	} {
+		if err := q.read(&device.Health{}); err != nil {
+			notes = append(notes, fmt.Sprintf("%s is not watched: %v", q.what, err))
+		} else {
+			m.queries = append(m.queries, q)
+		}
+	}
+	return m, notes, nil
 }
 
 func (m *monitor) check(call string, s status) error {
@@ -91,41 +128,68 @@ func (m *monitor) check(call string, s status) error {
 	return fmt.Errorf("%s: %s", call, m.errorString(s))
 }
 
-func (m *monitor) Health() (device.Health, error) {
-	var core, memory uint32
-	var reasons uint64
-	if err := errors.Join(
-		m.check("nvmlDeviceGetClockInfo", m.clock(m.card, clockSM, &core)),
-		m.check("nvmlDeviceGetClockInfo", m.clock(m.card, clockMemory, &memory)),
-		m.check("nvmlDeviceGetCurrentClocksThrottleReasons", m.reasons(m.card, &reasons)),
-		m.countOthers(),
-	); err != nil {
-		return device.Health{}, err
+func (m *monitor) Health() (health device.Health, err error) {
+	for _, q := range m.queries {
+		err = errors.Join(err, q.read(&health))
 	}
+	return health, err
+}
+
+func (m *monitor) readClock(kind int32, mhz *int) error {
+	if m.clock == nil {
+		return errNoFunction
+	}
+	var value uint32
+	err := m.check("nvmlDeviceGetClockInfo", m.clock(m.card, kind, &value))
+	*mhz = int(value)
+	return err
+}
+
+func (m *monitor) readThrottle(h *device.Health) error {
+	if m.reasons == nil {
+		return errNoFunction
+	}
+	var reasons uint64
+	err := m.check("nvmlDeviceGetCurrentClocksEventReasons", m.reasons(m.card, &reasons))
 	var names []string
 	for _, throttle := range throttles {
 		if reasons&throttle.bit != 0 {
 			names = append(names, throttle.name)
 		}
 	}
-	return device.Health{
-		CoreMHz: int(core), MemoryMHz: int(memory), Throttle: strings.Join(names, ", "), OtherProcesses: m.others,
-	}, nil
+	h.Throttle = strings.Join(names, ", ")
+	return err
+}
+
+// Energy reads a counter that cards have from Volta on, and that steps about every 100 ms.
+func (m *monitor) Energy() (joules float64, err error) {
+	if m.energy == nil {
+		return 0, errNoFunction
+	}
+	if m.instance != m.card {
+		return 0, errors.New("a MIG slice has no energy counter of its own")
+	}
+	var millijoules uint64
+	err = m.check("nvmlDeviceGetTotalEnergyConsumption", m.energy(m.card, &millijoules))
+	return float64(millijoules) / 1e3, err
 }
 
 // countOthers counts processes and takes off our own, since in a container their
 // ids are the host's and ours cannot be picked out.
-func (m *monitor) countOthers() error {
-	if time.Since(m.lastCensus) < censusInterval {
-		return nil
-	}
-	var count uint32
-	if s := m.processes(m.card, &count, 0); s != insufficientSize {
-		if err := m.check("nvmlDeviceGetComputeRunningProcesses", s); err != nil {
-			return err
+func (m *monitor) countOthers(h *device.Health) error {
+	switch {
+	case m.processes == nil:
+		return errNoFunction
+	case m.instance == 0:
+		return errors.New("the MIG slice is unknown, and the card would count those of every slice")
+	case time.Since(m.lastCensus) >= censusInterval:
+		var count uint32
+		if s := m.processes(m.instance, &count, 0); s != success && s != insufficientSize {
+			return m.check("nvmlDeviceGetComputeRunningProcesses", s)
 		}
+		m.others, m.lastCensus = max(int(count)-1, 0), time.Now()
 	}
-	m.others, m.lastCensus = max(int(count)-1, 0), time.Now()
+	h.OtherProcesses = m.others
 	return nil
 }
 

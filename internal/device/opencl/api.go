@@ -38,6 +38,7 @@ const (
 	clDeviceHostUnifiedMemory        = 0x1035
 	clDevicePipeMaxPacketSize        = 0x1057
 	clDeviceUUID                     = 0x106A
+	clDeviceBoardNameAMD             = 0x4038
 	clDevicePipeSupport              = 0x1071
 
 	clContextPlatform      = 0x1084

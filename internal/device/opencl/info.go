@@ -60,7 +60,7 @@ func findDevices(rt icd.Runtime) ([]foundDevice, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, noDevices(rt.Library + " finds no device of OpenCL 1.2 or later")
+		return nil, noDevices(rt, rt.Library+" finds no device of OpenCL 1.2 or later")
 	}
 	return found, nil
 }
@@ -85,7 +85,15 @@ func (p platform) describe(id handle, q *query) foundDevice {
 		Tick:         max(property[time.Duration](q, clDeviceProfilingTimerResolution), 1),
 	}
 	copy(info.MaxBlockDims[:], list[int](q, clDeviceMaxWorkItemSizes))
-	if slices.Contains(strings.Fields(q.text(clDeviceExtensions)), "cl_khr_device_uuid") {
+	extensions := strings.Fields(q.text(clDeviceExtensions))
+	if slices.Contains(extensions, "cl_amd_device_attribute_query") && kind&clDeviceTypeGPU != 0 {
+		// AMD names only the chip, such as gfx1100, which several models share.
+		optional := queryOf("clGetDeviceInfo", p.cl.getDeviceInfo, id)
+		if board := optional.text(clDeviceBoardNameAMD); board != "" && board != info.Name {
+			info.Name = board + " (" + info.Name + ")"
+		}
+	}
+	if slices.Contains(extensions, "cl_khr_device_uuid") {
 		u := property[[16]byte](q, clDeviceUUID)
 		info.UUID = fmt.Sprintf("%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:])
 	}

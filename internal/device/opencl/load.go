@@ -11,8 +11,12 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
-func noDevices(why string) error {
-	return &device.MissingError{Why: why, Fix: "if this machine has one, check that its driver is loaded and that you may use it"}
+func noDevices(rt icd.Runtime, why string) error {
+	fix := "if this machine has one, check that its driver is loaded and that you may use it"
+	if rt.Family == icd.Rusticl {
+		fix = "rusticl shows a device only if RUSTICL_ENABLE names its driver, such as radeonsi, iris or llvmpipe"
+	}
+	return &device.MissingError{Why: why, Fix: fix}
 }
 
 // A platform is a runtime's entry point to some devices.
@@ -40,7 +44,7 @@ func loadPlatforms(rt icd.Runtime) ([]platform, error) {
 	if s != success {
 		// Vendors do not agree on how to say that their card is absent: NVIDIA's
 		// status is CL_DEVICE_NOT_FOUND, and Intel's CL_OUT_OF_HOST_MEMORY.
-		return nil, noDevices(fmt.Sprintf("%s finds no device (%v)", rt.Library, s))
+		return nil, noDevices(rt, fmt.Sprintf("%s finds no device (%v)", rt.Library, s))
 	}
 	var platforms []platform
 	for _, id := range ids {

@@ -14,6 +14,7 @@ const (
 	IntelGPU = "opencl-intelgpu"
 	NVIDIA   = "opencl-nvidia"
 	Oclgrind = "opencl-oclgrind"
+	Rusticl  = "opencl-rusticl"
 )
 
 // families recognises a runtime by part of its library's or platform's name, in
@@ -27,7 +28,7 @@ var families = []struct{ family, library, platform string }{
 	{"opencl-intelfpga", "intelocl_emu", "fpga emulation"},
 	{IntelCPU, "intelocl", "intel"},
 	{"opencl-amd", "amdocl", "amd accelerated"},
-	{"opencl-rusticl", "rusticl", "rusticl"},
+	{Rusticl, "rusticl", "rusticl"},
 	{"opencl-clover", "mesaopencl", "clover"},
 }
 

@@ -28,9 +28,10 @@ const nvidiaLibrary = "libnvidia-opencl.so.1"
 const AppleFramework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
 
 // Runtimes lists the runtimes that seem to be installed, without loading any.
-// The system's come first, or those of OCL_ICD_VENDORS in their place; then
-// NVIDIA's, which containers often have without an .icd file; then those that
-// `make runtimes` installed. Oclgrind is listed only if OCL_ICD_VENDORS names it.
+// Those of OCL_ICD_FILENAMES come first; then the system's, or those of
+// OCL_ICD_VENDORS in their place; then NVIDIA's, which containers often have without
+// an .icd file; then those that `make runtimes` installed. Oclgrind is listed only if
+// one of those two variables names it.
 func Runtimes() []Runtime {
 	found := systemPlaces().runtimes()
 	if runtime.GOOS == "darwin" {
@@ -41,6 +42,7 @@ func Runtimes() []Runtime {
 
 // places is where runtimes are looked for.
 type places struct {
+	extra       []string // OCL_ICD_FILENAMES: libraries
 	chosen      string   // OCL_ICD_VENDORS: a folder of .icd files, one such file, or a library
 	vendors     string   // the system's folder of .icd files
 	installed   string   // that of `make runtimes`
@@ -52,7 +54,8 @@ type places struct {
 func systemPlaces() places {
 	p := places{
 		chosen:      os.Getenv("OCL_ICD_VENDORS"),
-		vendors:     "/etc/OpenCL/vendors",
+		vendors:     cmp.Or(os.Getenv("OPENCL_VENDOR_PATH"), "/etc/OpenCL/vendors"),
+		extra:       filepath.SplitList(os.Getenv("OCL_ICD_FILENAMES")),
 		libraryPath: filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")),
 		loaderCache: "/etc/ld.so.cache",
 		otherDirs:   []string{"/usr/local/nvidia/lib64"},
@@ -64,7 +67,7 @@ func systemPlaces() places {
 }
 
 func (p places) runtimes() []Runtime {
-	libraries := p.systemLibraries()
+	libraries := slices.DeleteFunc(slices.Concat(p.extra, p.systemLibraries()), func(library string) bool { return library == "" })
 	if nvidia := p.find(nvidiaLibrary); nvidia != "" {
 		libraries = append(libraries, nvidia)
 	}

@@ -76,6 +76,12 @@ func TestRuntimes(t *testing.T) {
 			t.Errorf("OCL_ICD_VENDORS=%s (-want +got):\n%s", chosen, diff)
 		}
 	}
+	t.Setenv("OCL_ICD_VENDORS", "")
+	t.Setenv("OPENCL_VENDOR_PATH", at("installed"))
+	t.Setenv("OCL_ICD_FILENAMES", vendor.Library+"::"+condaPoCL.Library)
+	if found := Runtimes(); len(found) < 3 || !cmp.Equal(found[:3], []Runtime{vendor, condaPoCL, intel}) {
+		t.Errorf("with OCL_ICD_FILENAMES and OPENCL_VENDOR_PATH: %v", found)
+	}
 	if found := (places{}).runtimes(); len(found) != 0 {
 		t.Errorf("a bare machine has %v", found)
 	}
