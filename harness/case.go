@@ -23,12 +23,13 @@ func caseOf(s workload.Step) Case { return Case{work: workload.Case{Steps: []wor
 // Launch returns a case that launches a kernel once. It needs [Case.Block], and
 // [Case.Threads] or [Case.Grid].
 //
-// Each device takes its own kind of file from sources: CUDA takes .cu, or .ptx
-// where there is no .cu or no NVRTC to compile it; OpenCL takes .cl; host takes
-// [Case.Host]. A device with none is skipped. Of several files, the one that
-// declares the kernel is taken, and it may include the others and any header.
-// In CUDA C++ the name may be qualified, or a template's instance such as
-// "reduce<float, 256>"; OpenCL then looks for the bare name.
+// Each device takes its own kind of file from sources: CUDA takes .cu or .cuh, and
+// else .ptx, .cubin or .fatbin; OpenCL takes .cl; host takes [Case.Host]. A device
+// with none is skipped. Of several files, the one that declares the kernel is taken,
+// or a wrapper that sets its macros and includes it; [Case.File] overrides that.
+// In CUDA C++ the name may be qualified, a template's instance such as
+// "reduce<float, 256>", or one overload such as "scale(float *, int)"; OpenCL then
+// looks for the bare name. docs/sources.md has the rules in full.
 func Launch(sources fs.FS, kernel string) Case {
 	return caseOf(workload.Step{Kind: workload.Launch, Sources: sources, Kernel: kernel})
 }
@@ -150,9 +151,16 @@ func (c Case) setArgs(values ...any) Case {
 	return c.edit(func(s *workload.Step) { s.Args = args })
 }
 
-// Options adds options for the compiler of each launch, such as "-DTILE=16". Both
-// compilers take -D and -I, and a -I folder is looked for among the sources first; for
-// other options, ask [Point.Device] for the API.
+// File names the file among the sources that each launch builds, where several declare
+// its kernel. Give one for each language: File("v2/gemm.cu", "v2/gemm.cl").
+func (c Case) File(names ...string) Case {
+	return c.edit(func(s *workload.Step) { s.Files = names })
+}
+
+// Options adds options for the compiler of each launch, as on its command line:
+// "-DTILE=16 -Iinclude". Every compiler takes -D, -U, -I and -include, and a -I folder
+// is looked for among the sources first; for other options, ask [Point.Device] for
+// the API. In CUDA, --compiler=nvcc or --compiler=nvrtc chooses the compiler.
 func (c Case) Options(options ...string) Case {
 	return c.edit(func(s *workload.Step) { s.Options = slices.Concat(s.Options, options) })
 }

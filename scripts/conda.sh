@@ -40,3 +40,14 @@ provide() {
 	fi
 	echo "$*" >"$stamp"
 }
+
+# add_alone PACKAGE... adds packages, without what they depend on, to the folder
+# that provide was last called for.
+add_alone() {
+	stamp=$prefix/.kernmeter-packages-alone
+	if [ "$(cat "$stamp" 2>/dev/null)" != "$*" ]; then
+		conda=$(command -v micromamba || command -v mamba || command -v conda)
+		"$conda" install --yes --quiet --no-deps --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+		echo "$*" >"$stamp"
+	fi
+}

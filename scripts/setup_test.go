@@ -103,5 +103,5 @@ func TestWithRunsTheCommand(t *testing.T) {
 	m.addConda("0")
 	m.expect([]string{"./with.sh", "nvrtc", "/bin/sh", "-c", `echo "[$KERNMETER_NVRTC] [$1]"; exit 3`, "sh", "two words"},
 		false, "["+filepath.Join(m.cache, "nvrtc", "lib", "libnvrtc.so.12")+"] [two words]")
-	m.expect([]string{"./with.sh", "nvcc", "true"}, false, "usage")
+	m.expect([]string{"./with.sh", "clang", "true"}, false, "usage")
 }

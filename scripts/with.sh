@@ -2,6 +2,7 @@
 # Runs a command with a pinned development tool, which it fetches on first use.
 #
 #   scripts/with.sh nvrtc COMMAND...          KERNMETER_NVRTC names libnvrtc
+#   scripts/with.sh nvcc COMMAND...           KERNMETER_NVCC names nvcc
 #   scripts/with.sh cuda-headers COMMAND...   cgo finds cuda.h and a stub of libcuda
 #   scripts/with.sh golangci-lint COMMAND...  the linter is on PATH
 set -eu
@@ -9,7 +10,7 @@ set -eu
 . "$(dirname "$0")/conda.sh"
 
 usage() {
-	echo "usage: $0 nvrtc|cuda-headers|golangci-lint COMMAND..." >&2
+	echo "usage: $0 nvrtc|nvcc|cuda-headers|golangci-lint COMMAND..." >&2
 	exit 2
 }
 [ $# -ge 2 ] || usage
@@ -19,6 +20,13 @@ nvrtc)
 	# The oldest NVRTC 12 writes PTX that every CUDA 12 driver can load.
 	provide nvrtc "60 MB" cuda-nvrtc=12.0.76
 	export KERNMETER_NVRTC="$prefix/lib/libnvrtc.so.12"
+	;;
+nvcc)
+	# It brings a host compiler.
+	provide nvcc "300 MB" cuda-nvcc cuda-nvrtc cuda-version=13.0
+	# Whole programs often include these. Nothing is linked, so their libraries stay out.
+	add_alone libcublas-dev=13.1.0.3 libcurand-dev=10.4.0.35 cuda-profiler-api=13.0.85
+	export KERNMETER_NVCC="$prefix/bin/nvcc"
 	;;
 cuda-headers)
 	# gorgonia.org/cu does not compile against CUDA 13.

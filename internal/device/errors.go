@@ -16,7 +16,16 @@ func NoKernel(kernel, where string, others []string) error {
 		return fmt.Errorf("%w %q in %s, which declares none", ErrNoKernel, kernel, where)
 	}
 	others = slices.Compact(slices.Sorted(slices.Values(others)))
-	return fmt.Errorf("%w %q in %s; there is: %s", ErrNoKernel, kernel, where, strings.Join(others, ", "))
+	return fmt.Errorf("%w %q in %s; there is: %s", ErrNoKernel, kernel, where, ShortList(others, ", "))
+}
+
+// ShortList joins the first names of a list, and counts the rest.
+func ShortList(names []string, separator string) string {
+	const most = 20
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], separator), len(names)-most)
+	}
+	return strings.Join(names, separator)
 }
 
 // A SkipError says why a device cannot run a point, which is no fault of the

@@ -1,7 +1,9 @@
 package device
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 )
 
 // A Param is one parameter of a kernel.
@@ -30,10 +32,14 @@ const (
 	ParamWord             // eight bytes that may be a pointer or a scalar: all that PTX tells
 	ParamShared
 	ParamPipe
+	ParamOpaque // an image, a sampler or a queue, for which there is no argument
 )
 
 func (k ParamKind) String() string {
-	return [...]string{"nothing", "a scalar", "a buffer", "a buffer or a scalar of 8 bytes", "local memory (harness.Shared)", "a pipe"}[k]
+	return [...]string{
+		"nothing", "a scalar", "a buffer", "a buffer or a scalar of 8 bytes", "local memory (harness.Shared)", "a pipe",
+		"an image, sampler or queue, which cannot be passed",
+	}[k]
 }
 
 func (p Param) String() string {
@@ -41,8 +47,12 @@ func (p Param) String() string {
 	if p.Kind == ParamScalar && p.Size > 0 {
 		text += fmt.Sprintf(" of %d bytes", p.Size)
 	}
-	if p.Type != "" {
-		text += " (" + p.Type + ")"
+	typeName := cmp.Or(p.Type, p.Elem)
+	if p.Type == "" && p.Pointer {
+		typeName += "*"
+	}
+	if declared := strings.TrimSpace(typeName + " " + p.Name); declared != "" {
+		text += " (" + declared + ")"
 	}
 	return text
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 )
 
@@ -15,14 +16,35 @@ type Language int
 const (
 	CUDACpp Language = iota + 1
 	PTX
+	Cubin // machine code, alone or in a fat binary
 	OpenCLC
 	Go
 )
 
-// Extension is how the names of a language's files end.
-func (l Language) Extension() string {
-	return map[Language]string{CUDACpp: ".cu", PTX: ".ptx", OpenCLC: ".cl"}[l]
+var extensions = map[Language][]string{
+	CUDACpp: {".cu", ".cuh"}, PTX: {".ptx"}, Cubin: {".cubin", ".fatbin"}, OpenCLC: {".cl", ".clh", ".opencl"},
 }
+
+// Extensions are how the names of a language's files end, the usual one first.
+func (l Language) Extensions() []string { return extensions[l] }
+
+// LanguageOf returns the language that a file's name shows, or 0.
+func LanguageOf(file string) Language {
+	for language, list := range extensions {
+		if slices.Contains(list, path.Ext(file)) {
+			return language
+		}
+	}
+	return 0
+}
+
+// Keywords returns the words that mark a function as a kernel.
+func (l Language) Keywords() []string {
+	return map[Language][]string{CUDACpp: {"__global__"}, OpenCLC: {"kernel", "__kernel"}}[l]
+}
+
+// Compiled reports whether the language is a compiler's output, which takes no options.
+func (l Language) Compiled() bool { return l == PTX || l == Cubin }
 
 // QualifiesNames reports whether a kernel's name may have namespaces and template arguments.
 func (l Language) QualifiesNames() bool { return l != OpenCLC }
@@ -33,9 +55,11 @@ type Source struct {
 	File     string            // as compile errors should name it
 	Text     string            // the file's content
 	Headers  map[string]string // what it may #include, by slash-separated path from File's folder
+	Include  []string          // the folders of those to look in, as for -I, by the same kind of path
+	Dir      string            // the path of File's folder, for an #include that leaves it and comes back
 	Options  []string          // for the compiler, one option each, such as -DTILE=16
 	Kernel   string            // the entry point; in CUDA C++ perhaps a template instance
-	Func     HostFunc          `json:"-"` // for Go, in place of File and Text
+	Func     HostFunc          // for Go, in place of File and Text
 }
 
 // Digest identifies the source's text and headers.
@@ -50,7 +74,7 @@ func (s Source) Digest() string {
 
 // Key identifies all that the source gives a compiler.
 func (s Source) Key() string {
-	return fmt.Sprintf("%s %q %q %q", s.Digest(), s.File, s.Kernel, s.Options)
+	return fmt.Sprintf("%s %q %q %q %q", s.Digest(), s.File, s.Kernel, s.Options, s.Include)
 }
 
 // A HostFunc binds a Go kernel to one launch's arguments, outside the timed
@@ -67,16 +91,31 @@ type Compiler interface {
 
 // A Target is what a source is compiled for.
 type Target struct {
-	Arch   string // such as sm_90, or compute_50 for PTX alone
+	Arch   string // such as sm_90a, or compute_50 for PTX alone
 	Driver int    // the CUDA version of the driver that is to load it, as 12040 for 12.4; 0 for any
+	// Tools identifies the compilers that are installed, and their settings. Binaries
+	// are kept only for as long as it stays the same.
+	Tools string
 }
 
-// A Binary is a compiled kernel. Without its Source it can be stored as JSON.
+// A Binary is a compiled kernel.
 type Binary struct {
-	Source Source  `json:"-"`
-	Image  []byte  // in the back end's format; empty where loading compiles Source
-	Entry  string  // the kernel's name in Image
-	Params []Param // nil if the compiler does not tell
+	Source   Source  // which a cache need not store, since it is given it again
+	Image    []byte  // in the back end's format; empty where loading compiles Source
+	Entry    string  // the kernel's name in Image
+	Params   []Param // nil if the compiler does not tell
+	Compiler string  // its name and version; empty if the source came compiled
+	Code     string  // a digest that is the same where options made no difference to the code
+
+	Inputs   []Input // the files other than Source's that the compiler read or looked for
+	Volatile bool    // it may have read others too, so the binary must not be kept
+}
+
+// An Input is a file on disk, as it was at some time.
+type Input struct {
+	Path   string
+	Exists bool
+	Digest [sha256.Size]byte
 }
 
 // Build compiles a source for a device and loads it.

@@ -17,7 +17,7 @@ type Traits struct {
 }
 
 var traits = map[API]Traits{
-	CUDA:   {Languages: []Language{CUDACpp, PTX}, Transfers: true, External: true, Addresses: true, GridGroups: true, ChoosesTimer: true},
+	CUDA:   {Languages: []Language{CUDACpp, PTX, Cubin}, Transfers: true, External: true, Addresses: true, GridGroups: true, ChoosesTimer: true},
 	OpenCL: {Languages: []Language{OpenCLC}, MemoryParams: true, AlignedRegions: true, Transfers: true},
 	Host:   {Languages: []Language{Go}},
 }

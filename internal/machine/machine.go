@@ -31,6 +31,9 @@ func CPUVendor() string {
 	}
 }
 
+// CPUFeatures lists the processor's instruction sets, which code compiled for it may use.
+func CPUFeatures() []string { return cpuid.CPU.FeatureSet() }
+
 // DeviceName names the processor as a device that runs on so many cores. Every
 // back end uses it, because runtimes rename a CPU from release to release and
 // results are compared only under the same name.
@@ -81,4 +84,13 @@ func CacheDir() string {
 		return ""
 	}
 	return filepath.Join(dir, "kernmeter")
+}
+
+// FileStamp returns a line that changes when a file is replaced.
+func FileStamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return path + "\n"
+	}
+	return fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano())
 }

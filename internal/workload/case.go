@@ -58,6 +58,7 @@ type Step struct {
 
 	// Of a launch. It needs Block, and Threads or Grid, in one to three dimensions.
 	Sources              fs.FS
+	Files                []string // of Sources, the only ones to look for the kernel in; nil for all
 	Kernel               string
 	Options              []string
 	Threads, Grid, Block []int

@@ -20,6 +20,8 @@ const (
 	success     result = 0
 	stubLibrary result = 34
 	noDevice    result = 100
+	noBinary    result = 209
+	ptxTooNew   result = 222
 	notFound    result = 500
 )
 
@@ -100,6 +102,9 @@ var load = sync.OnceValues(func() (int, error) {
 	}
 	var version int32
 	err = cu.driverVersion(&version).of("cuDriverGetVersion")
+	if err == nil && version < 12000 {
+		err = fmt.Errorf("the NVIDIA driver supports only CUDA %d.%d; update it to one for CUDA 12 or later (525 or later)", version/1000, version%1000/10)
+	}
 	return int(version), err
 })
 

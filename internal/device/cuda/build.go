@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 // CUfunction_attribute and CUjit_option values.
@@ -63,7 +63,14 @@ func (k *kernel) load(image []byte, entry string) error {
 	options := []int32{jitErrorLog, jitErrorLogSize}
 	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
 	if err := cu.moduleLoad(&k.module, &image[0], uint32(len(options)), &options[0], &values[0]).of("cuModuleLoadDataEx"); err != nil {
-		return toolkit.Explain(err, unix.ByteSliceToString(log))
+		advice := ""
+		switch {
+		case errors.Is(err, noBinary):
+			advice = "it holds no code for this card, which is " + k.owner.target.Arch
+		case errors.Is(err, ptxTooNew):
+			advice = "a toolkit newer than the driver made this PTX; update the driver, or load a cubin"
+		}
+		return fmt.Errorf("%w: %s", err, strings.TrimSpace(advice+"\n"+unix.ByteSliceToString(log)))
 	}
 	k.owner.kernels[k] = true
 	err := cu.moduleFunc(&k.function, k.module, entry).of("cuModuleGetFunction")

@@ -63,7 +63,7 @@ var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
 	version, _ := load() // a device is open
 	library, err := toolkit.Open("libcupti", version)
 	if err != nil {
-		return nil, errors.New("it is not installed; " + toolkit.Fix)
+		return nil, err
 	}
 	c := &cupti{}
 	c.onCall = purego.NewCallback(func() {})

@@ -80,7 +80,7 @@ func describe(ordinal int) (card, error) {
 		return int(value)
 	}
 	arch := 10*attr(attrMajor) + attr(attrMinor)
-	c.target = device.Target{Arch: fmt.Sprint("sm_", arch), Driver: version}
+	c.target = toolkit.TargetFor(arch, version)
 	c.info = device.Info{
 		API: device.CUDA, Family: "cuda", Name: unix.ByteSliceToString(name[:]), Vendor: "NVIDIA", GPU: true,
 		Driver: strings.TrimSpace(fmt.Sprintf("%s CUDA %d.%d", moduleVersion(), version/1000, version%1000/10)),
@@ -105,8 +105,9 @@ func describe(ordinal int) (card, error) {
 	for dim := range 3 {
 		c.info.MaxBlockDims[dim], c.info.MaxGrid[dim] = attr(attrMaxBlockX+dim), int64(attr(attrMaxGridX+dim))
 	}
-	if c.info.Compiles = toolkit.CanCompile(c.target); !c.info.Compiles {
-		c.info.Notes = []string{"no NVRTC, so only kernels that come as PTX run; " + toolkit.Fix}
+	why := toolkit.CheckCompiler(c.target)
+	if c.info.Compiles = why == nil; why != nil {
+		c.info.Notes = []string{"only kernels that come compiled run: " + why.Error()}
 	}
 	return c, err
 }

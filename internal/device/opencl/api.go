@@ -51,11 +51,17 @@ const (
 	clMapWrite               = 1 << 1
 	clBufferCreateTypeRegion = 0x1220
 
+	clProgramBinarySizes = 0x1165
+	clProgramBinaries    = 0x1166
 	clProgramKernelNames = 0x1168
 	clProgramBuildLog    = 0x1183
 
 	clKernelNumArgs              = 0x1191
 	clKernelArgAddressQualifier  = 0x1196
+	clKernelArgAccessQualifier   = 0x1197
+	clKernelArgName              = 0x119A
+	clKernelArgAccessNone        = 0x11A3
+	clKernelArgTypeConst         = 1 << 0
 	clKernelArgTypeName          = 0x1198
 	clKernelArgTypeQualifier     = 0x1199
 	clKernelArgAddressGlobal     = 0x119B
@@ -98,11 +104,12 @@ type api struct {
 	createPipe       func(context handle, flags uint64, packetSize, packets uint32, properties uintptr, s *status) handle `slot:"124"`
 	releaseMemObject func(memory handle) status                                                                           `slot:"18"`
 
-	createProgramWithSource func(context handle, n uint32, texts **byte, lengths *int64, s *status) handle                 `slot:"26"`
-	buildProgram            func(program handle, n uint32, devices *handle, options string, notify, data uintptr) status   `slot:"30"`
-	getProgramInfo          func(program handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status      `slot:"32"`
-	getProgramBuildInfo     func(program, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status `slot:"33"`
-	releaseProgram          func(program handle) status                                                                    `slot:"29"`
+	createProgramWithSource func(context handle, n uint32, texts **byte, lengths *int64, s *status) handle                         `slot:"26"`
+	createProgramWithBinary func(context handle, n uint32, devices *handle, lengths *int64, images **byte, each, s *status) handle `slot:"27"`
+	buildProgram            func(program handle, n uint32, devices *handle, options string, notify, data uintptr) status           `slot:"30"`
+	getProgramInfo          func(program handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status              `slot:"32"`
+	getProgramBuildInfo     func(program, dev handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status         `slot:"33"`
+	releaseProgram          func(program handle) status                                                                            `slot:"29"`
 
 	createKernel           func(program handle, name string, s *status) handle                                             `slot:"34"`
 	getKernelInfo          func(kernel handle, name uint32, size int64, value unsafe.Pointer, needed *int64) status        `slot:"39"`

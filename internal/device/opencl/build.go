@@ -1,113 +1,236 @@
 package opencl
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
 	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
 )
 
 // A program is a compiled source. Its kernels keep it alive in the runtime.
 type program struct {
 	key    string
 	handle handle
+	types  map[string]typeInfo // that its probe asked about
 }
 
-type kernel struct {
-	owner      *clDevice
-	handle     handle
-	name       string
-	paramCount int
-	params     []device.Param // nil if the runtime does not tell
-
-	claimedBlock int    // CL_KERNEL_WORK_GROUP_SIZE
-	fixedBlock   [3]int // by reqd_work_group_size; zero without it
-	staticShared int64
-	private      int64
+func (d *clDevice) Target() device.Target {
+	return device.Target{Arch: d.info.Name, Tools: d.tools}
 }
 
-func (*clDevice) Target() device.Target { return device.Target{} }
+// programKey is the same for all the kernels of a source.
+func programKey(source device.Source) string {
+	source.Kernel = ""
+	return source.Key()
+}
 
-// Compile leaves the program with the runtime, where the Load that follows finds it.
+// Compile also leaves the program with the runtime, for a Load that follows.
 func (d *clDevice) Compile(source device.Source, _ device.Target) (device.Binary, error) {
-	binary := device.Binary{Source: source, Entry: source.Kernel}
-	k, err := d.Load(binary)
-	if err != nil {
-		return binary, err
+	if d.context == 0 {
+		return device.Binary{}, errClosed
 	}
-	binary.Params, _ = k.Params()
-	return binary, k.Free()
+	if source.Language != device.OpenCLC {
+		return device.Binary{}, fmt.Errorf("building %s: an OpenCL device runs only kernels in OpenCL C", source.Kernel)
+	}
+	defer dl.SaveSignals()()
+	inputs, complete := kernelfile.Outside(source, nil)
+	params, err := d.paramsOf(source)
+	if err != nil {
+		return device.Binary{}, err
+	}
+	binary := device.Binary{
+		Source: source, Entry: source.Kernel, Params: params, Inputs: inputs, Volatile: !complete,
+		Code: kernelfile.CodeDigest(source),
+	}
+	// Other runtimes keep their own cache of builds, and PoCL would compile each kernel
+	// once more, for blocks of any size, to fill a binary.
+	if d.info.Family == icd.IntelCPU {
+		binary.Image, err = d.lastImage()
+		binary.Code = cmp.Or(objectDigest(binary.Image, binary.Entry), binary.Code)
+	}
+	return binary, err
+}
+
+// paramsOf builds a source, and describes its kernel's parameters.
+func (d *clDevice) paramsOf(source device.Source) ([]device.Param, error) {
+	if d.last.key != programKey(source) {
+		if err := d.buildProbed(source); err != nil {
+			return nil, err
+		}
+	}
+	k, err := d.kernelOf(source)
+	if err != nil {
+		return nil, err
+	}
+	params, err := k.readParams()
+	if err := errors.Join(err, k.Free()); err != nil {
+		return nil, err
+	}
+	byValue := slices.DeleteFunc(slices.Clone(params), func(p device.Param) bool { return p.Kind != device.ParamScalar })
+	// The text may not have shown all that has to be known. A pointer's type may have no size.
+	for _, types := range [][]string{unknownTypes(params), unknownTypes(byValue), nil} {
+		known := !slices.ContainsFunc(types, func(name string) bool { _, ok := d.last.types[name]; return !ok })
+		if known && d.last.key != "" {
+			break
+		}
+		if err = d.build(source, types); err == nil {
+			break
+		}
+	}
+	for i := range params {
+		if t := d.last.types[params[i].Elem]; t.size > 0 {
+			kernelfile.SetElem(&params[i], cmp.Or(t.builtin, params[i].Elem), t.size)
+		}
+	}
+	return params, err
+}
+
+// buildProbed builds with a probe of the types that the text shows, if that compiles.
+func (d *clDevice) buildProbed(source device.Source) error {
+	var declared []device.Param
+	for _, declaration := range kernelfile.Declarations(source) {
+		declared = append(declared, declaration.Params...)
+	}
+	if types := unknownTypes(declared); types != nil && d.build(source, types) == nil {
+		return nil
+	}
+	return d.build(source, nil)
 }
 
 func (d *clDevice) Load(binary device.Binary) (device.Kernel, error) {
-	source := binary.Source
 	if d.context == 0 {
 		return nil, errClosed
 	}
-	if source.Language != device.OpenCLC {
-		return nil, fmt.Errorf("building %s: an OpenCL device runs only kernels in OpenCL C", source.Kernel)
-	}
 	defer dl.SaveSignals()()
-	source.Kernel = "" // a program serves all of its kernels
-	if key := source.Key(); d.last.key != key {
-		if err := cmp.Or(d.last.release(d.cl), d.compile(&d.last, source)); err != nil {
-			return nil, fmt.Errorf("compiling %s: %w", source.File, err)
+	source := binary.Source
+	// An image that the runtime refuses is no loss, with the source at hand.
+	if d.last.key != programKey(source) && (len(binary.Image) == 0 || d.loadImage(binary) != nil) {
+		if err := d.buildProbed(source); err != nil { // the same text, for the runtime's own cache
+			return nil, err
 		}
-		d.last.key = key
 	}
-	q := queryOf("clGetProgramInfo", d.cl.getProgramInfo, d.last.handle)
-	if names := strings.FieldsFunc(q.text(clProgramKernelNames), func(r rune) bool { return r == ';' }); !slices.Contains(names, binary.Entry) {
-		return nil, cmp.Or(q.err, device.NoKernel(binary.Entry, source.File, names))
-	}
-	k, err := d.newKernel(binary.Entry)
+	k, err := d.kernelOf(source)
 	if err != nil {
-		return nil, fmt.Errorf("loading %s of %s: %w", binary.Entry, source.File, err)
+		return nil, err
+	}
+	k.params = binary.Params
+	return k, nil
+}
+
+// kernelOf makes a kernel of the last program.
+func (d *clDevice) kernelOf(source device.Source) (*kernel, error) {
+	q := queryOf("clGetProgramInfo", d.cl.getProgramInfo, d.last.handle)
+	names := strings.FieldsFunc(q.text(clProgramKernelNames), func(r rune) bool { return r == ';' })
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == probeKernel }); !slices.Contains(names, source.Kernel) {
+		return nil, cmp.Or(q.err, device.NoKernel(source.Kernel, source.File, names))
+	}
+	k, err := d.newKernel(source.Kernel)
+	if err != nil {
+		return nil, fmt.Errorf("loading %s of %s: %w", source.Kernel, source.File, err)
 	}
 	return k, nil
 }
 
-func (d *clDevice) compile(p *program, source device.Source) error {
+// build makes a source the last program, with a probe of some types.
+func (d *clDevice) build(source device.Source, types []string) error {
 	u, err := newUnit(source)
-	if err != nil {
-		return err
+	if err := cmp.Or(err, d.last.release(d.cl)); err != nil {
+		return fmt.Errorf("compiling %s: %w", source.File, err)
 	}
-	defer u.remove()
-	text := append([]byte(u.text), 0)
+	defer u.Remove()
+	text := append([]byte(u.text+probeText(types)), 0)
 	var pinner runtime.Pinner
 	pinner.Pin(&text[0])
 	defer pinner.Unpin()
 
 	var s status
-	if p.handle = d.cl.createProgramWithSource(d.context, 1, new(&text[0]), nil, &s); s != success {
+	if d.last.handle = d.cl.createProgramWithSource(d.context, 1, new(&text[0]), nil, &s); s != success {
 		return s.of("clCreateProgramWithSource")
-	}
-	build := func(options string) error {
-		return d.cl.buildProgram(p.handle, 1, &d.id, options, 0, 0).of("clBuildProgram")
 	}
 	// Asked to describe the parameters of a kernel that has none, NVIDIA's compiler
 	// writes PTX that its own assembler refuses.
-	if err = build(u.options); err != nil && d.info.Family == icd.NVIDIA {
-		err = build(strings.TrimPrefix(u.options, argInfoOption))
+	if err = d.buildLast(u.options); err != nil && d.info.Family == icd.NVIDIA && types == nil {
+		err = d.buildLast(strings.TrimPrefix(u.options, argInfoOption))
 	}
 	if err != nil {
-		if len(source.Options) > 0 {
-			err = fmt.Errorf("%w, with the options %q", err, source.Options)
-		}
-		q := queryPart("clGetProgramBuildInfo", d.cl.getProgramBuildInfo, p.handle, d.id)
-		if log := q.text(clProgramBuildLog); log != "" {
-			err = fmt.Errorf("%w\n%s", err, u.tidyLog(log))
-		}
-		return errors.Join(err, q.err)
+		q := queryPart("clGetProgramBuildInfo", d.cl.getProgramBuildInfo, d.last.handle, d.id)
+		return errors.Join(buildError(source, err, u.tidyLog(q.text(clProgramBuildLog))), q.err)
 	}
-	return nil
+	if d.last.types, err = d.readProbe(types); err == nil {
+		d.last.key = programKey(source)
+	}
+	return err
+}
+
+var firstError = regexp.MustCompile(`(?m)^.*\berror: .*`)
+
+// buildError puts the log's first error on the first line, where a FAIL line shows it.
+func buildError(source device.Source, err error, log string) error {
+	if len(source.Options) > 0 {
+		err = fmt.Errorf("%w, with the options %q", err, source.Options)
+	}
+	if first := firstError.FindString(log); first != "" {
+		return fmt.Errorf("compiling %s: %s\n%w\n%s", source.File, first, err, log)
+	}
+	return fmt.Errorf("compiling %s: %w\n%s", source.File, err, log)
+}
+
+func (d *clDevice) buildLast(options string) error {
+	return d.cl.buildProgram(d.last.handle, 1, &d.id, options, 0, 0).of("clBuildProgram")
+}
+
+func (d *clDevice) lastImage() ([]byte, error) {
+	q := queryOf("clGetProgramInfo", d.cl.getProgramInfo, d.last.handle)
+	image := make([]byte, property[int64](q, clProgramBinarySizes))
+	if len(image) > 0 {
+		var pinner runtime.Pinner
+		pinner.Pin(&image[0])
+		defer pinner.Unpin()
+		q.read(clProgramBinaries, 8, unsafe.Pointer(new(&image[0])), nil)
+	}
+	return image, q.err
+}
+
+func (d *clDevice) loadImage(binary device.Binary) error {
+	u, err := newUnit(device.Source{Options: binary.Source.Options})
+	if err := cmp.Or(err, d.last.release(d.cl)); err != nil {
+		return err
+	}
+	var pinner runtime.Pinner
+	pinner.Pin(&binary.Image[0])
+	defer pinner.Unpin()
+	var s status
+	d.last.handle = d.cl.createProgramWithBinary(d.context, 1, &d.id, new(int64(len(binary.Image))), new(&binary.Image[0]), nil, &s)
+	if s != success {
+		return s.of("clCreateProgramWithBinary")
+	}
+	return d.buildLast(u.options)
+}
+
+// objectDigest covers the machine code in a binary of Intel's, and not the source's
+// text beside it. It is empty for any other.
+func objectDigest(image []byte, entry string) string {
+	file, err := elf.NewFile(bytes.NewReader(image))
+	if err != nil || file.Section(".ocl.obj") == nil {
+		return ""
+	}
+	object := file.Section(".ocl.obj") // whose type is that of an unused section
+	if object.Offset > uint64(len(image)) || object.Size > uint64(len(image))-object.Offset {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(append([]byte(entry), image[object.Offset:][:object.Size]...)))
 }
 
 func (p *program) release(cl *api) (err error) {
@@ -116,102 +239,4 @@ func (p *program) release(cl *api) (err error) {
 	}
 	*p = program{}
 	return err
-}
-
-func (k *kernel) Free() error {
-	if !k.owner.kernels[k] {
-		return nil
-	}
-	delete(k.owner.kernels, k)
-	return k.owner.cl.releaseKernel(k.handle).of("clReleaseKernel")
-}
-
-func (d *clDevice) newKernel(name string) (*kernel, error) {
-	var s status
-	k := &kernel{owner: d, name: name, handle: d.cl.createKernel(d.last.handle, name, &s)}
-	if s != success {
-		return nil, s.of("clCreateKernel")
-	}
-	d.kernels[k] = true
-	general := queryOf("clGetKernelInfo", d.cl.getKernelInfo, k.handle)
-	k.paramCount = int(property[uint32](general, clKernelNumArgs))
-
-	group := queryPart("clGetKernelWorkGroupInfo", d.cl.getKernelWorkGroupInfo, k.handle, d.id)
-	k.claimedBlock = property[int](group, clKernelWorkGroupSize)
-	k.fixedBlock = property[[3]int](group, clKernelCompileWorkGroupSize)
-	k.staticShared = property[int64](group, clKernelLocalMemSize) // later, it counts the arguments too
-	k.private = property[int64](group, clKernelPrivateMemSize)
-
-	if err := errors.Join(general.err, group.err, k.readParams()); err != nil {
-		return nil, errors.Join(err, k.Free())
-	}
-	return k, nil
-}
-
-func (k *kernel) readParams() error {
-	params := make([]device.Param, k.paramCount)
-	for i := range params {
-		q := queryPart("clGetKernelArgInfo", k.owner.cl.getKernelArgInfo, k.handle, uint32(i))
-		space := property[uint32](q, clKernelArgAddressQualifier)
-		qualifiers := property[uint64](q, clKernelArgTypeQualifier)
-		p := device.Param{Type: q.text(clKernelArgTypeName)}
-		switch {
-		case errors.Is(q.err, argInfoNotAvailable):
-			return nil
-		case q.err != nil:
-			return q.err
-		case qualifiers&clKernelArgTypePipe != 0:
-			p.Kind, p.Type = device.ParamPipe, "pipe "+p.Type
-		case space == clKernelArgAddressLocal:
-			p.Kind = device.ParamShared
-		case space == clKernelArgAddressGlobal || space == clKernelArgAddressConstant:
-			p.Kind = device.ParamBuffer
-		default:
-			p.Kind, p.Size = device.ParamScalar, scalarSize(p.Type)
-		}
-		params[i] = p
-	}
-	k.params = params
-	return nil
-}
-
-var (
-	builtinType  = regexp.MustCompile(`^(?:u|unsigned )?([a-z]+)(2|3|4|8|16)?$`)
-	elementSizes = map[string]int{"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
-)
-
-// scalarSize returns the bytes of a built-in type, and 0 for a user's own.
-func scalarSize(typeName string) int {
-	m := builtinType.FindStringSubmatch(typeName)
-	if m == nil {
-		return 0
-	}
-	width, _ := strconv.Atoi(cmp.Or(m[2], "1"))
-	if width == 3 { // laid out as four
-		width = 4
-	}
-	return elementSizes[m[1]] * width
-}
-
-func (k *kernel) Params() ([]device.Param, bool) { return k.params, k.params != nil }
-
-func (k *kernel) Usage(_ int, shared int64) (device.Usage, error) {
-	usage := device.Usage{MaxBlock: k.maxBlock(), FixedBlock: k.fixedBlock, Registers: -1, Shared: k.staticShared + shared, Spilled: -1, Occupancy: -1}
-	if k.owner.info.GPU { // a CPU runtime answers with a constant, or its stack's size
-		usage.Spilled = k.private
-	}
-	return usage, nil
-}
-
-func (k *kernel) maxBlock() int {
-	switch {
-	case k.fixedBlock[0] != 0:
-		return k.fixedBlock[0] * k.fixedBlock[1] * k.fixedBlock[2]
-	case k.owner.info.Family == icd.NVIDIA:
-		// It claims 256 for any kernel, and runs as many as the registers allow.
-		// A launch that needs too many of those is skipped when it is refused.
-		return k.owner.info.MaxBlock
-	default:
-		return k.claimedBlock
-	}
 }

@@ -162,6 +162,8 @@ func checkDevice(t *testing.T, open opener) {
 		{"PipeWraps", checkPipeWraps},
 		{"ParamKinds", checkParamKinds},
 		{"WrongArguments", checkWrongArguments},
+		{"HiddenTypes", checkHiddenTypes},
+		{"Binary", checkBinary},
 		{"Limits", checkLimits},
 		{"ProgramCache", checkProgramCache},
 		{"HeaderPaths", checkHeaderPaths},

@@ -12,10 +12,14 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
 	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
+	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
 var errClosed = errors.New("the device is closed")
@@ -28,6 +32,7 @@ type clDevice struct {
 	context handle   // 0 once closed
 	queues  []handle // one for each lane used so far
 
+	tools       string  // as in device.Target
 	last        program // the latest that was built
 	kernels     map[*kernel]bool
 	fillKernel  device.Kernel // built on first use
@@ -52,6 +57,7 @@ func Open(rt icd.Runtime, index int) (device.Device, error) {
 	d := &clDevice{
 		cl:          f.platform.cl,
 		id:          f.id,
+		tools:       describeTools(rt, f.info),
 		info:        f.info,
 		kernels:     map[*kernel]bool{},
 		allocations: map[*allocation]struct{}{},
@@ -63,6 +69,14 @@ func Open(rt icd.Runtime, index int) (device.Device, error) {
 	}
 	return d, nil
 }
+
+// describeTools includes the variables by which runtimes take compiler settings.
+func describeTools(rt icd.Runtime, info device.Info) string {
+	settings := slices.DeleteFunc(os.Environ(), func(v string) bool { return !runtimeVariable.MatchString(v) })
+	return fmt.Sprintln(machine.FileStamp(rt.Library), info.Driver, machine.CPUFeatures(), slices.Sorted(slices.Values(settings)))
+}
+
+var runtimeVariable = regexp.MustCompile(`^(CL_CONFIG_|VOLCANO_|POCL_|OCLGRIND_|AMD_OCL_|RUSTICL_|CPATH=)`)
 
 func (d *clDevice) open(platform handle) error {
 	createContext := func() error {

@@ -161,7 +161,7 @@ func checkParamKinds(f devicetest.Fixture) {
 		{Kind: device.ParamShared},
 		{Kind: device.ParamScalar, Size: 4},
 		{Kind: device.ParamScalar, Size: 16},
-		{Kind: device.ParamScalar},
+		{Kind: device.ParamScalar, Size: 12},
 	}
 	got, ok := kernel.Params()
 	if !ok || !slices.EqualFunc(got, want, func(g, w device.Param) bool { return g.Kind == w.Kind && g.Size == w.Size && g.Type != "" }) {
@@ -191,6 +191,61 @@ func checkWrongArguments(f devicetest.Fixture) {
 	expectError(f, err, "lane -1")
 }
 
+// checkHiddenTypes looks behind typedefs, with the kernel declared in the open and by a
+// macro, which the text does not show.
+func checkHiddenTypes(f devicetest.Fixture) {
+	const params = "(const global real *x, real a, index n, pair p, float3 v, global struct hidden *h)"
+	const types = "typedef float real; typedef short index; typedef struct { char c; long l; } pair; struct hidden;\n"
+	for _, text := range []string{
+		types + "kernel void k" + params + " {}",
+		types + "#define PARAMS " + params + "\n#define DECLARE(name) kernel void name PARAMS {}\nDECLARE(k)",
+	} {
+		params, _ := f.Build(sourceOf("k", text)).Params()
+		var got []string
+		for _, p := range params[1:] {
+			got = append(got, fmt.Sprint(p.Name, " ", p.Elem, " ", p.Size))
+		}
+		if want := "a float 4, n short 2, p pair 16, v float3 16, h struct hidden 0"; strings.Join(got, ", ") != want || !params[0].Const {
+			f.Errorf("got %q and first %+v, want %s", got, params[0], want)
+		}
+	}
+	args := everyKindArgs(f)
+	args[5] = devicetest.Scalar(int32(1))
+	expectError(f, try(f, devicetest.Launch(f.Build(sourceOf("kinds", everyKind)), 1, 1, args...)), "argument 6", "12 bytes (triple t)")
+
+	image := f.Build(sourceOf("k", "kernel void k(read_only image2d_t picture) {}"))
+	expectError(f, try(f, devicetest.Launch(image, 1, 1, f.Alloc(1))), "argument 1", "image2d_t picture")
+}
+
+// checkBinary loads what was compiled earlier, and compares the digests of code.
+func checkBinary(f devicetest.Fixture) {
+	compile := func(options ...string) device.Binary {
+		binary, err := f.Device.Compile(sourceOf("k", "kernel void k(global int *x) { *x = USED; }", options...), f.Device.Target())
+		if err != nil {
+			f.Fatal(err)
+		}
+		return binary
+	}
+	first, same, other := compile("-DUSED=1", "-DUNUSED=1"), compile("-DUSED=1", "-DUNUSED=2"), compile("-DUSED=2", "-DUNUSED=1")
+	if first.Code != same.Code || first.Code == other.Code {
+		f.Errorf("the digests are %s, %s with an unused macro changed, and %s with a used one", first.Code, same.Code, other.Code)
+	}
+	if len(first.Image) > 0 {
+		first.Source.Text = "not to be compiled"
+	}
+	kernel, err := f.Device.Load(first)
+	if err != nil {
+		f.Fatal(err)
+	}
+	out := f.Alloc(1)
+	f.Do(devicetest.Launch(kernel, 1, 1, out))
+	f.Expect(out, []int32{1})
+	if err := kernel.Free(); err != nil {
+		f.Error(err)
+	}
+	expectError(f, try(f, devicetest.Launch(kernel, 1, 1, out)), "not loaded")
+}
+
 func checkLimits(f devicetest.Fixture) {
 	args := everyKindArgs(f)
 	args[2] = device.Shared(f.Device.Info().MaxShared + 1)
@@ -206,9 +261,9 @@ func checkLimits(f devicetest.Fixture) {
 func checkProgramCache(f devicetest.Fixture) {
 	const text = "\ufeffkernel void a(global int *x) { *x = 1; }\r\nkernel void b(global int *x) { *x = 2; }"
 	a := f.Build(sourceOf("a", text))
-	first := f.Device.(*clDevice).last
+	first := f.Device.(*clDevice).last.handle
 	b := f.Build(sourceOf("b", text))
-	if second := f.Device.(*clDevice).last; first != second {
+	if second := f.Device.(*clDevice).last.handle; first != second {
 		f.Errorf("two kernels of one source made the programs %v and %v", first, second)
 	}
 	f.Build(sourceOf("kinds", everyKind)) // the kernels outlive their program's place

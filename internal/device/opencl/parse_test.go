@@ -1,25 +1,11 @@
 package opencl
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 )
-
-func TestScalarSize(t *testing.T) {
-	for name, want := range map[string]int{
-		"char": 1, "ushort": 2, "unsigned int": 4, "ulong": 8, "float3": 16, "double16": 128,
-		"real": 0, "int5": 0, "struct point": 0,
-	} {
-		if got := scalarSize(name); got != want {
-			t.Errorf("%s has %d bytes, want %d", name, got, want)
-		}
-	}
-}
 
 func TestCheckTimestamps(t *testing.T) {
 	for _, c := range []struct {
@@ -49,7 +35,7 @@ func TestShiftKeepsTheDurationAndOrdersTheStages(t *testing.T) {
 }
 
 func TestOptions(t *testing.T) {
-	u, err := newUnit(sourceOf("k", "text", "-DA", "-D B=unsigned int", "-DC=", "-I/my headers", "-I/plain", "-cl-std=CL2.0"))
+	u, err := newUnit(sourceOf("k", "text", "-DA", "-DB=unsigned int", "-DC=", "-I/my headers", "-I/plain", "-cl-std=CL2.0"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,57 +45,21 @@ func TestOptions(t *testing.T) {
 	if want := `-cl-kernel-arg-info -I "/my headers" -I/plain -cl-std=CL2.0`; u.options != want {
 		t.Errorf("the options are %q, want %q", u.options, want)
 	}
-	_, err = newUnit(sourceOf("k", "text", "-DA=1\n2"))
-	expectError(t, err, "one line")
 }
 
 func TestTidyLog(t *testing.T) {
-	plain, stored := unit{file: "k/a.cl", defines: 2}, unit{file: "k/a.cl", defines: 2, folder: "/c d/1"}
+	plain := unit{file: "k/a.cl", defines: 2}
 	for _, c := range []struct {
 		unit      unit
 		log, want string
 	}{
 		{plain, "<kernel>:10:5: error\n<kernel>:2:9: note", "k/a.cl:7:5: error\n<options>:2:9: note"},
 		{plain, "k/a.cl:7:5: error", "k/a.cl:7:5: error"},
-		{stored, "In file included from /c d/1/" + mainName + ":2:\n/c d/1/b.h:3:1: error", "In file included from k/a.cl:1:\nk/b.h:3:1: error"},
 	} {
 		if got := c.unit.tidyLog(c.log); got != c.want {
 			t.Errorf("%q became %q, want %q", c.log, got, c.want)
 		}
 	}
-}
-
-func TestStoredHeaders(t *testing.T) {
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CACHE_HOME", "")
-	t.Setenv("TMPDIR", t.TempDir())
-	store := func(name, text string) (unit, error) {
-		source := sourceOf("k", `#include "a.h"`)
-		source.Headers = map[string]string{name: text}
-		return newUnit(source)
-	}
-	mustStore := func(text string) unit {
-		t.Helper()
-		u, err := store("a.h", text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got, err := os.ReadFile(filepath.Join(u.folder, "a.h")); err != nil || string(got) != text || !strings.Contains(u.text, u.folder) {
-			t.Fatalf("%+v has the header %q (%v), want %q", u, got, err, text)
-		}
-		return u
-	}
-	first, same, changed := mustStore("1"), mustStore("1"), mustStore("2")
-	if same.text != first.text || changed.text == first.text {
-		t.Errorf("a program's text must change with its headers, and only then: %q, %q, %q", first.text, same.text, changed.text)
-	}
-	if err := os.WriteFile(filepath.Join(first.folder, "a.h"), []byte("damaged"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	mustStore("1")
-
-	_, err := store("/a.h", "1")
-	expectError(t, err, "/a.h")
 }
 
 func TestStatusNames(t *testing.T) {

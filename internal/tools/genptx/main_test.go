@@ -13,7 +13,7 @@ import (
 
 // TestEveryKernel compiles each .cu of the module, and holds any .ptx beside it to the result.
 func TestEveryKernel(t *testing.T) {
-	if os.Getenv(toolkit.CompilerVariable) == "" {
+	if os.Getenv(toolkit.NVRTCVariable) == "" {
 		devicetest.Absent(t, "nvrtc", "no pinned NVRTC: run the tests under scripts/with.sh nvrtc")
 	}
 	var shipped int

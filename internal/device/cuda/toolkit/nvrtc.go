@@ -1,12 +1,13 @@
 package toolkit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path"
-	"slices"
-	"strconv"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -19,7 +20,12 @@ import (
 // A handle is an nvrtcProgram.
 type handle = uintptr
 
+// nvrtc compiles device code alone, within this process.
 type nvrtc struct {
+	version
+	path string
+
+	getVersion  func(major, minor *int32) int32                                                    `c:"nvrtcVersion"`
 	errorString func(r int32) string                                                               `c:"nvrtcGetErrorString"`
 	archCount   func(count *int32) int32                                                           `c:"nvrtcGetNumSupportedArchs"`
 	archs       func(archs *int32) int32                                                           `c:"nvrtcGetSupportedArchs"`
@@ -37,22 +43,38 @@ type nvrtc struct {
 	cubin     func(program handle, into *byte) int32  `c:"nvrtcGetCUBIN"`
 }
 
-// CompilerVariable names an NVRTC library to use in place of the toolkit's.
-const CompilerVariable = "KERNMETER_NVRTC"
-
-// openNVRTC loads the NVRTC that [CompilerVariable] names, or else the toolkit's.
-func openNVRTC(driver int) (*nvrtc, error) {
-	open := func() (*dl.Library, error) { return Open("libnvrtc", driver) }
-	if path := os.Getenv(CompilerVariable); path != "" {
-		open = func() (*dl.Library, error) { return dl.Open(path) }
-	}
-	library, err := open()
+var openNVRTC = remembered(func(path string) (*nvrtc, error) {
+	library, err := dl.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	c := &nvrtc{}
-	return c, library.BindAll(c)
-}
+	if err := library.BindAll(c); err != nil {
+		return nil, err
+	}
+	var major, minor, count int32
+	if err := cmp.Or(c.check("nvrtcVersion", c.getVersion(&major, &minor)), c.check("nvrtcGetNumSupportedArchs", c.archCount(&count))); err != nil {
+		return nil, err
+	}
+	c.version = version{name: "NVRTC", major: int(major), minor: int(minor)}
+	if filepath.IsAbs(path) {
+		// It loads this by name, which the loader may not find beside it.
+		_, _ = dl.Open(filepath.Join(filepath.Dir(path), fmt.Sprintf("libnvrtc-builtins.so.%d.%d", major, minor)))
+		file, _ := filepath.EvalSymlinks(path) // libnvrtc.so.13.0.88
+		if _, patch, ok := strings.Cut(filepath.Base(file), fmt.Sprintf(".so.%d.%d.", major, minor)); ok {
+			c.patch = "." + patch
+		}
+	}
+	known := make([]int32, max(count, 1))
+	err = c.check("nvrtcGetSupportedArchs", c.archs(&known[0]))
+	for _, capability := range known {
+		c.capabilities = append(c.capabilities, int(capability))
+	}
+	c.path = path
+	return c, err
+})
+
+func (c *nvrtc) about() version { return c.version }
 
 func (c *nvrtc) check(call string, r int32) error {
 	if r == 0 {
@@ -61,93 +83,78 @@ func (c *nvrtc) check(call string, r int32) error {
 	return fmt.Errorf("%s: %s", call, c.errorString(r))
 }
 
-// target returns the architecture to compile for. Machine code loads on any
-// driver of the compiler's major version, where its PTX may be too new; only a
-// card that the compiler does not know gets PTX.
-func (c *nvrtc) target(arch string) (string, error) {
-	var count int32
-	if err := c.check("nvrtcGetNumSupportedArchs", c.archCount(&count)); err != nil {
-		return "", err
-	}
-	known := make([]int32, count)
-	if err := c.check("nvrtcGetSupportedArchs", c.archs(&known[0])); err != nil {
-		return "", err
-	}
-	number, _ := strconv.Atoi(strings.TrimPrefix(arch, "sm_")) // 0 for a virtual one
-	if newest := int(slices.Max(known)); number > newest {
-		return fmt.Sprintf("compute_%d", newest), nil
-	}
-	return arch, nil
+// retries are options to add where a log shows that they may help. Neither can be the
+// rule, since a source that is written for NVRTC defines such names in its own way.
+var retries = []struct {
+	log    *regexp.Regexp
+	option string
+}{
+	{regexp.MustCompile(`is undefined|must be a class or namespace|"std" has no member`), "--pre-include=" + prelude},
+	{regexp.MustCompile(`int64_t|intptr_t|intmax_t|"ulong"`), "-DKERNMETER_LONG_LONG"},
 }
 
-// build returns a source's PTX, and its machine code unless arch is virtual. With no
-// source.Kernel it compiles what the file instantiates itself.
-func (c *nvrtc) build(source device.Source, arch string) (ptx string, binary device.Binary, err error) {
-	if arch, err = c.target(arch); err != nil {
-		return "", binary, err
-	}
-	options := slices.Concat(source.Options, toolkitIncludes())
-	if !slices.ContainsFunc(options, func(o string) bool {
-		return strings.HasPrefix(o, "-arch") || strings.HasPrefix(o, "--gpu-architecture")
-	}) {
-		options = append(options, "-arch="+arch)
-	}
-	folder, remove, err := kernelfile.Store(source.Headers)
+func (c *nvrtc) build(source device.Source, arch, kernel string) (product, error) {
+	stored, err := kernelfile.Store(source)
 	if err != nil {
-		return "", binary, err
+		return product{}, err
 	}
-	defer remove()
-	if folder != "" {
-		options = slices.Insert(options, 0, "-I"+folder)
+	defer stored.Remove()
+	includes := includeFolders(c.path)
+	inputs, complete := kernelfile.Outside(source, includes)
+
+	options := []string{"-arch=" + arch}
+	for _, folder := range stored.Folders {
+		options = append(options, "-I"+folder)
 	}
-	var names, texts []string
+	options = append(options, source.Options...)
+	for _, folder := range includes {
+		options = append(options, "-I"+folder)
+	}
+	text, names := withProbe(lineOne(source)+stored.Text, kernel, options)
+	name := path.Join(os.DevNull, path.Base(source.File)) // in no folder, since NVRTC looks for headers beside it
+	made, log, err := c.run(name, text, names, options)
+	for _, retry := range retries {
+		if err != nil && retry.log.MatchString(log) && !needsNVCC.MatchString(firstLine(explain("", log))) {
+			options = append(options, retry.option)
+			made, log, err = c.run(name, text, names, options)
+		}
+	}
+	if err != nil {
+		return made, explain(fmt.Sprintf("compiling %s with %v", source.File, c.version), cmp.Or(stored.Tidy(log), err.Error()))
+	}
+	made.inputs, made.volatile = inputs, !complete
+	return made, nil
+}
+
+// run compiles once. Names are as [withProbe] gives them.
+func (c *nvrtc) run(name, text string, names, options []string) (made product, log string, err error) {
+	var headers, texts []string
 	for name, text := range standardHeaders {
-		names, texts = append(names, name), append(texts, text)
+		headers, texts = append(headers, name), append(texts, text)
 	}
 	var program handle
-	if err := c.check("nvrtcCreateProgram", c.create(&program, source.Text, source.File, int32(len(names)), cStrings(texts), cStrings(names))); err != nil {
-		return "", binary, err
+	if err := c.check("nvrtcCreateProgram", c.create(&program, text, name, int32(len(headers)), cStrings(texts), cStrings(headers))); err != nil {
+		return made, "", err
 	}
 	defer func() { err = errors.Join(err, c.check("nvrtcDestroyProgram", c.destroy(&program))) }()
-	if source.Kernel != "" {
-		if err := c.check("nvrtcAddNameExpression", c.addName(program, source.Kernel)); err != nil {
-			return "", binary, err
+	for _, name := range names {
+		if err := c.check("nvrtcAddNameExpression", c.addName(program, name)); err != nil {
+			return made, "", err
 		}
 	}
-	if err := c.check("compiling "+source.File, c.compile(program, int32(len(options)), cStrings(options))); err != nil {
+	if err := c.check("nvrtcCompileProgram", c.compile(program, int32(len(options)), cStrings(options))); err != nil {
 		log, logErr := c.fetch(program, c.logSize, c.log)
-		text := strings.TrimSpace(unix.ByteSliceToString(log))
-		if folder != "" {
-			dir, _ := path.Split(source.File)
-			text = strings.ReplaceAll(text, folder+"/", dir)
-		}
-		return "", binary, errors.Join(Explain(err, text), logErr)
+		return made, unix.ByteSliceToString(log), errors.Join(err, logErr)
 	}
-	return c.products(program, source)
-}
-
-// Explain puts the log's first error on the first line, where a FAIL line shows it.
-func Explain(err error, log string) error {
-	for line := range strings.Lines(log) {
-		// NVRTC looks the kernel's name up in a file of its own, after the user's.
-		if strings.HasPrefix(line, "__nv_name_map") && (strings.Contains(line, "is undefined") || strings.Contains(line, "has no member")) {
-			return device.ErrNoKernel
-		}
-		if strings.Contains(line, "error") {
-			return fmt.Errorf("%w: %s\n%s", err, strings.TrimSpace(line), log)
-		}
-	}
-	return fmt.Errorf("%w\n%s", err, log)
-}
-
-func (c *nvrtc) products(program handle, source device.Source) (string, device.Binary, error) {
 	ptx, ptxErr := c.fetch(program, c.ptxSize, c.ptx)
-	cubin, err := c.fetch(program, c.cubinSize, c.cubin)
-	var entry *byte
-	if source.Kernel != "" && err == nil {
-		err = c.check("nvrtcGetLoweredName", c.loweredName(program, source.Kernel, &entry))
+	made.ptx = unix.ByteSliceToString(ptx)
+	made.cubin, err = c.fetch(program, c.cubinSize, c.cubin)
+	for i, name := range names {
+		var lowered *byte
+		err = errors.Join(err, c.check("nvrtcGetLoweredName", c.loweredName(program, name, &lowered)))
+		*[]*string{&made.entry, &made.signature}[i] = unix.BytePtrToString(lowered)
 	}
-	return unix.ByteSliceToString(ptx), device.Binary{Image: cubin, Entry: unix.BytePtrToString(entry)}, errors.Join(ptxErr, err)
+	return made, "", errors.Join(ptxErr, err)
 }
 
 func (c *nvrtc) fetch(program handle, sizeOf func(handle, *int64) int32, get func(handle, *byte) int32) ([]byte, error) {

@@ -2,8 +2,8 @@ package toolkit
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,30 +16,21 @@ var (
 	ptxParam   = regexp.MustCompile(`\.([bsuf])(\d+)\s[^\[]*(?:\[(\d+)\])?`)
 )
 
-// findEntry returns a kernel's name in PTX and its parameters. The driver tells
-// their sizes only from CUDA 12.4 on, and never their types. A plain name also finds
-// the one function that C++ mangled it into.
-func findEntry(ptx, name string) (string, []device.Param, error) {
-	var found [][]string
-	for _, entry := range ptxEntry.FindAllStringSubmatch(ptxComment.ReplaceAllString(ptx, ""), -1) {
-		if entry[1] == name {
-			found = [][]string{entry}
-			break
+// ptxEntries lists the kernels in PTX. The driver tells the sizes of their parameters
+// only from CUDA 12.4 on, and never their types.
+func ptxEntries(ptx string) (entries []entry) {
+	for _, match := range ptxEntry.FindAllStringSubmatch(ptxComment.ReplaceAllString(ptx, ""), -1) {
+		e := entry{name: match[1], params: []device.Param{}}
+		for declaration := range strings.SplitSeq(match[2], ",") {
+			if param := ptxParam.FindStringSubmatch(declaration); param != nil {
+				e.params = append(e.params, parseParam(param[1], param[2], param[3]))
+			}
 		}
-		if strings.HasPrefix(entry[1], fmt.Sprintf("_Z%d%s", len(name), name)) {
-			found = append(found, entry)
-		}
-	}
-	if len(found) != 1 {
-		return "", nil, device.ErrNoKernel
-	}
-	params := []device.Param{}
-	for declaration := range strings.SplitSeq(found[0][2], ",") {
-		if match := ptxParam.FindStringSubmatch(declaration); match != nil {
-			params = append(params, parseParam(match[1], match[2], match[3]))
+		if !slices.ContainsFunc(entries, func(earlier entry) bool { return earlier.name == e.name }) { // its prototype
+			entries = append(entries, e)
 		}
 	}
-	return found[0][1], params, nil
+	return entries
 }
 
 func parseParam(class, bitsText, countText string) device.Param {

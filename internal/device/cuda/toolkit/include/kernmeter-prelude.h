@@ -1,0 +1,4 @@
+#include <stdint.h>
+#include <stdlib.h>
+#include <limits.h>
+#include <math.h>
