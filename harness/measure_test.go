@@ -41,7 +41,7 @@ func (m hostMeter) measure(cold bool, describe func(Point) Case) (measure.Sample
 	if err != nil {
 		return measure.Sample{}, err
 	}
-	return m.Measure(c)
+	return m.Measure(c, "")
 }
 
 // single launches a Go kernel once, as one block.
@@ -70,7 +70,7 @@ func TestWrongKernelsFail(t *testing.T) {
 		want string
 	}{
 		"right":            {single(sets(1, 2), Out([]float32{1, 2})), ""},
-		"wrong":            {single(sets(1, 3, 4), Out([]float32{1, 2, 2})), "out[1] = 3, want 2; 2 of 3 differ"},
+		"wrong":            {single(sets(1, 3, 4), Out([]float32{1, 2, 2})), "out[1] = 3, want 2; 2 of 3 differ; the worst error is 2, at out[2] = 4, want 2"},
 		"never written":    {single(sets(1), Out([]float32{1, 2})), "want 2 (never written); 1 of 2 differ"},
 		"within":           {single(sets(0.009, 101), Out([]float32{0, 100}).Within(0.01)), ""},
 		"not within":       {single(sets(0.011), Out([]float32{0}).Within(0.01)), "want 0 within 0.01 + 0.01 × |want|"},
@@ -83,7 +83,7 @@ func TestWrongKernelsFail(t *testing.T) {
 		"by a function":    {single(sets(1), Blank[float32](1).Check(func([]float32) error { return errors.New("no") })), "out: no"},
 		"only part":        {single(func(_ Blocks, out []int8) { out[1] = 7 }, Out([]int8{0, 7, 0}).Only(odd)), ""},
 		"past its part":    {single(sets(0, 7), Out([]float32{0, 7}).Only(odd)), "out[0] = 0, but Only says"},
-		"equal to poison":  {single(func(Blocks, []uint8) {}, Out([]uint8{0xEF})), "out[0] = 16, want 239 (never written); 1 of 1 differ; an earlier launch passed"},
+		"equal to poison":  {single(func(Blocks, []uint8) {}, Out([]uint8{0xEF})), "out[0] = 255, want 239 (never written); 1 of 1 differ; the worst error is 16, at out[0]; an earlier launch passed"},
 		"last bit of long": {single(func(_ Blocks, out []int64) { out[0] = 1<<60 + 1 }, Out([]int64{1 << 60})), "1 of 1 differ"},
 		"half":             {single(func(_ Blocks, out []Float16) { out[0] = ToFloat16(1.5) }, Out([]Float16{ToFloat16(1)}).Within(0.1)), "out[0] = 1.5, want 1"},
 		"writes an input": {

@@ -63,7 +63,7 @@ func (c *Console) Write(r record.Record) error {
 		if c.style.Verbose {
 			text = c.style.Frame(r.Name.Full, record.CommentText("note", r.Name.Full+": skipped: "+r.Reason), "SKIP")
 		}
-	case record.Warning:
+	case record.Warning, record.TimerMethod:
 		if !c.style.Verbose {
 			return nil
 		}

@@ -77,6 +77,15 @@ func (s Source) Key() string {
 	return fmt.Sprintf("%s %q %q %q %q", s.Digest(), s.File, s.Kernel, s.Options, s.Include)
 }
 
+// Distinct returns a source of the same code that shares no variables with s, or with one
+// of another number. OpenCL runtimes share them between programs that are built alike.
+func (s Source) Distinct(number uint64) Source {
+	if s.Language == OpenCLC {
+		s.Options = append(slices.Clip(s.Options), fmt.Sprint("-DKERNMETER_COPY=", number))
+	}
+	return s
+}
+
 // A HostFunc binds a Go kernel to one launch's arguments, outside the timed
 // part. Each of args is a buffer's or a scalar's bytes. The result runs the
 // blocks from first up to end, numbered with x varying fastest; it is called

@@ -27,6 +27,7 @@ type arena struct {
 	rotation
 	content     string // what the slots were filled with; empty if they need filling again
 	cursor      int
+	used        int          // how many slots before the cursor the point has used since they were filled
 	allocations []allocation // one for each array of the case
 }
 
@@ -118,7 +119,7 @@ func (a *arena) release() (err error) {
 // advance returns the slot for the next op, and moves the cursor.
 func (a *arena) advance() int {
 	slot := a.cursor % a.slots
-	a.cursor = slot + 1
+	a.cursor, a.used = slot+1, min(a.used+1, a.slots)
 	return slot
 }
 
@@ -158,7 +159,7 @@ func (m *Meter) reserve(c workload.Case) (err error) {
 	allocations := each(c.Arrays, func(array *workload.Array) allocation { return newAllocation(c, array, m.info) })
 	for _, r := range m.rotations(c, allocations) {
 		if err = m.checkRoom(allocations, r.slots); err != nil { // then free what earlier points left
-			err = cmp.Or(m.arena.release(), m.uploads.evict(0), m.checkRoom(allocations, r.slots))
+			err = cmp.Or(m.arena.release(), m.uploads.evict(0), free(&m.accepted), m.checkRoom(allocations, r.slots))
 		}
 		if err == nil {
 			return m.allocate(allocations, r)
@@ -179,7 +180,7 @@ func (m *Meter) reusable(i int, a allocation, slots int) bool {
 
 // checkRoom skips the point unless what it needs, beyond what is held already, is free.
 func (m *Meter) checkRoom(allocations []allocation, slots int) (err error) {
-	var need, free workload.MemorySize
+	var need, room workload.MemorySize
 	var readBack int64
 	for i, a := range allocations {
 		if a.Location != workload.Pageable {
@@ -195,22 +196,23 @@ func (m *Meter) checkRoom(allocations []allocation, slots int) (err error) {
 		if a.Location != workload.OnDevice {
 			continue
 		}
-		for _, data := range []workload.Data{a.Initial, a.Want} {
-			if data.Bytes != nil && m.uploads.index(data) < 0 {
-				need.Device += a.Size()
-			}
+		if a.Initial.Bytes != nil && m.uploads.index(a.Initial) < 0 {
+			need.Device += a.Size()
+		}
+		if a.Role != workload.Input && comparesOnDevice(a.Array) && m.uploads.index(a.Want) < 0 {
+			need.Device += a.Size()
 		}
 		if a.Verified() && !comparesOnDevice(a.Array) {
 			readBack = max(readBack, a.Size()-int64(cap(m.staging)))
 		}
 	}
 	if need.Host += readBack; need.Device > 0 || need.Host > 0 {
-		if free.Device, err = m.device.Available(); err != nil {
+		if room.Device, err = m.device.Available(); err != nil {
 			return err
 		}
-		free.Host = machine.AvailableMemory()
+		room.Host = machine.AvailableMemory()
 	}
-	return need.Check(m.info, free)
+	return need.Check(m.info, room)
 }
 
 func (m *Meter) allocate(allocations []allocation, r rotation) error {

@@ -41,9 +41,9 @@ func describeContent(c workload.Case) string {
 // they will be used, as if a rotation had just ended.
 func (m *Meter) fillArena(c *builtCase) {
 	a := &m.arena
-	a.cursor = 0
+	a.cursor, a.used = 0, 0
 	last := a.slots - 1
-	m.do(append(m.load(last, workload.Input, workload.InPlace, workload.State), a.poison(last, firstPoison)...)...)
+	m.do(slices.Concat(m.load(last, workload.Input, workload.InPlace, workload.State), a.guard(last, firstPoison), a.poison(last, 0))...)
 	if a.slots == 1 {
 		return // a single slot is reset before each op
 	}
@@ -66,30 +66,41 @@ func (m *Meter) fillArena(c *builtCase) {
 	m.do(items...)
 }
 
-// load returns the commands that give a slot's arrays of these roles their initial
-// content. Those on the host need none, and are copied at once.
+// load returns the commands that give a slot's arrays of these roles their initial content.
 func (m *Meter) load(slot int, roles ...workload.Role) (items []device.QueueItem) {
 	for _, a := range m.arena.allocations {
-		if a.Initial.Bytes == nil || !slices.Contains(roles, a.Role) {
-			continue
-		}
-		if dst, ok := hostBytes(a.data(slot)); ok {
-			raw.Copy(dst, a.Initial.Bytes)
-		} else {
-			items = append(items, copyItem(a.data(slot), m.uploaded(a.Initial)))
+		if a.Initial.Bytes != nil && slices.Contains(roles, a.Role) {
+			items = append(items, m.loadPart(a.data(slot), a.Initial, 0)...)
 		}
 	}
 	return items
 }
 
-// poison returns the commands that fill a slot's outputs and guard bands.
-func (a *arena) poison(slot int, poison uint32) (items []device.QueueItem) {
+// loadPart returns the commands that fill a region with data from offset on. One on the
+// host needs none, and is filled at once.
+func (m *Meter) loadPart(region device.Region, data workload.Data, offset int64) []device.QueueItem {
+	if dst, ok := hostBytes(region); ok {
+		raw.Copy(dst, data.Bytes[offset:][:region.Size])
+		return nil
+	}
+	return []device.QueueItem{copyItem(region, within(m.uploaded(data), offset, region.Size))}
+}
+
+// poison returns the commands that fill a slot's outputs with their poisons of this number.
+func (a *arena) poison(slot, number int) (items []device.QueueItem) {
+	for _, each := range a.allocations {
+		if each.Role == workload.Output {
+			items = append(items, fill(each.data(slot), poisonOf(each.Array, number))...)
+		}
+	}
+	return items
+}
+
+// guard returns the commands that fill a slot's guard bands with words made from seed.
+func (a *arena) guard(slot int, seed uint32) (items []device.QueueItem) {
 	for i, each := range a.allocations {
 		for _, band := range each.guards(slot) {
-			items = append(items, fill(band, guardWord(i, poison))...)
-		}
-		if each.Role == workload.Output {
-			items = append(items, fill(each.data(slot), poison)...)
+			items = append(items, fill(band, guardWord(i, seed))...)
 		}
 	}
 	return items

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -21,12 +22,16 @@ type Meter struct {
 	kernels   map[string]builtKernel
 	uploads   uploadCache
 	arena     arena
-	verdict   device.Region     // where the compare kernel answers
+	verdicts  device.Region     // where the compare kernel answers
+	accepted  device.Region     // holds copies of outputs that passed
 	pinned    device.HostBuffer // what large uploads pass through
 	staging   []byte            // where buffers are read back to
 	copyRate  float64           // bytes per second; measured when a profile first needs it
 	coreMHz   int               // at the last reading
 	corrupted bool
+	lastEnd   time.Time // of the last point, or when the meter was made
+	// slowStarts holds, by source, the longest first launch that proved to be chance.
+	slowStarts map[string]time.Duration
 
 	// Of the point in hand. After its first error nothing more goes to the device, so
 	// only code that reads a result or loops needs to look at err.
@@ -36,11 +41,15 @@ type Meter struct {
 
 // New returns a meter that owns device and monitor. The monitor may be nil.
 func New(dev device.Device, monitor device.Monitor, options Options) *Meter {
-	return &Meter{device: dev, info: dev.Info(), monitor: monitor, options: options, kernels: map[string]builtKernel{}}
+	return &Meter{
+		device: dev, info: dev.Info(), monitor: monitor, options: options,
+		kernels: map[string]builtKernel{}, slowStarts: map[string]time.Duration{}, lastEnd: time.Now(),
+	}
 }
 
 // Corrupted reports whether a failure has left the process unfit to measure in: a
-// driver's error may stick, and a stray write may have landed anywhere.
+// driver's error may stick, and a stray write may have landed anywhere. A kernel
+// that keeps its answers would carry them into the next point.
 func (m *Meter) Corrupted() bool { return m.corrupted }
 
 // Close releases the device and all that is on it.
@@ -57,17 +66,22 @@ type builtCase struct {
 	workload.Case
 	kernels  map[*workload.Step]device.Kernel
 	warnings []string // about its arguments
-	serial   bool     // as in device.Batch
+	method   Method
+	quickest time.Duration // of the timed ops
+	// accepted holds, for the arrays that have one, a content on the device that passed.
+	accepted map[*workload.Array]device.Region
 }
 
 // Measure verifies c and takes one sample of it. A [device.SkipError] says that
-// the device cannot run it.
-func (m *Meter) Measure(c workload.Case) (Sample, error) {
+// the device cannot run it. The method is that of the point's earlier samples, if any.
+func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
+	defer func() { m.lastEnd = time.Now() }()
 	m.err, m.tracer = nil, newTracer(m.options.TraceOps)
 	built, err := m.build(c)
 	if err != nil {
 		return Sample{}, err
 	}
+	built.method, built.accepted = method, map[*workload.Array]device.Region{}
 	sample := m.measure(built)
 	sample.Warnings = append(sample.Warnings, built.warnings...)
 	if m.err != nil {
@@ -81,16 +95,18 @@ func (m *Meter) Measure(c workload.Case) (Sample, error) {
 	return sample, errors.Join(m.err, m.uploads.endPoint(m.info))
 }
 
+// measure takes the steps that docs/method.md lists.
 func (m *Meter) measure(c *builtCase) (sample Sample) {
 	if m.layOut(c); m.err != nil {
 		return sample
 	}
-	m.room(c, 1)
-	opTime := m.verify(c, m.arena.advance(), firstPoison)
-	if !m.options.VerifyOnly {
-		sample = m.sample(c, opTime)
+	first := m.verifyFirst(c)
+	if m.err == nil && !m.options.VerifyOnly {
+		sample = m.sample(c, first)
 	}
-	m.verifyAgain(c)
+	if m.err == nil {
+		m.verifyAgain(c, first, sample)
+	}
 	if m.err == nil && m.tracer != nil && !m.options.VerifyOnly {
 		sample.Profile = m.profile(c, sample.Metrics[0].Value)
 	}
@@ -138,6 +154,21 @@ func (m *Meter) alloc(bytes int64) device.Region {
 		return device.Region{}
 	}
 	return device.Region{Buffer: buffer, Size: bytes}
+}
+
+// grow makes a region that is kept from point to point at least this large. Its content is lost.
+func (m *Meter) grow(r *device.Region, bytes int64) {
+	if r.Size < bytes && m.ok(free(r)) {
+		*r = m.alloc(bytes)
+	}
+}
+
+func free(r *device.Region) (err error) {
+	if r.Buffer != nil {
+		err = r.Buffer.Free()
+	}
+	*r = device.Region{}
+	return err
 }
 
 func copyItem(dst, src device.Region) device.QueueItem {

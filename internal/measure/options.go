@@ -29,8 +29,18 @@ type Sample struct {
 	Metrics  []Metric // ns/op first; all finite and above 0
 	Warnings []string // texts that recur from point to point, to be summed up
 	Clocks   string   // the card's clocks during the sample, where known
+	Method   Method   `json:",omitempty"`
 	Profile  *profile.Timeline
 }
+
+// A Method is one of the two ways in which CUPTI times a kernel. It is empty for other timers.
+type Method string
+
+// The methods. See device.Batch.Serial.
+const (
+	Concurrent Method = "concurrent"
+	Serial     Method = "serial"
+)
 
 // A Metric is one value of a result line.
 type Metric struct {

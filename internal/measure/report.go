@@ -96,7 +96,8 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	if mean.total <= 0 {
 		m.ok(errors.New("the device's timer shows no time at all for this launch; give it more work"))
 	}
-	sample := Sample{Ops: len(s.ops)}
+	c.quickest = time.Duration(s.ops[0].total)
+	sample := Sample{Ops: len(s.ops), Method: c.method}
 	add := func(value float64, unit string) {
 		if value > 0 && !math.IsInf(value, 0) {
 			sample.Metrics = append(sample.Metrics, Metric{value, unit})

@@ -38,9 +38,9 @@ const (
 	serialAlways = 2 * time.Millisecond
 )
 
-// sample warms up and times c, whose op is thought to take opTime.
-func (m *Meter) sample(c *builtCase, opTime time.Duration) Sample {
-	opTime = m.warmUp(c, opTime)
+// sample warms up and times c.
+func (m *Meter) sample(c *builtCase, first firstLaunches) Sample {
+	opTime := m.warmUp(c, first)
 	defer m.tracer.phase("sample")()
 	for retakes := 0; m.err == nil; retakes++ {
 		s := m.take(c, opTime)
@@ -64,10 +64,13 @@ func (m *Meter) health() device.Health {
 
 // warmUp runs c until it has settled, and returns how long to expect an op to take.
 // The verified op is no guide to that, since a runtime may compile at a first launch.
-func (m *Meter) warmUp(c *builtCase, opTime time.Duration) time.Duration {
+func (m *Meter) warmUp(c *builtCase, first firstLaunches) time.Duration {
 	defer m.tracer.phase("warm up")()
 	start := time.Now()
-	previous, timeSettled := math.Inf(1), false
+	opTime, previous, timeSettled := first.wall, math.Inf(1), false
+	if first.decoy != nil && first.verified > warmTime { // two ops this long have warmed up already
+		previous, timeSettled = float64(first.verified), true
+	}
 	for m.err == nil {
 		health := m.health()
 		clockSettled := health.CoreMHz == m.coreMHz || time.Since(start) > clockTime
@@ -85,15 +88,22 @@ func (m *Meter) warmUp(c *builtCase, opTime time.Duration) time.Duration {
 	return opTime
 }
 
-// chooseMethod settles which of CUPTI's two methods times c, whose op has just read
-// nanos by the usual one. Both only ever add time, so the lower reading is the better.
+// chooseMethod settles which of CUPTI's two methods times c, unless an earlier round has.
+// Its op has just read nanos by the concurrent one. Both only ever add time, so the lower
+// reading is the better.
 func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) {
+	if m.info.Timer != device.TimerCUPTI || c.method != "" {
+		return
+	}
 	perStep := nanos / float64(len(c.Steps))
-	c.serial = m.info.Timer == device.TimerCUPTI && !c.Elapsed && perStep >= float64(serialFrom)
-	if c.serial && perStep <= float64(serialAlways) {
+	serial := !c.Elapsed && perStep >= float64(serialFrom)
+	if c.method = Serial; serial && perStep <= float64(serialAlways) {
 		var s timings
 		m.batch(c, m.batchOps(c, opTime), &s)
-		c.serial = s.batchMeans[0] < nanos
+		serial = s.batchMeans[0] < nanos
+	}
+	if !serial {
+		c.method = Concurrent
 	}
 }
 
@@ -159,7 +169,7 @@ func (m *Meter) batch(c *builtCase, ops int, s *timings) time.Duration {
 	if len(items) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {
 		detail = device.Pooled
 	}
-	timing := m.run(device.Batch{Items: items, Detail: detail, Serial: c.serial})
+	timing := m.run(device.Batch{Items: items, Detail: detail, Serial: c.method == Serial})
 	m.do(trailing...)
 	spans := each(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(c.Steps)] })
 	s.add(c.Case, spans, timing)

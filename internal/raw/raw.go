@@ -61,6 +61,12 @@ func pointerFree(t reflect.Type) bool {
 	return t.Kind() <= reflect.Complex128
 }
 
+// Within reports whether part is not empty and lies in the memory of whole.
+func Within(part, whole []byte) bool {
+	offset := uintptr(unsafe.Pointer(unsafe.SliceData(part))) - uintptr(unsafe.Pointer(unsafe.SliceData(whole)))
+	return len(part) > 0 && len(part) <= len(whole) && offset <= uintptr(len(whole)-len(part))
+}
+
 // Pattern returns size bytes from offset on, of memory that repeats a little-endian word.
 func Pattern(word uint32, offset, size int64) []byte {
 	phase := offset % 4

@@ -35,6 +35,8 @@ func (r *reader) comment(line string) {
 		}
 	case SourceKey:
 		r.emit(SourceDigest{word, rest})
+	case "method":
+		r.emit(TimerMethod{word, rest})
 	case "failed":
 		r.found = true
 		r.emit(DeviceFailure{strings.TrimSuffix(word, ":"), rest})

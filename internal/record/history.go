@@ -15,6 +15,7 @@ type History struct {
 	Samples                    map[string][]float64 // ns/op, by full name
 	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
 	Sources                    map[string]string    // the digest of kernel sources, by full name
+	Methods                    map[string]string    // CUPTI's, by full name
 
 	SearchLog []Record // each Search and Try, in order
 
@@ -28,7 +29,7 @@ var ErrForeign = errors.New("it is not a file of kernmeter results")
 // ReadHistory reads whole runs, or parts of them, one after another. Unlike [Read] it
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func ReadHistory(text *io.SectionReader, name string) (*History, error) {
-	h := &History{Configs: map[string]Config{}, Samples: map[string][]float64{}, Failures: map[string]string{}, Sources: map[string]string{}}
+	h := &History{Configs: map[string]Config{}, Samples: map[string][]float64{}, Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{}}
 	lines := newLineScanner(text, true)
 	_, err := read(lines, h)
 	if _, unreadable := errors.AsType[*fs.PathError](err); !h.ours && !unreadable && text.Size() > 0 {
@@ -68,6 +69,8 @@ func (h *History) Write(r Record) error {
 		return h.noteConfig(r.Name.Device)
 	case Try:
 		h.SearchLog = append(h.SearchLog, r)
+	case TimerMethod:
+		h.Methods[r.Name] = r.Method
 	case Failure:
 		if !r.Retry {
 			h.Failures[r.Name.Full] = r.Headline()

@@ -106,6 +106,8 @@ type (
 	Clocks struct{ Device, Text string }
 	// A SourceDigest identifies the kernel sources of the point with this full name.
 	SourceDigest struct{ Name, Digest string }
+	// A TimerMethod says which of CUPTI's methods times the point with this full name.
+	TimerMethod struct{ Name, Method string }
 	// A Note may bear on the figures of a device or a benchmark.
 	Note struct{ Subject, Text string }
 	// A Warning may bear on the figures of one point.

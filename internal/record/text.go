@@ -54,6 +54,8 @@ func Text(r Record) string {
 		return CommentText("clocks", r.Device+": "+r.Text)
 	case SourceDigest:
 		return CommentText(SourceKey, r.Name+" "+r.Digest)
+	case TimerMethod:
+		return CommentText("method", r.Name+" "+r.Method)
 	case Note:
 		return CommentText("note", r.Subject+": "+r.Text)
 	case Warning:

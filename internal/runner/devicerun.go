@@ -155,6 +155,10 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 	if event.Digest != "" && d.firstTime(record.SourceDigest{Name: name.Benchmark, Digest: event.Digest}) {
 		d.emit(record.SourceDigest{Name: p.name, Digest: event.Digest})
 	}
+	if result.Method != p.method {
+		p.method = result.Method
+		d.emit(record.TimerMethod{Name: p.name, Method: string(p.method)})
+	}
 	for _, warning := range result.Warnings {
 		if d.firstTime(record.Note{Subject: p.name, Text: warning}) {
 			d.warnings.add(name, warning)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
@@ -76,10 +78,13 @@ func (l *workerLoop) jobFor(points []*plannedPoint) worker.Job {
 	job := l.job
 	for i, p := range points {
 		if i == 0 || p.sweep.id != points[i-1].sweep.id {
-			job.Points = append(job.Points, worker.PointSet{Sweep: p.sweep.id, Device: len(job.Devices) - 1})
+			job.Points = append(job.Points, worker.PointSet{Sweep: p.sweep.id, Device: len(job.Devices) - 1, Methods: map[space.Index]measure.Method{}})
 		}
 		set := &job.Points[len(job.Points)-1]
 		set.Indexes = append(set.Indexes, p.index)
+		if p.method != "" {
+			set.Methods[p.index] = p.method
+		}
 	}
 	return job
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -38,8 +39,9 @@ type plannedPoint struct {
 	sweep   *plannedSweep
 	index   space.Index
 	samples int
-	dropped bool          // it failed or was skipped, and is not tried again
-	took    time.Duration // the wall time of its last sample
+	method  measure.Method // of its first sample, and so of all
+	dropped bool           // it failed or was skipped, and is not tried again
+	took    time.Duration  // the wall time of its last sample
 }
 
 func (p *plannedPoint) recordName() record.Name {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -53,7 +54,7 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 
 func (d *deviceRun) adoptPoints(h *record.History) {
 	for _, p := range d.points {
-		p.samples = len(h.Samples[p.name])
+		p.samples, p.method = len(h.Samples[p.name]), measure.Method(h.Methods[p.name])
 		for _, nanos := range h.Samples[p.name] {
 			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: []record.Figure{{Value: nanos, Unit: "ns/op"}}, Earlier: true})
 		}

@@ -34,7 +34,8 @@ func (s *Server) runPoints(sweep Sweep, points PointSet) error {
 		if s.stopped || index >= layout.Len() {
 			break
 		}
-		s.emit(Event{Kind: Started, Points: PointSet{points.Sweep, points.Device, []space.Index{index}}, Names: []string{layout.Name(index)}})
+		s.emit(Event{Kind: Started, Points: PointSet{Sweep: points.Sweep, Device: points.Device, Indexes: []space.Index{index}}, Names: []string{layout.Name(index)}})
+		s.method = points.Methods[index]
 		s.runPoint(sweep, layout.At(index))
 	}
 	return nil
@@ -125,7 +126,7 @@ func (s *Server) measure(c workload.Case) (measure.Sample, error) {
 		defer func() { os.Stdout = captured }()
 	}
 	s.measuring = true
-	result, err := s.meter.Measure(c)
+	result, err := s.meter.Measure(c, s.method)
 	s.measuring = false
 	return result, err
 }

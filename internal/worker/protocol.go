@@ -64,6 +64,8 @@ type PointSet struct {
 	Sweep   SweepID
 	Device  int           // its place in Job.Devices, or NoDevice
 	Indexes []space.Index // rising
+	// Methods are those by which earlier rounds timed the points.
+	Methods map[space.Index]measure.Method `json:",omitempty"`
 }
 
 // NoDevice is where plain Go benchmarks run.

@@ -32,6 +32,7 @@ type Server struct {
 	stopped   bool // it takes no more points
 	corrupted bool
 	measuring bool
+	method    measure.Method // for the point in hand
 }
 
 // A FrontEnd passes a program's sweeps to [Server.Sweep], in the same order in every
@@ -144,7 +145,7 @@ func (s *Server) plan(id SweepID, declared space.Space) (err error) {
 	for i, layout := range layouts {
 		s.emit(Event{Kind: Declared, Points: PointSet{Sweep: id, Device: i}, Columns: layout.Columns, Refusals: layout.Refused})
 		for indexes := range slices.Chunk(listed[i], namesPerEvent) {
-			event := Event{Kind: Planned, Points: PointSet{id, i, indexes}}
+			event := Event{Kind: Planned, Points: PointSet{Sweep: id, Device: i, Indexes: indexes}}
 			for _, index := range indexes {
 				event.Names = append(event.Names, layout.Name(index))
 			}

@@ -55,6 +55,9 @@ const (
 type Data struct {
 	Bytes []byte
 	ID    uint64
+	// Random says that they are all or part of what Random returned, so that other such
+	// values in their place are as good an input.
+	Random bool
 }
 
 // A Tolerance lets an element differ from the expected w by Absolute + Relative × |w|.
@@ -76,13 +79,13 @@ func (a *Array) OnHost() bool { return a.Location == Pageable || a.Location == P
 // Verified reports whether anything is expected of the array after an op.
 func (a *Array) Verified() bool { return a.Role == Input || a.Want.Bytes != nil || a.Checks != nil }
 
-// Exact returns a content that [Array.Verify] accepts, so that a match on the device
-// spares reading the array back. It has no bytes if none is known.
+// Exact returns the content that the array is expected to have byte for byte, if there is
+// one. A match on the device then spares reading the array back.
 func (a *Array) Exact() Data {
 	switch {
 	case a.Role == Input:
 		return a.Initial
-	case a.Written == nil && a.Checks == nil:
+	case a.Written == nil && a.Checks == nil && a.Tolerance == Tolerance{}:
 		return a.Want
 	}
 	return Data{}

@@ -42,26 +42,17 @@ func (a *Array) gather(data []byte, c Component) []byte {
 	return column
 }
 
-func (a *Array) someColumn(matches func(*Array) bool) bool {
-	for column := range a.columns {
-		if matches(column) {
-			return true
-		}
-	}
-	return false
-}
-
 // verifyColumns is [Array.Verify] without the checks.
-func (a *Array) verifyColumns(got []byte, poison uint32) error {
+func (a *Array) verifyColumns(got []byte, poison *uint32) error {
 	if a.Role != Input && a.Want.Bytes == nil || bytes.Equal(got, a.Exact().Bytes) {
 		return nil
 	}
 	var poisoned []byte
-	if a.Role == Output {
-		poisoned = raw.Pattern(poison, 0, a.Size())
+	if a.Role == Output && poison != nil {
+		poisoned = raw.Pattern(*poison, 0, a.Size())
 	}
 	for column, c := range a.columns {
-		if a.Role == Output { // a column of poison is no longer a repeated word
+		if poisoned != nil { // a column of poison is no longer a repeated word
 			column.Role, column.Initial.Bytes = InPlace, a.gather(poisoned, c)
 		}
 		if err := column.Verify(a.gather(got, c), poison); err != nil {
@@ -78,7 +69,7 @@ func (a *Array) checkColumnsTolerance() (err error) {
 		return nil
 	}
 	for column := range a.columns {
-		if column.Tolerance != (Tolerance{}) && column.someWanted(func(_ int, want float64) bool { return want != 0 }) {
+		if column.Tolerance != (Tolerance{}) && column.wantsNonzero() {
 			if err = column.checkTolerance(); err == nil {
 				break
 			}

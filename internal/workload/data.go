@@ -16,7 +16,7 @@ import (
 // from -1 up to 1. The same arguments give the same values on any machine. They are
 // shared between points, and must not be changed.
 func Random(e Element, n int, seed uint64) []byte {
-	m, _ := store.get(memoKey{e.Name, n, hashKeys("random", seed) + e.key()}, e, func(data []byte) {
+	m, _ := store.get(memoKey{e.Name, n, hashKeys(seed) + e.key(), true}, e, func(data []byte) {
 		raw.Chunks(n, func(lo, hi int) { e.random(e.slice(data, lo, hi), rand.NewPCG(seed, uint64(lo))) })
 	})
 	return m.bytes
@@ -27,7 +27,7 @@ func Random(e Element, n int, seed uint64) []byte {
 // and the point is abandoned unless it gives the same values.
 func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
 	fill = e.clearingPadding(fill)
-	m, check := store.get(memoKey{e.Name, n, hashKeys(keys...) + e.key()}, e, fill)
+	m, check := store.get(memoKey{e.Name, n, hashKeys(keys...) + e.key(), false}, e, fill)
 	if check {
 		again := raw.Make(int64(len(m.bytes)))
 		if fill(again); !bytes.Equal(again, m.bytes) {

@@ -54,7 +54,7 @@ func BenchmarkVerifyWithinTolerance(b *testing.B) {
 	a := Array{Element: Float32, Len: n, Role: Output, Want: Data{Bytes: Random(Float32, n, 1)}, Tolerance: Tolerance{Absolute: 2}}
 	got := Random(Float32, n, 2)
 	for b.Loop() {
-		if err := a.Verify(got, 0); err != nil {
+		if err := a.Verify(got, nil); err != nil {
 			b.Fatal(err)
 		}
 	}

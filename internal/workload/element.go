@@ -3,6 +3,7 @@ package workload
 import (
 	"math/rand/v2"
 	"reflect"
+	"slices"
 
 	"github.com/x448/float16"
 
@@ -22,7 +23,8 @@ type Element struct {
 	align  int // as in Go; 0 for Size
 	// GoType prints it, and is what a kernel in Go takes. A front end may put its own type of
 	// the same layout here, and that type's name in Name.
-	GoType reflect.Type
+	GoType  reflect.Type
+	poisons []uint32 // see Poisons
 
 	read   func(dst []float64, src []byte) // converts elements to numbers
 	random func(dst []byte, source *rand.PCG)
@@ -30,14 +32,17 @@ type Element struct {
 
 // The element types.
 var (
-	Int8, Int16, Int32, Int64     = integer[int8](), integer[int16](), integer[int32](), integer[int64]()
-	Uint8, Uint16, Uint32, Uint64 = integer[uint8](), integer[uint16](), integer[uint32](), integer[uint64]()
+	Int8, Uint8   = integer[int8](0x7F7F7F7F, 0x80808080), integer[uint8](0xFFFFFFFF, 0)
+	Int16, Uint16 = integer[int16](0x7FFF7FFF, 0x80008000), integer[uint16](0xFFFFFFFF, 0)
+	Int32, Uint32 = integer[int32](0x7FFFFFFF, 0x80000000), integer[uint32](0xFFFFFFFF, 0)
+	Int64, Uint64 = integer[int64](0x7FFFFFFF, 0x80000000), integer[uint64](0xFFFFFFFF, 0)
 
-	Float32, Float64 = float[float32](device.Float, 24), float[float64](device.Double, 53)
-	Float16          = smallFloat("float16", device.Half, 11, float16.Fromfloat32, float16.Float16.Float32)
-	BFloat16         = smallFloat("bfloat16", device.BFloat16, 8, smallfloat.ToBFloat16, smallfloat.BFloat16.Float32)
-	Float8E4M3       = smallFloat("float8_e4m3", device.E4M3, 4, smallfloat.ToE4M3, smallfloat.E4M3.Float32)
-	Float8E5M2       = smallFloat("float8_e5m2", device.E5M2, 3, smallfloat.ToE5M2, smallfloat.E5M2.Float32)
+	Float32    = float[float32](device.Float, 24, 0x7F800000, 0xFF800000)
+	Float64    = float[float64](device.Double, 53, 0x7FEFFFFF, 0xFFEFFFFF, 0xFFFFFFFF)
+	Float16    = smallFloat("float16", device.Half, 11, float16.Fromfloat32, float16.Float16.Float32, 0x7C007C00, 0xFC00FC00)
+	BFloat16   = smallFloat("bfloat16", device.BFloat16, 8, smallfloat.ToBFloat16, smallfloat.BFloat16.Float32, 0x7F807F80, 0xFF80FF80)
+	Float8E4M3 = smallFloat("float8_e4m3", device.E4M3, 4, smallfloat.ToE4M3, smallfloat.E4M3.Float32, 0x7E7E7E7E, 0xFEFEFEFE, 0xFFFFFFFF)
+	Float8E5M2 = smallFloat("float8_e5m2", device.E5M2, 3, smallfloat.ToE5M2, smallfloat.E5M2.Float32, 0x7C7C7C7C, 0xFCFCFCFC)
 
 	Bool                  = boolean()
 	Complex64, Complex128 = complexOf[complex64](Float32), complexOf[complex128](Float64)
@@ -48,10 +53,10 @@ type number interface {
 }
 
 // integer describes a type whose random values cover its whole range.
-func integer[T number]() Element {
+func integer[T number](poisons ...uint32) Element {
 	goType := reflect.TypeFor[T]()
 	return Element{
-		Name: goType.String(), Size: int(goType.Size()), GoType: goType,
+		Name: goType.String(), Size: int(goType.Size()), GoType: goType, poisons: poisons,
 		read: func(dst []float64, src []byte) {
 			for i, v := range raw.As[T](src) {
 				dst[i] = float64(v)
@@ -67,7 +72,7 @@ func integer[T number]() Element {
 }
 
 func boolean() Element {
-	e := integer[uint8]()
+	e := Uint8
 	e.Name, e.GoType = "bool", reflect.TypeFor[bool]()
 	e.random = func(dst []byte, source *rand.PCG) {
 		for i := range dst {
@@ -78,8 +83,8 @@ func boolean() Element {
 }
 
 // float describes a float that Go has, with this many bits of precision.
-func float[T float32 | float64](format device.Format, bits uint) Element {
-	e := integer[T]()
+func float[T float32 | float64](format device.Format, bits uint, poisons ...uint32) Element {
+	e := integer[T](poisons...)
 	e.Float, e.Format = true, format
 	e.random = func(dst []byte, source *rand.PCG) {
 		values := raw.As[T](dst)
@@ -91,8 +96,8 @@ func float[T float32 | float64](format device.Format, bits uint) Element {
 }
 
 // smallFloat describes a float that Go holds only as its bits.
-func smallFloat[T number](name string, format device.Format, bits uint, encode func(float32) T, decode func(T) float32) Element {
-	e := integer[T]()
+func smallFloat[T number](name string, format device.Format, bits uint, encode func(float32) T, decode func(T) float32, poisons ...uint32) Element {
+	e := integer[T](poisons...)
 	e.Name, e.Float, e.Format = name, true, format
 	e.read = func(dst []float64, src []byte) {
 		for i, v := range raw.As[T](src) {
@@ -112,6 +117,21 @@ func smallFloat[T number](name string, format device.Format, bits uint, encode f
 // float of this precision holds exactly, so that none rounds up to 1.
 func randomFloat(source *rand.PCG, bits uint) float64 {
 	return float64(int64(source.Uint64())>>(63-bits)) / float64(int64(1)<<bits)
+}
+
+// Poisons returns words that, repeated, give the highest and lowest values of the type's
+// numbers. One of them shows up a maximum or a minimum that leans on what its output held
+// before. A float's include an infinity or a NaN, which survives being multiplied by 0.
+func (e Element) Poisons() []uint32 {
+	words := slices.Clone(e.poisons)
+	for _, field := range e.Fields {
+		for _, word := range field.Element.poisons {
+			if !slices.Contains(words, word) {
+				words = append(words, word)
+			}
+		}
+	}
+	return words
 }
 
 // Values returns data as a slice of GoType.

@@ -185,6 +185,7 @@ func (r *resolver) array(given *Array) (*Array, error) {
 	if r.names[a.Name]++; r.names[a.Name] > 1 {
 		a.Name += strconv.Itoa(r.names[a.Name])
 	}
+	a.Initial.Random = store.isRandom(a.Initial.Bytes)
 	a.Initial.ID, a.Want.ID = store.holding(a.Initial.Bytes).id, store.holding(a.Want.Bytes).id
 	r.copies[given] = &a
 	r.resolved.Arrays = append(r.resolved.Arrays, &a)

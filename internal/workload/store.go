@@ -41,7 +41,8 @@ type memoStore struct {
 type memoKey struct {
 	element string
 	n       int
-	hash    uint64
+	hash    uint64 // of the keys, or the seed
+	random  bool
 }
 
 type memo struct {
@@ -145,6 +146,11 @@ func (s *memoStore) use(matches func(*memo) bool) *memo {
 // holding returns the memo whose slice this is, or else one with the id 0.
 func (s *memoStore) holding(bytes []byte) *memo {
 	return cmp.Or(s.use(func(m *memo) bool { return len(bytes) > 0 && len(m.bytes) == len(bytes) && &m.bytes[0] == &bytes[0] }), &memo{})
+}
+
+// isRandom reports whether a slice lies within one that Random made.
+func (s *memoStore) isRandom(bytes []byte) bool {
+	return s.use(func(m *memo) bool { return m.key.random && raw.Within(bytes, m.bytes) }) != nil
 }
 
 // drop forgets the memos that match, and reports whether there were any.

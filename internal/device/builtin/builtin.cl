@@ -1,23 +1,32 @@
-// The built-in kernels. compare reads two buffers once and sets *verdict if
-// they differ, which is quicker than reading one back. nothing has the cost of a
-// launch alone.
+// The kernels that measuring itself needs.
+//
+// compare checks `copies` runs of `words` words in a, which start at word `first` and lie
+// `stride` apart, against one run in b. It sets `flag` in the verdict of each that differs,
+// which is quicker than reading them back. nothing has the cost of a launch alone.
 
 #define WORDS_PER_ITEM 16
+#ifdef CONTIGUOUS // a CPU wants a cache line per work-item, a GPU neighbours side by side
+#define LANES 1
+#else
+#define LANES 32
+#endif
 
-kernel void compare(global const uint *a, global const uint *b, ulong words, global uint *verdict) {
+kernel void compare(global const uint *a, ulong first, ulong stride, uint copies,
+                    global const uint *b, ulong b_first, ulong words, global uint *verdicts, uint flag) {
+    ulong item = (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0);
+    uint parts = (words - 1) / (LANES * WORDS_PER_ITEM) + 1, part = item / LANES;
+    uint copy = copies == 1 ? 0 : part / parts;
+    if (copy >= copies) return;
+    a += first + copy * stride;
+    b += b_first;
+    ulong i = (ulong)(part - copy * parts) * (LANES * WORDS_PER_ITEM) + item % LANES;
     uint difference = 0;
-#ifdef CONTIGUOUS // a CPU wants a cache line a work-item, a GPU neighbours side by side
-    ulong i = get_global_id(0) * (ulong)WORDS_PER_ITEM;
-    if (i + WORDS_PER_ITEM <= words)
+    if (LANES == 1 && i + WORDS_PER_ITEM <= words)
         difference = any(vload8(0, a + i) != vload8(0, b + i)) | any(vload8(1, a + i) != vload8(1, b + i));
     else
-        for (; i < words; i++) difference |= a[i] ^ b[i];
-#else
-    ulong i = get_group_id(0) * (ulong)get_local_size(0) * WORDS_PER_ITEM + get_local_id(0);
-    for (int k = 0; k < WORDS_PER_ITEM; k++, i += get_local_size(0))
-        if (i < words) difference |= a[i] ^ b[i];
-#endif
-    if (difference) atomic_or(verdict, 1u);
+        for (int k = 0; k < WORDS_PER_ITEM; k++, i += LANES)
+            if (i < words) difference |= a[i] ^ b[i];
+    if (difference && !(verdicts[copy] & flag)) atomic_or(verdicts + copy, flag);
 }
 
 kernel void nothing(void) {}

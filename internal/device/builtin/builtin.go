@@ -24,8 +24,40 @@ var (
 	}
 )
 
-// WordsPerThread is how many words each thread of compare reads.
-const WordsPerThread = 16
+// A Comparison checks Copies regions of A's size against B. The first is A, and they lie
+// Stride bytes apart. Each that differs gets Flag set in its word of Verdicts. All sizes
+// and offsets are of whole words. With no Flag it serves to read a region into the caches.
+type Comparison struct {
+	A, B, Verdicts device.Region
+	Stride         int64
+	Copies         int
+	Flag           uint32
+}
+
+// wordsPerThread is how many words each thread of compare reads.
+const wordsPerThread = 16
+
+// Launch returns the launch of the compare kernel that makes the comparison.
+func (c Comparison) Launch(info device.Info, compare device.Kernel) device.Launch {
+	lanes, block, words := int64(1), int64(min(256, info.MaxBlock)), c.A.Size/4
+	if info.GPU {
+		lanes = 32
+	}
+	threads := int64(c.Copies) * ((words-1)/(lanes*wordsPerThread) + 1) * lanes
+	// An offset is an argument, since a region must start at an aligned one.
+	upTo := func(r device.Region, more int64) device.Region {
+		return device.Region{Buffer: r.Buffer, Size: r.Offset + r.Size + more}
+	}
+	long := func(n int64) device.Scalar { return raw.As[byte]([]int64{n}) }
+	word := func(n uint32) device.Scalar { return raw.As[byte]([]uint32{n}) }
+	return device.Launch{
+		Kernel: compare, Dims: 1, Grid: [3]int{int((threads-1)/block + 1), 1, 1}, Block: [3]int{int(block), 1, 1},
+		Args: []device.Arg{
+			upTo(c.A, int64(c.Copies-1)*c.Stride), long(c.A.Offset / 4), long(c.Stride / 4), word(uint32(c.Copies)),
+			upTo(c.B, 0), long(c.B.Offset / 4), long(words), c.Verdicts, word(c.Flag),
+		},
+	}
+}
 
 // Source returns a kernel of builtin.cl in the form that a device builds.
 func Source(info device.Info, kernel string) device.Source {
@@ -42,12 +74,20 @@ func Source(info device.Info, kernel string) device.Source {
 }
 
 func compare(_, block [3]int, args [][]byte) func(first, end int) {
-	a, b, verdict := args[0], args[1], raw.As[uint32](args[3])
-	perBlock := block[0] * WordsPerThread * 4
+	inBytes := func(i int) int { return 4 * int(raw.As[int64](args[i])[0]) }
+	a, stride, copies := args[0][inBytes(1):], inBytes(2), int(raw.As[uint32](args[3])[0])
+	b, verdicts, flag := args[4][inBytes(5):][:inBytes(6)], raw.As[uint32](args[7]), raw.As[uint32](args[8])[0]
+	const partBytes = 4 * wordsPerThread
+	parts := (len(b)-1)/partBytes + 1
 	return func(first, end int) {
-		lo, hi := first*perBlock, min(end*perBlock, len(a))
-		if !bytes.Equal(a[lo:hi], b[lo:hi]) {
-			atomic.StoreUint32(&verdict[0], 1)
+		first, end = first*block[0], min(end*block[0], copies*parts)
+		for i := first / parts; i*parts < end; i++ {
+			lo, hi := max(first-i*parts, 0)*partBytes, min((end-i*parts)*partBytes, len(b))
+			if flag == 0 { // Equal would not read a region to compare it with itself
+				bytes.Count(b[lo:hi], []byte{0})
+			} else if !bytes.Equal(a[i*stride:][lo:hi], b[lo:hi]) {
+				atomic.OrUint32(&verdicts[i], flag)
+			}
 		}
 	}
 }

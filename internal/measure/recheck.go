@@ -1,0 +1,172 @@
+package measure
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/builtin"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// Nothing is checked between timed launches, since that would change what they find in
+// the caches. Instead what they leave behind is checked, and then more launches, one by one.
+const (
+	// maxChecked launches in a row catch a fault that comes at least that often.
+	maxChecked = 64
+	// checkShare of the time that the point has taken is spent on checks, unless those that
+	// every point gets take longer.
+	checkShare = 0.15
+	// An output up to this size gets every poison, and a larger one at least its type's own.
+	smallOutput = 16 << 10
+)
+
+// verifyAgain makes all the checks that follow the sample. It works in the slot of the last
+// op, and leaves it as any op would.
+func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
+	defer m.tracer.phase("verify")()
+	slot, deadline := m.arena.cursor-1, time.Now()
+	if len(c.Arrays) == 0 {
+		return
+	}
+	if !m.options.VerifyOnly {
+		budget := time.Duration(checkShare * float64(time.Since(m.lastEnd)))
+		deadline = deadline.Add(budget)
+		if m.checkRemains(c, slot, deadline.Add(-budget/2)); m.err != nil {
+			m.err = fmt.Errorf("%w; an earlier launch passed, and a timed one left this", m.err)
+			return
+		}
+	}
+	if !c.hasKernels() {
+		return
+	}
+	m.checkReuse(c, slot, first, deadline)
+	if m.err == nil {
+		m.checkLaunches(c, slot, m.leastChecked(c, sample.Ops), deadline)
+	}
+}
+
+// leastChecked is how many launches are checked however long that takes.
+func (m *Meter) leastChecked(c *builtCase, timed int) int {
+	least := 1
+	for _, a := range c.Arrays {
+		switch {
+		case a.Role != workload.Output || !a.Verified() || m.info.Checked:
+		case a.Size() <= smallOutput:
+			least = max(least, len(poisonsOf(a)))
+		default:
+			least = max(least, len(a.Element.Poisons()))
+		}
+	}
+	// Whoever asks for a longer sample gets any fault that can have come twice in it.
+	if m.options.Ops > 0 || m.options.Duration > 0 {
+		least = max(least, min(timed/2, maxChecked))
+	}
+	return least
+}
+
+// checkLaunches runs ops on poisoned outputs and checks each one's. A kernel that is right
+// only once or only mostly, or that leans on what its outputs held, fails here.
+func (m *Meter) checkLaunches(c *builtCase, slot, least int, deadline time.Time) {
+	const guardSeed = ^firstPoison
+	m.do(m.arena.guard(slot, guardSeed)...)
+	var launches int
+	for m.err == nil && (launches < least || launches < maxChecked && time.Now().Before(deadline)) {
+		launches++
+		items, op := slices.Concat(m.arena.poison(slot, launches), m.reset(c, slot)), m.bind(c, c.Steps, slot)
+		if c.UsesLanes() { // the other lanes would not wait
+			m.do(items...)
+			items = nil
+		}
+		m.run(device.Batch{Items: append(items, op...)})
+		m.checkArrays(c, slot, isResult, &launches)
+	}
+	// A changed input explains a wrong output, so it is the better cause.
+	wrong := m.err
+	if !m.corrupted {
+		m.err = nil
+		m.checkUntouched(c, slot, guardSeed)
+	}
+	if !m.ok(wrong) {
+		m.err = fmt.Errorf("%w; an earlier launch passed, so the kernel has a race, keeps state, or reads what its output held before", m.err)
+	}
+	items := m.arena.guard(slot, firstPoison)
+	if m.arena.slots > 1 {
+		items = append(items, m.reset(c, slot)...)
+	}
+	m.do(items...)
+}
+
+// The flags of a slot that differs from the last.
+const (
+	differsUntouched = 1 << iota // in an input or a guard band
+	differsResult
+)
+
+// checkRemains checks what the timed ops have left: the last one's slot in full, and the
+// others by comparing them with it. Results that differ from it may be right too, and are
+// verified one by one until the deadline.
+func (m *Meter) checkRemains(c *builtCase, last int, deadline time.Time) {
+	arena := &m.arena
+	wiped := func(a *workload.Array) bool { return arena.slots > 1 && isResult(a) && c.resets(a) }
+	anyWiped := c.Has(wiped)
+	remains := func(a *workload.Array) bool { return isResult(a) && !wiped(a) && (a.Checks == nil || !anyWiped) }
+	m.checkUntouched(c, last, firstPoison)
+	m.checkArrays(c, last, remains, nil)
+	if !c.hasKernels() {
+		return
+	}
+	// The used slots end at the last, and may wrap around.
+	for _, span := range [][2]int{{max(last+1-arena.used, 0), last}, {min(last+1-arena.used, 0) + arena.slots, arena.slots}} {
+		if span[0] == span[1] {
+			continue
+		}
+		var comparisons []builtin.Comparison
+		for _, a := range arena.allocations {
+			comparisons = append(comparisons, a.comparisons(span[0], last, remains(a.Array))...)
+		}
+		for i, flags := range m.compare(span[1]-span[0], comparisons...) {
+			if flags&differsUntouched != 0 {
+				m.checkUntouched(c, span[0]+i, firstPoison)
+			}
+			if flags&differsResult != 0 && m.err == nil {
+				m.checkArrays(c, span[0]+i, remains, nil)
+				if time.Now().After(deadline) {
+					remains = func(*workload.Array) bool { return false }
+				}
+			}
+		}
+	}
+}
+
+// comparisons compares an array's slots from first on with the last: the guard bands, and
+// the data of an input or of a result that remains.
+func (a allocation) comparisons(first, last int, remains bool) (all []builtin.Comparison) {
+	if a.Location != workload.OnDevice {
+		return nil
+	}
+	add := func(from, to int64, flag uint32) {
+		all = append(all, builtin.Comparison{
+			A: within(a.slots(first, 1), from, to-from), B: within(a.slots(last, 1), from, to-from), Stride: a.stride, Flag: flag,
+		})
+	}
+	if isInput(a.Array) {
+		add(0, a.stride, differsUntouched)
+		return all
+	}
+	end := a.guard + roundUp(a.Size(), 4)
+	add(0, a.guard, differsUntouched)
+	add(end, a.stride, differsUntouched)
+	if remains {
+		add(a.guard, end, differsResult)
+	}
+	return all
+}
+
+// resets reports whether the reset before an op may write to an array.
+func (c *builtCase) resets(a *workload.Array) bool {
+	return a.Role == workload.InPlace || slices.ContainsFunc(c.Reset, func(s workload.Step) bool {
+		return slices.ContainsFunc(s.Views(), func(v workload.View) bool { return v.Array == a })
+	})
+}
