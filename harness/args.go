@@ -27,6 +27,19 @@ type TensorMap struct {
 	FillNaN        bool  // elements out of bounds read as NaN, and not as zero
 }
 
+// A Texture is an argument for a kernel that takes a cudaTextureObject_t. It reads the
+// array where it lies, and not a CUDA array, whose order in memory differs. Devices other
+// than CUDA's are skipped.
+type Texture struct {
+	Array Memory // of floats, halves or integers, or of vectors of two or four
+
+	Dims                  []int  // width and height, for tex2D; nil for tex1Dfetch
+	Edge                  string // "clamp" (the default), "border", "wrap" or "mirror"
+	Interpolate           bool   // linearly, between elements
+	NormalizedCoordinates bool   // from 0 to 1
+	NormalizedValues      bool   // integers read as floats from 0 or -1 to 1
+}
+
 // maxNesting stops a struct that points to itself.
 const maxNesting = 16
 
@@ -46,6 +59,8 @@ func argOfValue(v reflect.Value, depth int) (workload.Argument, error) {
 	case Memory:
 		return workload.Argument{View: value.view()}, nil
 	case Special:
+		return value.arg()
+	case Texture:
 		return value.arg()
 	case TensorMap:
 		return value.arg()
@@ -117,6 +132,18 @@ func (t TensorMap) arg() (workload.Argument, error) {
 	arg.TensorMap = &device.Tiling{
 		Dims: t.Dims, Strides: t.Strides, Box: t.Box, ElementStrides: t.ElementStrides,
 		Swizzle: t.Swizzle, L2Promotion: t.L2Promotion, FillNaN: t.FillNaN,
+	}
+	return arg, err
+}
+
+func (t Texture) arg() (workload.Argument, error) {
+	arg, err := argOf(t.Array)
+	if arg.Null {
+		return arg, errors.New("the Texture has no Array")
+	}
+	arg.Texture = &device.Sampling{
+		Dims: t.Dims, Edge: t.Edge, Interpolate: t.Interpolate,
+		NormalizedCoordinates: t.NormalizedCoordinates, NormalizedValues: t.NormalizedValues,
 	}
 	return arg, err
 }

@@ -129,10 +129,11 @@ func (c Case) Cooperative() Case {
 //   - an [Array] or a part of one, or nil for a null pointer;
 //   - a [Number] of the parameter's own width (int32 for a C int), a bool or a complex number;
 //   - a Go array for a vector ([4]float32 for a float4), or a struct, passed by value. Fields
-//     named _ are padding. In CUDA a field may be an [Array], a [Memory] or a [TensorMap];
+//     named _ are padding. In CUDA a field may be an [Array], a [Memory], a
+//     [TensorMap] or a [Texture];
 //   - a pointer to such a struct, or a slice of [Memory], for a kernel that reads the
 //     struct or a table of pointers from the device's memory;
-//   - a [TensorMap], or the result of [Shared], [Constant] or [Pipe].
+//   - a [TensorMap] or a [Texture], or the result of [Shared], [Constant] or [Pipe].
 func (c Case) Args(args ...any) Case {
 	if len(c.work.Steps) != 1 || c.work.Steps[0].Kind == workload.Copy {
 		return c.failf("Args applies to one Launch or External")

@@ -37,7 +37,7 @@
 //     come from any [io/fs.FS], or from strings through [Files].
 //   - What it works on: [In], [Out], [InOut], [Blank] and [State] make an [Array],
 //     which also says what the result must be. [Shared], [Constant] and [Pipe] are
-//     the other kinds of memory.
+//     the other kinds of memory, and [TensorMap] and [Texture] other views of an array.
 //   - Data: [Random] and [Memo] make it once for all the points that use it.
 //
 // A wrong number of arguments, an argument of the wrong size, a misspelt kernel or a

@@ -17,6 +17,7 @@ type ArgType struct {
 	Format    Format
 	Numbers   []Number
 	Constant  bool // a buffer in constant memory
+	Texture   bool // a scalar that is one
 	TensorMap bool // in place of all the above
 }
 
@@ -24,6 +25,8 @@ func (a ArgType) String() string {
 	switch {
 	case a.TensorMap:
 		return "a tensor map"
+	case a.Texture:
+		return "a texture"
 	case a.Kind == ParamScalar && a.Name != "":
 		return fmt.Sprintf("a Go %s of %d bytes", a.Name, a.Size)
 	case a.Kind == ParamScalar:
@@ -129,12 +132,14 @@ func (p Param) accepts(arg ArgType, traits Traits) error {
 		fits = p.Kind == arg.Kind || word && arg.Kind == ParamBuffer
 	}
 	switch {
-	case !fits:
+	case !fits, p.Pointer && arg.Kind == ParamScalar && (arg.Texture || arg.Numbers != nil && !arg.holds(Integer)):
 		return errMismatch
 	case arg.Name == "":
 		return nil
 	case arg.Kind == ParamBuffer && (p.Kind == ParamBuffer || p.Pointer):
 		return p.acceptsElements(arg, traits)
+	case arg.Kind == ParamBuffer && word && p.Elem != "": // the array's address goes as a number
+		return doubt{", which is no pointer"}
 	case arg.Kind == ParamScalar && arg.Numbers != nil:
 		return p.acceptsCompound(arg)
 	case arg.Kind == ParamScalar && !word:

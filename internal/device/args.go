@@ -15,7 +15,7 @@ type Struct struct {
 	Members []Member
 }
 
-// A Member is a [Region], [TensorMap], [Struct] or [Indirect] within a [Struct].
+// A Member is a [Region], [TensorMap], [Texture], [Struct] or [Indirect] within a [Struct].
 type Member struct {
 	Offset int
 	Arg    Arg

@@ -11,7 +11,7 @@ type Traits struct {
 	AlignedRegions bool
 	Transfers      bool // it copies to and from a [HostBuffer] as a measurable transfer
 	External       bool // it runs an [External]
-	Addresses      bool // a value can hold addresses: a [Struct], an [Indirect] or a [TensorMap]
+	Addresses      bool // a value can hold addresses: a [Struct], an [Indirect], a [TensorMap] or a [Texture]
 	GridGroups     bool // it has cooperative launches and clusters
 	ChoosesTimer   bool // it has several timers, and opening it picks one
 }

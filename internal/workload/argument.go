@@ -12,8 +12,9 @@ import (
 // An Argument is a view of an array, a value, a null pointer, or an amount of shared memory.
 type Argument struct {
 	View      View
-	Symbol    string         // with View: constant memory of this name
-	TensorMap *device.Tiling // with View: a tensor map over it
+	Symbol    string           // with View: constant memory of this name
+	TensorMap *device.Tiling   // with View: a tensor map over it
+	Texture   *device.Sampling // with View: a texture over it
 
 	Scalar   []byte
 	Element  Element // the scalar's; Resolve sets it for a view too
@@ -40,7 +41,7 @@ func Value(e Element, data []byte) Argument {
 }
 
 // Struct returns a struct that is passed by value, laid out as by [StructOf]. A field
-// is a scalar, a view, a null pointer or a tensor map.
+// is a scalar, a view, a null pointer, a tensor map or a texture.
 func Struct(name string, fields []Field) (Argument, error) {
 	fields = slices.Clone(fields)
 	e, err := layOut(name, fields)
@@ -92,6 +93,8 @@ func (a Argument) Type() device.ArgType {
 	switch {
 	case a.TensorMap != nil:
 		return device.ArgType{TensorMap: true}
+	case a.Texture != nil:
+		return device.ArgType{Kind: device.ParamScalar, Size: 8, Texture: true}
 	case a.Shared > 0:
 		t.Kind, t.Size = device.ParamShared, a.Shared
 	case a.Null, a.Indirect:
@@ -125,6 +128,8 @@ func (a Argument) Bind(locate func(View) device.Region) device.Arg {
 		return device.Shared(a.Shared)
 	case a.TensorMap != nil:
 		return device.TensorMap{Region: locate(a.View), Element: a.Element.uniform(), Tiling: *a.TensorMap}
+	case a.Texture != nil:
+		return device.Texture{Region: locate(a.View), Texel: a.Element.texel(), Sampling: *a.Texture}
 	case a.Symbol != "":
 		return device.Constant{Symbol: a.Symbol, Region: locate(a.View)}
 	case a.View.Array.Location == NativePipe:
@@ -194,5 +199,21 @@ func (r *resolver) tensorMap(arg *Argument) error {
 		return device.Skipf("tensor maps need CUDA and compute capability 9.0")
 	}
 	arg.TensorMap = &tiling
+	return nil
+}
+
+// texture checks an argument's texture, if it has one.
+func (r *resolver) texture(arg *Argument) error {
+	if arg.Texture == nil {
+		return nil
+	}
+	switch err := arg.Texture.Check(arg.Element.texel(), arg.View.Size); {
+	case err != nil:
+		return fmt.Errorf("the texture: %w", err)
+	case arg.View.Offset%device.TextureAlign != 0:
+		return fmt.Errorf("a texture must start at a multiple of %d bytes, and the slice starts at %d", device.TextureAlign, arg.View.Offset)
+	case !r.Device.Traits().Addresses:
+		return device.Skipf("textures need CUDA")
+	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -117,6 +118,19 @@ func (e Element) numbers() []device.Number {
 
 // uniform returns the element as one number. A compound one counts as an integer.
 func (e Element) uniform() device.Number { return device.Number{Size: e.Size, Format: e.Format} }
+
+// texel returns the element as channels of one type. It has none if it is no such thing.
+func (e Element) texel() device.Texel {
+	channel := &e
+	if len(e.Fields) > 0 {
+		channel = e.Fields[0].Element
+	}
+	channels := max(len(e.Fields), 1)
+	if channels*channel.Size != e.Size || slices.ContainsFunc(e.Fields, func(c Component) bool { return c.Element.GoType != channel.GoType }) {
+		return device.Texel{}
+	}
+	return device.Texel{Channels: channels, Size: channel.Size, Format: channel.Format, Signed: reflect.Zero(channel.GoType).CanInt()}
+}
 
 // key tells apart types that have one name, as those declared in two functions may.
 func (e Element) key() uint64 {

@@ -146,7 +146,7 @@ func shape(s *Step) (launch device.Launch, err error) {
 }
 
 func (r *resolver) arg(kind StepKind, arg *Argument) error {
-	if kind != Launch && (arg.View.Array == nil || arg.View.Array.Location == NativePipe || arg.Symbol != "" || arg.TensorMap != nil) {
+	if kind != Launch && (arg.View.Array == nil || arg.View.Array.Location == NativePipe || arg.Symbol != "" || arg.TensorMap != nil || arg.Texture != nil) {
 		return errors.New("it is no array")
 	}
 	if arg.View.Array == nil {
@@ -162,7 +162,7 @@ func (r *resolver) arg(kind StepKind, arg *Argument) error {
 		return device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", r.Device.Align)
 	}
 	arg.View.Array, arg.Element = a, a.Element
-	return r.tensorMap(arg)
+	return cmp.Or(r.tensorMap(arg), r.texture(arg))
 }
 
 func (r *resolver) array(given *Array) (*Array, error) {

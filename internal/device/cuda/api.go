@@ -63,6 +63,9 @@ var cu struct {
 	funcOccupancy func(blocks *int32, function handle, block int32, shared int64) result                                                   `c:"cuOccupancyMaxActiveBlocksPerMultiprocessor"`
 	launch        func(function handle, gx, gy, gz, bx, by, bz, shared uint32, stream handle, params *unsafe.Pointer, extra handle) result `c:"cuLaunchKernel"`
 
+	textureCreate  func(object *handle, resource *textureResource, sampling *textureSampling, view handle) result `c:"cuTexObjectCreate"`
+	textureDestroy func(object handle) result                                                                     `c:"cuTexObjectDestroy"`
+
 	streamCreate  func(stream *handle, flags uint32) result             `c:"cuStreamCreate"`
 	streamDestroy func(stream handle) result                            `c:"cuStreamDestroy_v2"`
 	streamWait    func(stream, event handle, flags uint32) result       `c:"cuStreamWaitEvent"`

@@ -37,6 +37,8 @@ func (d *cudaDevice) encode(arg device.Arg) ([]byte, error) {
 		}
 		return value, nil
 	case device.Null:
+	case device.Texture:
+		address, err = d.texture(arg)
 	case device.Region:
 		address, err = d.address(arg)
 	case device.Indirect:
@@ -131,13 +133,16 @@ func (d *cudaDevice) placeCopy(value []byte) (handle, error) {
 	return c.start + handle(offset), nil
 }
 
-// uploadCopies sends the new values, out of the timer's sight.
+// uploadCopies sends the new values out of the timer's sight, which must not see what the
+// driver sends for a new texture either.
 func (d *cudaDevice) uploadCopies() error {
 	c := &d.copies
-	if c.pending == nil {
+	var err error
+	if c.pending != nil {
+		err = cu.copyToDevice(c.start+handle(c.uploaded), &c.pending[0], int64(len(c.pending)), 0).of("cuMemcpyHtoDAsync")
+	} else if d.textures == nil {
 		return nil
 	}
-	err := cu.copyToDevice(c.start+handle(c.uploaded), &c.pending[0], int64(len(c.pending)), 0).of("cuMemcpyHtoDAsync")
 	if err = cmp.Or(wait(err), d.timer.ignore()); err == nil {
 		c.uploaded, c.pending = c.uploaded+len(c.pending), nil
 	}

@@ -14,12 +14,13 @@ import (
 type cudaDevice struct {
 	card
 	toolkit.Compiler
-	context handle
-	streams []handle // one per lane
-	kernels map[*kernel]bool
-	buffers map[*buffer]bool
-	timer   timer
-	copies  valueCopies
+	context  handle
+	streams  []handle // one per lane
+	kernels  map[*kernel]bool
+	buffers  map[*buffer]bool
+	timer    timer
+	copies   valueCopies
+	textures map[textureKey]handle // of the batch in hand
 }
 
 // cuptiTick is the step of the card's clock in CUPTI's records.

@@ -31,7 +31,8 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 		return device.Timing{}, err
 	}
 	defer dl.FlushC() // a kernel's printf goes through C's buffer
-	err = d.inContext(func() error {
+	err = d.inContext(func() (err error) {
+		defer func() { err = cmp.Or(err, d.freeTextures()) }()
 		d.copies.beginBatch()
 		var commands []command
 		ends := make([]int, len(batch.Items)) // a step is timed by its last command

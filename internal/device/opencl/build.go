@@ -125,7 +125,7 @@ func (d *clDevice) Load(binary device.Binary) (device.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k.params = binary.Params
+	k.params, k.source, k.inspected = slices.Clone(binary.Params), source, map[int]bool{}
 	return k, nil
 }
 

@@ -163,6 +163,7 @@ func checkDevice(t *testing.T, open opener) {
 		{"ParamKinds", checkParamKinds},
 		{"WrongArguments", checkWrongArguments},
 		{"HiddenTypes", checkHiddenTypes},
+		{"StructLayout", checkStructLayout},
 		{"Binary", checkBinary},
 		{"Limits", checkLimits},
 		{"ProgramCache", checkProgramCache},

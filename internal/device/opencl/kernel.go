@@ -8,6 +8,8 @@ import (
 )
 
 type kernel struct {
+	source     device.Source
+	inspected  map[int]bool // by parameter
 	owner      *clDevice
 	handle     handle
 	name       string

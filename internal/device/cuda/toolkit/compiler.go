@@ -179,6 +179,7 @@ func describe(source device.Source, made product) (device.Binary, error) {
 	found, err := findEntry(ptxEntries(made.ptx), cmp.Or(made.entry, source.Kernel), source)
 	binary.Entry, binary.Params = found.name, found.params
 	binary.Code = codeDigest(binary.Image, found.name)
+	addLayouts(binary.Params, found.name, made.ptx)
 	addTypes(binary.Params, found.name, made.signature)
 	if declared := kernelfile.Declarations(source); source.Language == device.CUDACpp {
 		addNames(binary.Params, declared)
