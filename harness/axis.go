@@ -13,10 +13,10 @@ type Dimension interface {
 	axes() []space.Axis
 }
 
-// axisValue is any integer, float or string.
+// axisValue is any integer, float, string or bool.
 type axisValue interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 |
-		~float32 | ~float64 | ~string
+		~float32 | ~float64 | ~string | ~bool
 }
 
 // Values is an axis: a name, and the values that a sweep gives it. Its methods
@@ -26,13 +26,13 @@ type Values[T axisValue] struct {
 	reserved bool // it is made by Cache
 }
 
-// Axis declares an axis of integers, floats or strings. It is a level name=value
+// Axis declares an axis of integers, floats, strings or bools. It is a level name=value
 // in the results' names, and the flag -axis name=... replaces its values in
 // benchmarks.
 //
 // The name and each string hold only letters, digits and the marks _ . - (and in
-// a string, +). No value may be there twice. Integers must be 1 or more, unless
-// [Values.Valid] has other rules. The names dev, cache and verified are taken.
+// a string, +). No value may be there twice. Integers must be 1 or more, unless the axis has
+// [Values.Define], or [Values.Valid] has other rules. The names dev, cache and verified are taken.
 func Axis[T axisValue](name string, values ...T) *Values[T] {
 	return &Values[T]{axis: space.Axis{Name: name, Type: reflect.TypeFor[T](), Default: boxed(values)}}
 }
@@ -71,15 +71,16 @@ func (v *Values[T]) OnCPU(values ...T) *Values[T] {
 }
 
 // Tunable marks the axis as a choice, such as a block size, and not a condition,
-// such as the size of the data. A run ends by naming the best choices, and
-// benchplot ranks them.
+// such as the size of the data. A run ends by naming the best choices, benchplot
+// ranks them, and -budget searches them.
 func (v *Values[T]) Tunable() *Values[T] {
 	v.axis.Tunable = true
 	return v
 }
 
-// Define passes the axis's value to the kernel's compiler as -Dmacro=value. The
-// kernel is compiled once for each value.
+// Define passes the axis's value to the kernel's compiler as -Dmacro=value, with a
+// bool as 0 or 1. The kernel is compiled once for each value. Integers may then be 0 or
+// negative too.
 func (v *Values[T]) Define(macro string) *Values[T] {
 	v.axis.Macro = macro
 	return v

@@ -29,6 +29,9 @@ import (
 //	-shard 2/8              measure the second of eight equal parts
 //	-against BINARY         alternate rounds with another build (go test -c),
 //	-against-out FILE       and store its results in FILE
+//	-budget 5m|200x         search the tunable axes, and measure only the best
+//	-seed N                 the search's seed
+//	-best FILE              write the winners, as .json or .h
 //	-launch-timeout 10s     fail a point whose launch takes longer
 //	-isolate=false          run in one process, for debuggers and vendors' profilers
 //	-timer cupti|events     force a CUDA timer

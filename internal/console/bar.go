@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -111,6 +112,12 @@ func render(s record.Progress, width int) string {
 	// The library draws nothing for a finished bar, and fails only past its end.
 	_ = bar.Set(min(s.Done, max(s.Total-1, 0)))
 	line := fmt.Sprintf("%s %d/%d", strings.TrimSpace(bar.String()), s.Done, s.Total)
+	if s.Tried > 0 {
+		line = strings.TrimSpace(bar.String()) + " " + strconv.Itoa(s.Tried) + " tried"
+	}
+	if s.Best.Value > 0 {
+		line += ", best " + figure(s.Best)
+	}
 	if s.Left > 0 {
 		line += fmt.Sprintf(", %v left", max(s.Left.Round(time.Second), time.Second))
 	}

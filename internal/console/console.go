@@ -63,6 +63,14 @@ func (c *Console) Write(r record.Record) error {
 		if c.style.Verbose {
 			text = c.style.Frame(r.Name.Full, record.CommentText("note", r.Name.Full+": skipped: "+r.Reason), "SKIP")
 		}
+	case record.Search:
+		if r.Earlier || !c.showsTries() {
+			return nil
+		}
+	case record.Try:
+		if r.Earlier || !c.showsTries() {
+			return nil
+		}
 	case record.Warning, record.TimerMethod:
 		if !c.style.Verbose {
 			return nil
@@ -79,6 +87,9 @@ func (c *Console) Write(r record.Record) error {
 	return c.Print(text)
 }
 
+// showsTries keeps thousands of lines off a terminal, where the bar tells of them.
+func (c *Console) showsTries() bool { return c.style.Verbose || c.from.Stdout != origin.Terminal }
+
 // summary ends a run with what it found, where it is stored and what to type next.
 func (c *Console) summary(end record.End) string {
 	var text strings.Builder
@@ -87,12 +98,14 @@ func (c *Console) summary(end record.End) string {
 	if end.Profile != "" {
 		say("profile", "open", quote(end.Profile, "trace.json"), "in ui.perfetto.dev, or run: go tool pprof", quote(end.Profile, "device.pprof"))
 	}
-	if !end.CutShort {
+	if c.best.collector != nil && c.best.collector.Searches() != nil {
+		c.best.searchSummary(say)
+	} else if !end.CutShort {
 		for _, line := range c.best.Lines() {
 			say("best", line)
 		}
 	}
-	for _, path := range []string{end.Out, end.AgainstOut} {
+	for _, path := range []string{end.Out, end.AgainstOut, end.Best} {
 		if path != "" {
 			say("stored", quote(path))
 		}

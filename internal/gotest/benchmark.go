@@ -71,7 +71,7 @@ func (p *program) measure(ctx context.Context, from origin.Origin, screen *conso
 			Commit: func(stamp string) (string, error) { return origin.Describe(ctx, path, stamp, false) },
 		})
 	}
-	options.Profile = from.Abs(options.Profile)
+	options.Profile, options.Best = from.Abs(options.Profile), from.Abs(options.Best)
 	run, err := runner.Prepare(ctx, &options, devices, builds...)
 	if err != nil {
 		return false, err

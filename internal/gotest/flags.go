@@ -49,7 +49,10 @@ func parseFlags() error {
 	var err error
 	flag.Visit(func(f *flag.Flag) {
 		options.Given[commandLine.names[f.Name]] = true
-		if strings.TrimPrefix(f.Name, testPrefix) == "benchtime" {
+		switch strings.TrimPrefix(f.Name, testPrefix) {
+		case "count":
+			options.Given["count"] = true
+		case "benchtime":
 			err = options.Benchtime.Set(testFlag("benchtime"))
 		}
 	})
@@ -96,7 +99,7 @@ func checkFlags() error {
 		}
 		return options.Check()
 	}
-	for _, name := range []string{"axis", "out", "resume", "shard", "against", "against-out", "profile"} {
+	for _, name := range []string{"axis", "out", "resume", "shard", "against", "against-out", "profile", "budget", "best"} {
 		if f := commandLine.ours.Lookup(name); f.Value.String() != f.DefValue && !options.ListDevices && !runsNothing() {
 			return fmt.Errorf("-%s is for benchmarks: add `-bench .` to run them all", name)
 		}

@@ -58,7 +58,7 @@ func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
 		}
 		job.Flags["test.benchtime"] = "1x"
 		job.Flags["test.skip"] = strings.TrimSuffix(strings.Join(append(patterns, options.Skip), "|"), "|")
-	case worker.Measure, worker.Digest:
+	case worker.Measure, worker.Digest, worker.Search:
 		for _, points := range job.Points {
 			patterns = append(patterns, pattern.Only(points.Sweep.Benchmark))
 		}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
@@ -19,7 +19,7 @@ func (p *program) serve(s *worker.Server) int {
 	restore, err := setFlags(s.Job.Flags)
 	defer restore()
 	if err == nil {
-		s.Filter, err = (&runner.Options{Bench: testFlag("bench"), Skip: testFlag("skip")}).Filter()
+		s.Filter, err = space.ParseFilter(testFlag("bench"), testFlag("skip"))
 	}
 	if err != nil {
 		s.Refuse(err)

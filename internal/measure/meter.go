@@ -14,6 +14,10 @@ import (
 // A Meter measures cases on one device. It keeps kernels, uploaded data and the
 // arena from one case to the next, since neighbouring points share most of them.
 type Meter struct {
+	// SlowerThan, if set, ends a sample as soon as an op is seen to take more
+	// nanoseconds than this. The point is verified all the same.
+	SlowerThan float64
+
 	device  device.Device
 	info    device.Info
 	monitor device.Monitor // nil without one
@@ -79,11 +83,13 @@ func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
 	m.err, m.tracer = nil, newTracer(m.options.TraceOps)
 	built, err := m.build(c)
 	if err != nil {
-		return Sample{}, err
+		return Sample{}, BuildError{err}
 	}
 	built.method, built.accepted = method, map[*workload.Array]device.Region{}
+	start := time.Now()
 	sample := m.measure(built)
 	sample.Warnings = append(sample.Warnings, built.warnings...)
+	sample.Took = time.Since(start)
 	if m.err != nil {
 		m.err = built.explain(m.err)
 		m.arena.invalidate()
@@ -128,9 +134,10 @@ func (m *Meter) run(batch device.Batch) device.Timing {
 			defer watch(false)
 		}
 		timing, err := m.device.Run(batch)
-		if m.ok(err) {
+		if err == nil {
 			return timing
 		}
+		m.ok(DriverError{err})
 		_, skip := errors.AsType[*device.SkipError](err)
 		m.corrupted = m.corrupted || !skip
 	}

@@ -3,6 +3,7 @@
 package measure
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/profile"
@@ -31,6 +32,9 @@ type Sample struct {
 	Clocks   string   // the card's clocks during the sample, where known
 	Method   Method   `json:",omitempty"`
 	Profile  *profile.Timeline
+
+	Took    time.Duration // on the host's clock, without compiling
+	Dropped bool          // it ended early, by Meter.SlowerThan
 }
 
 // A Method is one of the two ways in which CUPTI times a kernel. It is empty for other timers.
@@ -41,6 +45,25 @@ const (
 	Concurrent Method = "concurrent"
 	Serial     Method = "serial"
 )
+
+// Value returns the sample's figure in a unit, or 0.
+func (s Sample) Value(unit string) float64 {
+	if i := slices.IndexFunc(s.Metrics, func(m Metric) bool { return m.Unit == unit }); i >= 0 {
+		return s.Metrics[i].Value
+	}
+	return 0
+}
+
+// The errors of [Meter.Measure] that are no verdict on what a kernel computed.
+type (
+	// A BuildError came before anything was launched.
+	BuildError struct{ error }
+	// A DriverError is the device's own, such as an illegal address.
+	DriverError struct{ error }
+)
+
+func (e BuildError) Unwrap() error  { return e.error }
+func (e DriverError) Unwrap() error { return e.error }
 
 // A Metric is one value of a result line.
 type Metric struct {

@@ -3,6 +3,7 @@ package measure
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -40,6 +41,9 @@ const (
 
 // sample warms up and times c.
 func (m *Meter) sample(c *builtCase, first firstLaunches) Sample {
+	if slow := m.dropIfSlow(c, first); slow.Dropped {
+		return slow
+	}
 	opTime := m.warmUp(c, first)
 	defer m.tracer.phase("sample")()
 	for retakes := 0; m.err == nil; retakes++ {
@@ -49,6 +53,23 @@ func (m *Meter) sample(c *builtCase, first firstLaunches) Sample {
 		}
 	}
 	return Sample{}
+}
+
+// dropIfSlow returns a short sample if two batches of c are both past SlowerThan. One
+// could have been interrupted.
+func (m *Meter) dropIfSlow(c *builtCase, first firstLaunches) (sample Sample) {
+	if m.SlowerThan == 0 || float64(first.verified) <= m.SlowerThan {
+		return sample
+	}
+	var s timings
+	for opTime := first.wall; len(s.batchMeans) < 2; {
+		if opTime = m.batch(c, m.batchOps(c, opTime), &s); m.err != nil || slices.Min(s.batchMeans) <= m.SlowerThan {
+			return sample
+		}
+	}
+	sample = m.report(c, &s, device.Health{})
+	sample.Dropped = true
+	return sample
 }
 
 func (m *Meter) health() device.Health {

@@ -149,9 +149,9 @@ type (
 	End struct {
 		Rounds   int
 		CutShort bool
-		// Where the results of this build and of -against, and the profile, are
-		// stored. Each is empty if there is no such file or folder.
-		Out, AgainstOut, Profile string
+		// Where the results of this build and of -against, the profile and the winners
+		// are stored. Each is empty if there is no such file or folder.
+		Out, AgainstOut, Profile, Best string
 	}
 )
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/profile"
@@ -37,17 +38,22 @@ type buildRun struct {
 	devices []*deviceRun // the plain Go benchmarks, and then each device
 	current *deviceRun   // whose keys are in force
 
-	file     *record.File
-	broken   bool              // the file took no more
-	earlier  []record.Record   // in the file that it resumes
-	failures map[string]bool   // by name
-	recorder *profile.Recorder // nil without -profile, and for the build of -against
+	file      *record.File
+	broken    bool                // the file took no more
+	earlier   []record.Record     // in the file that it resumes
+	failures  map[string]bool     // by name
+	recorder  *profile.Recorder   // nil without -profile, and for the build of -against
+	collector *analysis.Collector // nil without -best
 }
 
 // prepare does all that can refuse the build, and writes nothing.
 func (b *buildRun) prepare(ctx context.Context) (err error) {
 	o, refs := b.run.options, b.run.devices.Refs
-	if b.plan, err = makePlan(ctx, b.Launcher, worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes}); err != nil {
+	job := worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes}
+	if o.searches() {
+		job.Search = &worker.SearchJob{}
+	}
+	if b.plan, err = makePlan(ctx, b.Launcher, job); err != nil {
 		return err
 	}
 	if err := b.plan.check(o, b.Benchmarks); err != nil {
@@ -55,11 +61,8 @@ func (b *buildRun) prepare(ctx context.Context) (err error) {
 	}
 	before := 0
 	for i, ref := range slices.Concat([]backends.Ref{{}}, refs) {
-		points := b.plan.points[i]
-		from, to := o.Shard.span(before, len(points))
-		before += len(points)
 		b.devices = append(b.devices, &deviceRun{
-			buildRun: b, ref: ref, points: points[from:to], timer: o.Timer,
+			buildRun: b, ref: ref, points: inShard(o.Shard, b.plan.points[i], &before), searches: inShard(o.Shard, b.plan.searches[i], &before), timer: o.Timer,
 			said: map[record.Record]bool{}, output: outputFilter{unlimited: o.Verbose},
 		})
 	}
@@ -124,7 +127,7 @@ func (b *buildRun) begin() {
 		}
 	}
 	for _, earlier := range b.earlier {
-		r.abortOn(b.Sink.Write(earlier))
+		b.show(earlier)
 		if failure, ok := earlier.(record.Failure); ok { // a resumed run must not pass where its first part failed
 			b.failures[failure.Name.Full], r.failed = true, true
 		}
@@ -136,6 +139,13 @@ func (b *buildRun) begin() {
 func (b *buildRun) emit(r record.Record) {
 	if b.stored() != "" {
 		b.checkFile(b.file.Write(r))
+	}
+	b.show(r)
+}
+
+func (b *buildRun) show(r record.Record) {
+	if b.collector != nil {
+		b.run.abortOn(b.collector.Write(r))
 	}
 	b.run.abortOn(b.Sink.Write(r))
 }

@@ -22,9 +22,10 @@ import (
 // observer that turns what happens to them into records.
 type deviceRun struct {
 	*buildRun
-	ref    backends.Ref // the zero Ref for plain Go benchmarks
-	points []*plannedPoint
-	timer  string
+	ref      backends.Ref // the zero Ref for plain Go benchmarks
+	points   []*plannedPoint
+	searches []*searchRun // whose finalists join its points
+	timer    string
 
 	config      record.Config // from this run, or from the file that it resumes; zero until known
 	said        map[record.Record]bool
@@ -69,7 +70,11 @@ func (d *deviceRun) measure(ctx context.Context, round int) error {
 	if d.recorder != nil && slices.ContainsFunc(due, func(p *plannedPoint) bool { return p.took == 0 }) {
 		loop.job.TraceOps = profile.OpsPerPoint(d.pointCount())
 	}
-	err := loop.run(ctx, due)
+	return d.giveUpOn(loop.run(ctx, due))
+}
+
+// giveUpOn gives the device up if that is the error, and returns any other.
+func (d *deviceRun) giveUpOn(err error) error {
 	if why, ok := errors.AsType[deviceError](err); ok {
 		for _, p := range d.points {
 			d.drop(p)
@@ -151,10 +156,7 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 		d.clocksKnown = true
 		d.emit(record.Clocks{Device: d.label(), Text: result.Clocks})
 	}
-	// Once for each benchmark and device, so that resuming any part of the run can check it.
-	if event.Digest != "" && d.firstTime(record.SourceDigest{Name: name.Benchmark, Digest: event.Digest}) {
-		d.emit(record.SourceDigest{Name: p.name, Digest: event.Digest})
-	}
+	d.noteSource(p, event.Digest)
 	if result.Method != p.method {
 		p.method = result.Method
 		d.emit(record.TimerMethod{Name: p.name, Method: string(p.method)})
@@ -175,6 +177,14 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 	}
 	d.run.estimate.sampled(p)
 	p.samples++
+}
+
+// noteSource emits a digest once for each benchmark and device, so that resuming any part
+// of the run can check it.
+func (d *deviceRun) noteSource(p *plannedPoint, digest string) {
+	if digest != "" && d.firstTime(record.SourceDigest{Name: p.sweep.id.Benchmark, Digest: digest}) {
+		d.emit(record.SourceDigest{Name: p.name, Digest: digest})
+	}
 }
 
 func (d *deviceRun) skipped(p *plannedPoint, reason string) {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,8 +10,8 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/pattern"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // Options are what the user asks of a run, in either front end.
@@ -28,6 +29,9 @@ type Options struct {
 	Isolate       bool
 	Timer         string
 	Profile       string
+	Budget        Benchtime
+	Seed          uint64
+	Best          string
 
 	// These are go test's flags, which the other front end defines for itself.
 	Bench, Skip string
@@ -63,6 +67,7 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	flags.BoolVar(&o.Isolate, "isolate", !device.UnderSanitizer(), "run kernels in worker processes; -isolate=false is for debuggers and vendors' profilers")
 	flags.StringVar(&o.Timer, "timer", "", "force CUDA's `timer`: cupti or events")
 	flags.StringVar(&o.Profile, "profile", "", "write trace.json and device.pprof to `folder`, and print a table of the kernels")
+	o.defineSearch(flags)
 }
 
 // Check refuses options that are wrong by themselves or together.
@@ -82,18 +87,15 @@ func (o *Options) Check() error {
 		return errors.New("-against starts another binary, so it cannot go with -isolate=false")
 	}
 	_, err := o.Filter()
-	return err
+	return cmp.Or(err, o.checkSearch())
 }
 
 // Filter returns -bench and -skip.
-func (o *Options) Filter() (filter space.Filter, err error) {
-	if filter.Match, err = pattern.Parse(o.Bench); err != nil {
-		return filter, fmt.Errorf("-bench %q: %w", o.Bench, err)
-	}
-	if filter.Skip, err = pattern.Parse(o.Skip); err != nil {
-		return filter, fmt.Errorf("-skip %q: %w", o.Skip, err)
-	}
-	return filter, nil
+func (o *Options) Filter() (space.Filter, error) { return space.ParseFilter(o.Bench, o.Skip) }
+
+// watchdog returns one for a worker on a device.
+func (o *Options) watchdog(on device.Info, handle func(worker.Event) error, tick func()) worker.Watchdog {
+	return worker.Watchdog{LaunchTimeout: o.launchTimeout(on), Handle: handle, Tick: tick}
 }
 
 // launchTimeout returns how long a launch may take on a device; 0 is no limit.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type plan struct {
 	identity   worker.Identity
 	sweeps     []*plannedSweep   // on each device
 	points     [][]*plannedPoint // of the plain Go benchmarks, and then of each device
+	searches   [][]*searchRun    // as points
 	byName     map[string]*plannedPoint
 	earlyExits []worker.EarlyExit // on benchmarks that failed or skipped themselves
 }
@@ -31,6 +33,13 @@ type plannedSweep struct {
 	device  string // its id
 	columns []space.Column
 	refused []space.Refusal
+	order   int // in the plan
+}
+
+// isChoice reports whether a column is tunable, and in step with no condition.
+func (s *plannedSweep) isChoice(c *space.Column) bool {
+	conditions, _ := space.Split(s.columns)
+	return c.Tunable && !conditions.Varies(c)
 }
 
 // A plannedPoint is one name in the results, with how far it has come.
@@ -44,6 +53,9 @@ type plannedPoint struct {
 	took    time.Duration  // the wall time of its last sample
 }
 
+// bySweep orders points as a worker comes to them.
+func bySweep(a, b *plannedPoint) int { return cmp.Compare(a.sweep.order, b.sweep.order) }
+
 func (p *plannedPoint) recordName() record.Name {
 	name := record.Name{Full: p.name, Benchmark: p.sweep.id.Benchmark, Device: p.sweep.device}
 	for _, c := range p.sweep.columns {
@@ -54,11 +66,22 @@ func (p *plannedPoint) recordName() record.Name {
 	return name
 }
 
+// conditions returns the point's name without its choices.
+func (p *plannedPoint) conditions() record.Name {
+	name := record.Name{Full: space.Stem(p.sweep.id.Benchmark, p.sweep.device), Benchmark: p.sweep.id.Benchmark, Device: p.sweep.device}
+	for _, c := range p.sweep.columns {
+		if !p.sweep.isChoice(&c) {
+			name.Full, name.Axes = name.Full+"/"+c.Name+"="+c.Text(p.index), append(name.Axes, record.Field{Key: c.Name, Value: c.Text(p.index)})
+		}
+	}
+	return name
+}
+
 // makePlan has a worker list a build's points.
 func makePlan(ctx context.Context, launcher worker.Launcher, job worker.Job) (*plan, error) {
 	var crashes []worker.EarlyExit
 	for {
-		p := &plan{points: make([][]*plannedPoint, 1+len(job.Devices)), byName: map[string]*plannedPoint{}}
+		p := &plan{points: make([][]*plannedPoint, 1+len(job.Devices)), searches: make([][]*searchRun, 1+len(job.Devices)), byName: map[string]*plannedPoint{}}
 		watchdog := worker.Watchdog{Handle: func(event worker.Event) error { return p.read(event, job.Devices) }}
 		ending, err := watchdog.Run(ctx, launcher, job)
 		switch {
@@ -84,7 +107,11 @@ func (p *plan) read(event worker.Event, refs []backends.Ref) error {
 	case worker.Refused:
 		return errors.New(event.Text)
 	case worker.Declared:
-		p.sweeps = append(p.sweeps, &plannedSweep{at.Sweep, refs[at.Device].Info.ID, event.Columns, event.Refusals})
+		p.sweeps = append(p.sweeps, &plannedSweep{at.Sweep, refs[at.Device].Info.ID, event.Columns, event.Refusals, len(p.sweeps)})
+	case worker.Conditions:
+		for _, conditions := range at.Indexes {
+			p.searches[at.Device+1] = append(p.searches[at.Device+1], newSearchRun(p.sweeps[len(p.sweeps)-1], conditions))
+		}
 	case worker.Planned:
 		sweep := &plannedSweep{id: at.Sweep}
 		if at.Device != worker.NoDevice {
@@ -114,7 +141,7 @@ func (p *plan) check(o *Options, benchmarks []string) error {
 	if o.Skip != "" {
 		asked += fmt.Sprintf(" with -skip %q", o.Skip)
 	}
-	empty := len(p.byName) == 0 && len(p.earlyExits) == 0
+	empty := len(p.byName)+len(slices.Concat(p.searches...)) == 0 && len(p.earlyExits) == 0
 	if empty && len(p.sweeps) == 0 {
 		return fmt.Errorf("%s matches no benchmark; there is: %s", asked, strings.Join(benchmarks, ", "))
 	}

@@ -32,10 +32,13 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 	}
 	// Sources come before the commit because they say more of what changed.
 	for i, d := range b.devices {
-		if err := d.compareSources(ctx, h, b.plan.points[i]); err != nil {
+		tried := d.adoptSearches(h.SearchLog)
+		planned := slices.Concat(b.plan.points[i], tried)
+		slices.SortStableFunc(planned, bySweep)
+		if err := d.compareSources(ctx, h, planned); err != nil {
 			return err
 		}
-		d.adoptPoints(h)
+		d.adoptPoints(h, slices.Concat(d.points, tried))
 	}
 	for _, commit := range h.Commits {
 		if commit != b.commit {
@@ -52,8 +55,8 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 	return nil
 }
 
-func (d *deviceRun) adoptPoints(h *record.History) {
-	for _, p := range d.points {
+func (d *deviceRun) adoptPoints(h *record.History, points []*plannedPoint) {
+	for _, p := range points {
 		p.samples, p.method = len(h.Samples[p.name]), measure.Method(h.Methods[p.name])
 		for _, nanos := range h.Samples[p.name] {
 			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: []record.Figure{{Value: nanos, Unit: "ns/op"}}, Earlier: true})

@@ -27,10 +27,12 @@ type Runner struct {
 	started time.Time
 	cancel  context.CancelCauseFunc
 
-	estimate estimate
-	running  string // the point's name
-	shown    time.Time
-	failed   bool
+	budget    budget
+	searching *searchRun // the one that is running
+	estimate  estimate
+	running   string // the point's name
+	shown     time.Time
+	failed    bool
 }
 
 // errFailFast ends a run at its first failure.
@@ -40,6 +42,9 @@ var errFailFast = errors.New("-failfast")
 // can refuse a run. It writes nothing. Paths must not depend on the working folder.
 func Prepare(ctx context.Context, options *Options, devices Devices, builds ...Build) (*Runner, error) {
 	r := &Runner{options: options, devices: devices, started: time.Now(), estimate: estimate{rounds: options.Rounds}}
+	if options.searches() {
+		r.startBudget()
+	}
 	for _, build := range builds {
 		b := &buildRun{Build: build, run: r, failures: map[string]bool{}}
 		r.builds = append(r.builds, b)
@@ -55,6 +60,9 @@ func (r *Runner) prepare(ctx context.Context, b *buildRun) (err error) {
 	if b == own {
 		if err = b.prepare(ctx); err == nil && r.options.Profile != "" {
 			b.recorder, err = profile.NewRecorder(r.options.Profile)
+		}
+		if err == nil && r.options.Best != "" {
+			err = b.prepareWinners(r.options.Best)
 		}
 		return err
 	}
@@ -80,7 +88,10 @@ func (r *Runner) Measure(ctx context.Context) (passed bool, err error) {
 	for _, b := range r.builds {
 		b.begin()
 	}
-	if err = r.takeRounds(ctx); errors.Is(err, errFailFast) {
+	if err = r.searchAll(ctx); err == nil {
+		err = r.takeRounds(ctx)
+	}
+	if errors.Is(err, errFailFast) {
 		err = nil
 	}
 	r.end(err != nil)
@@ -96,6 +107,7 @@ func (r *Runner) Measure(ctx context.Context) (passed bool, err error) {
 func (r *Runner) takeRounds(ctx context.Context) error {
 	builds := slices.Clone(r.builds)
 	for round := 0; round < r.estimate.rounds && r.estimate.done < r.estimate.total; round++ {
+		start := time.Now()
 		for i := range builds[0].devices {
 			for _, b := range builds {
 				if err := b.devices[i].measure(ctx, round); err != nil {
@@ -103,13 +115,15 @@ func (r *Runner) takeRounds(ctx context.Context) error {
 				}
 			}
 		}
-		slices.Reverse(builds)
+		if slices.Reverse(builds); !r.hasTimeFor(time.Since(start)) {
+			r.estimate.rounds = round + 1
+		}
 	}
 	return nil
 }
 
 func (r *Runner) end(cutShort bool) {
-	own, end := r.builds[0], record.End{Rounds: r.options.Rounds, CutShort: cutShort}
+	own, end := r.builds[0], record.End{Rounds: r.estimate.rounds, CutShort: cutShort}
 	for _, b := range r.builds {
 		for _, d := range b.devices {
 			d.sumUp()
@@ -121,6 +135,13 @@ func (r *Runner) end(cutShort bool) {
 		}
 		if err := own.recorder.Close(); r.abortOn(err) {
 			end.Profile = r.options.Profile
+		}
+	}
+	if own.collector != nil && !cutShort {
+		if written, err := own.writeWinners(r.options.Best); r.abortOn(err) && written {
+			end.Best = r.options.Best
+		} else if err == nil {
+			own.emit(record.Note{Subject: "-best", Text: "nothing was written, since no point with a tunable axis was timed"})
 		}
 	}
 	for _, b := range slices.Backward(r.builds) {
@@ -158,6 +179,10 @@ func (r *Runner) showProgress() {
 	const interval = 180 * time.Millisecond // drawing takes a core from a kernel on the CPU
 	if r.cancel != nil && time.Since(r.shown) >= interval {
 		r.shown = time.Now()
-		r.abortOn(r.builds[0].Sink.Write(record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running}))
+		progress := record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running}
+		if r.searching != nil {
+			progress = r.searchProgress(r.searching)
+		}
+		r.abortOn(r.builds[0].Sink.Write(progress))
 	}
 }

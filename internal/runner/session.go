@@ -34,7 +34,7 @@ type session struct {
 var errCorrupted = errors.New("that failure may have corrupted this process, and with -isolate=false there is no other")
 
 func (s *session) run(ctx context.Context) error {
-	s.watchdog = worker.Watchdog{LaunchTimeout: s.loop.options.launchTimeout(s.loop.device()), Handle: s.handle, Tick: s.loop.tick}
+	s.watchdog = s.loop.options.watchdog(s.loop.device(), s.handle, s.loop.tick)
 	ending, err := s.watchdog.Run(ctx, s.loop.launcher, s.loop.jobFor(s.queue))
 	switch {
 	case errors.Is(err, worker.ErrStuck):
@@ -52,23 +52,32 @@ func (s *session) run(ctx context.Context) error {
 
 func (s *session) handle(event worker.Event) error {
 	switch event.Kind {
-	case worker.Refused:
-		return deviceError{errors.New(event.Text)}
-	case worker.Opened:
-		s.watchdog.LaunchTimeout = s.loop.options.launchTimeout(event.Infos[0]) // only now may a memory checker show
-		if err := s.observer.opened(event.Infos[0]); err != nil {
-			return deviceError{err}
-		}
 	case worker.Started:
 		s.start(event)
 	case worker.Measured, worker.Digested, worker.Skipped, worker.Failed:
 		s.finish(event)
-	case worker.Printed:
-		s.observer.printed(event.Text)
 	case worker.Closed:
 		if event.Text != "" {
 			s.observer.failedOutside(s.name(), "releasing the device: "+event.Text)
 		}
+	default:
+		return s.loop.options.handleDevice(event, &s.watchdog, s.observer)
+	}
+	return nil
+}
+
+// handleDevice takes the events that are about no point.
+func (o *Options) handleDevice(event worker.Event, watchdog *worker.Watchdog, observer observer) error {
+	switch event.Kind {
+	case worker.Refused:
+		return deviceError{errors.New(event.Text)}
+	case worker.Opened:
+		watchdog.LaunchTimeout = o.launchTimeout(event.Infos[0]) // only now may a memory checker show
+		if err := observer.opened(event.Infos[0]); err != nil {
+			return deviceError{err}
+		}
+	case worker.Printed:
+		observer.printed(event.Text)
 	default:
 	}
 	return nil

@@ -47,3 +47,10 @@ func (s *Shard) span(before, count int) (from, to int) {
 	start := func(k int) int { return countInShards(before+count, k) - countInShards(before, k) }
 	return start(s.number - 1), start(s.number)
 }
+
+// inShard returns the shard's part of some points, or searches, and adds them all to before.
+func inShard[T any](s Shard, items []T, before *int) []T {
+	from, to := s.span(*before, len(items))
+	*before += len(items)
+	return items[from:to:to]
+}

@@ -12,7 +12,7 @@ import (
 )
 
 // An Axis is one parameter of a sweep. All its values are of Type, whose kind
-// is an integer, a float or a string.
+// is an integer, a float, a string or a bool.
 type Axis struct {
 	Name    string
 	Type    reflect.Type
@@ -20,7 +20,7 @@ type Axis struct {
 	OnCPU   []any // in place of Default on a device that is no GPU; nil if there are none
 	Tunable bool
 	Macro   string          // the compiler definition that carries the value, if any
-	Valid   func(any) error // nil lets an integer be 1 or more, and anything else be
+	Valid   func(any) error // nil refuses only an integer below 1, on an axis with no Macro
 }
 
 // The levels of a name that the harness itself provides.
@@ -85,7 +85,7 @@ func (a Axis) values(gpu bool, items []string) (values []any, refused []Refusal,
 
 func (a Axis) column(values []any) Column {
 	const shown = 12
-	c := Column{Name: a.Name, Tunable: a.Tunable, Stride: 1, macro: a.Macro, values: values}
+	c := Column{Name: a.Name, Tunable: a.Tunable, Stride: 1, Kind: a.Type.Kind(), Macro: a.Macro, values: values}
 	for _, v := range values {
 		c.Texts = append(c.Texts, spell(reflect.ValueOf(v)))
 	}
@@ -141,6 +141,7 @@ func (a Axis) refuse(typed any) error {
 		return errors.New("want cold or hot")
 	case a.Valid != nil:
 		return a.Valid(typed)
+	case a.Macro != "": // a macro is often a switch, an offset or a padding
 	case v.CanInt() && v.Int() < 1, v.CanUint() && v.Uint() < 1:
 		return errors.New("it must be 1 or more")
 	}
@@ -155,6 +156,8 @@ func spell(v reflect.Value) string {
 		return strconv.FormatInt(v.Int(), 10)
 	case v.CanUint():
 		return strconv.FormatUint(v.Uint(), 10)
+	case v.Kind() == reflect.Bool:
+		return strconv.FormatBool(v.Bool())
 	case v.CanFloat():
 		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits())
 	}

@@ -18,16 +18,27 @@ const (
 )
 
 // ErrTooMany refuses a run of more than [MaxPoints].
-var ErrTooMany = errors.New("more than 1,000,000 points, which is the limit: give the axes fewer values")
+var ErrTooMany = errors.New("more than 1,000,000 points, which is the limit: give the axes fewer values, or search them with -budget")
 
 // A Filter is the -bench and -skip flags. The zero Filter takes every point.
 type Filter struct{ Match, Skip pattern.Pattern }
+
+// ParseFilter reads -bench and -skip.
+func ParseFilter(bench, skip string) (filter Filter, err error) {
+	if filter.Match, err = pattern.Parse(bench); err != nil {
+		return filter, fmt.Errorf("-bench %q: %w", bench, err)
+	}
+	if filter.Skip, err = pattern.Parse(skip); err != nil {
+		return filter, fmt.Errorf("-skip %q: %w", skip, err)
+	}
+	return filter, nil
+}
 
 // List returns the combinations that pass the filter and Where, in order. It stops
 // with [ErrTooMany] as soon as there are more than limit.
 func (l *Layout) List(filter Filter, limit int) ([]Index, error) {
 	if l.size > maxListed {
-		return nil, fmt.Errorf("%d combinations are too many to go through, since the limit is 2^30: give the axes fewer values", l.size)
+		return nil, fmt.Errorf("%d combinations are too many to go through, since the limit is 2^30: give the axes fewer values, or search them with -budget", l.size)
 	}
 	keeps := l.Keeps(filter)
 	var indexes []Index
@@ -44,14 +55,15 @@ func (l *Layout) List(filter Filter, limit int) ([]Index, error) {
 
 // Keeps returns a test of whether a combination passes the filter and Where.
 func (l *Layout) Keeps(filter Filter) func(Index) bool {
-	matches, skips := l.matcher(filter.Match), l.matcher(filter.Skip)
+	matches, skips := l.matcher(filter.Match, nil), l.matcher(filter.Skip, nil)
 	return func(index Index) bool {
 		return (filter.Match == nil || matches(index)) && !skips(index) && (l.space.Where == nil || l.space.Where(l.At(index)))
 	}
 }
 
 // matcher tries each of a pattern's levels once on each value, and not once on each name.
-func (l *Layout) matcher(p pattern.Pattern) func(Index) bool {
+// In the dimensions that are free, it is enough that some value matches.
+func (l *Layout) matcher(p pattern.Pattern, free Subspace) func(Index) bool {
 	stem := strings.Split(Stem(l.benchmark, l.device.ID), "/")
 	var alternatives [][][]bool // whether each value of each column matches
 	for _, levels := range p {
@@ -63,6 +75,9 @@ func (l *Layout) matcher(p pattern.Pattern) func(Index) bool {
 		for i, level := range levels[split:] {
 			for _, text := range l.Columns[i].Texts {
 				matches[i] = append(matches[i], level.MatchString(l.Columns[i].Name+"="+text))
+			}
+			if free.Varies(&l.Columns[i]) && slices.Contains(matches[i], true) {
+				matches[i] = slices.Repeat([]bool{true}, len(matches[i]))
 			}
 		}
 		alternatives = append(alternatives, matches)

@@ -45,6 +45,13 @@ func ParseItem(t reflect.Type, item string) ([]any, error) {
 	if t.Kind() == reflect.String {
 		return []any{reflect.ValueOf(item).Convert(t).Interface()}, nil
 	}
+	if t.Kind() == reflect.Bool {
+		on, err := strconv.ParseBool(item)
+		if err != nil {
+			return nil, fmt.Errorf("bad value %q: want true or false", item)
+		}
+		return []any{reflect.ValueOf(on).Convert(t).Interface()}, nil
+	}
 	numbers, err := parseRange(item)
 	values := make([]any, len(numbers))
 	for i := 0; i < len(numbers) && err == nil; i++ {

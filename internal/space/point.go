@@ -1,9 +1,6 @@
 package space
 
 import (
-	"reflect"
-	"strings"
-
 	"github.com/kernmeter/kernmeter/internal/device"
 )
 
@@ -39,15 +36,9 @@ func (p Point) Unverified() bool { return p.layout.space.Unverified }
 // Defines returns the compiler options that carry the point's values, such as -DTILE=16.
 func (p Point) Defines() (options []string) {
 	for i := range p.layout.Columns {
-		c := &p.layout.Columns[i]
-		if c.macro == "" {
-			continue
+		if c := &p.layout.Columns[i]; c.Macro != "" {
+			options = append(options, "-D"+c.Macro+"="+c.InC(p.index))
 		}
-		text := c.Text(p.index)
-		if reflect.ValueOf(c.values[0]).CanFloat() && !strings.Contains(text, ".") {
-			text += ".0" // or 1/SCALE would be an integer division
-		}
-		options = append(options, "-D"+c.macro+"="+text)
 	}
 	return options
 }

@@ -9,7 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 )
@@ -46,8 +49,9 @@ type Column struct {
 	Tunable bool
 	Texts   []string // the values, as names spell them
 	Stride  Index    // how many combinations pass before the value changes
+	Kind    reflect.Kind
+	Macro   string // that carries its value to the compiler, if any
 
-	macro  string
 	values []any
 }
 
@@ -56,6 +60,27 @@ func (c *Column) Position(index Index) int { return int(index / c.Stride % Index
 
 // Text returns the column's value in a combination, as names spell it.
 func (c *Column) Text(index Index) string { return c.Texts[c.Position(index)] }
+
+// InC returns the column's value in a combination, as a macro's.
+func (c *Column) InC(index Index) string {
+	switch text := c.Text(index); {
+	case c.Kind == reflect.Bool:
+		return map[string]string{"false": "0", "true": "1"}[text]
+	case (c.Kind == reflect.Float32 || c.Kind == reflect.Float64) && !strings.Contains(text, "."):
+		return text + ".0" // or 1/SCALE would be an integer division
+	default:
+		return text
+	}
+}
+
+// Numbers returns the column's values if they are numbers, and otherwise nil.
+func (c *Column) Numbers() (numbers []float64) {
+	for i := 0; i < len(c.Texts) && c.Kind != reflect.String && c.Kind != reflect.Bool; i++ {
+		number, _ := strconv.ParseFloat(c.Texts[i], 64) // at worst it is rounded
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
 
 // Layout checks the space and lays it out for a device.
 func (s Space) Layout(benchmark string, on device.Info, overrides Overrides) (*Layout, error) {
@@ -66,7 +91,7 @@ func (s Space) Layout(benchmark string, on device.Info, overrides Overrides) (*L
 		}
 	}
 	if s.Unverified {
-		l.Columns = append(l.Columns, Column{Name: verifiedLevel, Summary: "no", Texts: []string{"no"}, Stride: 1})
+		l.Columns = append(l.Columns, Column{Name: verifiedLevel, Summary: "no", Texts: []string{"no"}, Stride: 1, Kind: reflect.String})
 	}
 	return l, nil
 }
@@ -89,8 +114,8 @@ func (l *Layout) addDimension(axes []Axis) error {
 			if other.Name == c.Name {
 				return fmt.Errorf("two axes are named %s", c.Name)
 			}
-			if c.macro != "" && other.macro == c.macro {
-				return fmt.Errorf("axes %s and %s both define %s", other.Name, c.Name, c.macro)
+			if c.Macro != "" && other.Macro == c.Macro {
+				return fmt.Errorf("axes %s and %s both define %s", other.Name, c.Name, c.Macro)
 			}
 		}
 		l.Columns = append(l.Columns, c)

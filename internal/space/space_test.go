@@ -3,6 +3,7 @@ package space
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -236,8 +237,59 @@ func TestPatternsMatchLevelByLevel(t *testing.T) {
 		pattern.Only(name):         false,
 	} {
 		p, err := pattern.Parse(text)
-		if got := l.matcher(p)(0); err != nil || got != want {
+		if got := l.matcher(p, nil)(0); err != nil || got != want {
 			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
 		}
+	}
+}
+
+// Whatever the axes, each index is one set of conditions and one choice, and its values find it again.
+func TestConditionsAndChoicesMakeUpTheSpace(t *testing.T) {
+	if f := flag.Lookup("rapid.seed"); f.Value.String() == f.DefValue {
+		_ = f.Value.Set("1")
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var s Space
+		for d := range rapid.IntRange(0, 4).Draw(t, "dimensions") {
+			var axes []Axis
+			values := []int{5, 3, 9}[:rapid.IntRange(1, 3).Draw(t, "values")]
+			for a := range rapid.IntRange(1, 2).Draw(t, "axes in step") {
+				axes = append(axes, axis(fmt.Sprint("a", d, "-", a), values...))
+				axes[a].Tunable = rapid.Bool().Draw(t, "tunable")
+			}
+			s.Dimensions = append(s.Dimensions, axes)
+		}
+		l, err := s.Layout("BenchmarkX", gpu, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		conditions, choices := Split(l.Columns)
+		if Index(conditions.Len()*choices.Len()) != l.Len() {
+			t.Fatalf("%d sets of conditions and %d choices make %d points", conditions.Len(), choices.Len(), l.Len())
+		}
+		for index := range l.Len() {
+			var texts []string
+			for _, c := range l.Columns {
+				if texts = append(texts, c.Text(index)); choices.Varies(&c) && !c.Tunable {
+					t.Fatalf("the condition %s would be searched", c.Name)
+				}
+			}
+			found, ok := Find(l.Columns, texts)
+			if sum := conditions.Offset(conditions.Number(index)) + choices.Offset(choices.Number(index)); sum != index || found != index || !ok {
+				t.Fatalf("%s is %d, but its parts add up to %d, and it is found at %d", l.Name(index), index, sum, found)
+			}
+		}
+	})
+}
+
+func TestMacrosTakeSwitchesAndAnyInteger(t *testing.T) {
+	offset, fused := axis("offset", 0, -2), axis("fused", false, true)
+	offset.Macro, fused.Macro = "OFFSET", "FUSED"
+	l, err := Space{Dimensions: [][]Axis{{offset}, {fused}}}.Layout("BenchmarkX", gpu, Overrides{"fused": {"true"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(l.Name(0), l.At(0).Defines(), l.At(1).Defines()); got != "BenchmarkX/dev=cuda0/offset=0/fused=true[-DOFFSET=0 -DFUSED=1] [-DOFFSET=-2 -DFUSED=1]" {
+		t.Error(got)
 	}
 }

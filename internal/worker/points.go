@@ -9,36 +9,39 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // runPoints measures, or digests, some points of a sweep.
 func (s *Server) runPoints(sweep Sweep, points PointSet) error {
+	layout, err := s.layout(sweep, points)
+	for ; err == nil && len(points.Indexes) > 0 && !s.stopped && points.Indexes[0] < layout.Len(); points.Indexes = points.Indexes[1:] {
+		s.runPoint(sweep, layout, points)
+	}
+	return err
+}
+
+// layout lays a sweep out for the device of some points, which it opens if need be.
+func (s *Server) layout(sweep Sweep, points PointSet) (*space.Layout, error) {
 	info := s.Job.Devices[points.Device].Info
-	if s.Job.Task == Measure {
+	if s.Job.Task != Digest {
 		if err := s.open(); err != nil {
-			return fmt.Errorf("cannot open it: %w", err)
+			return nil, fmt.Errorf("cannot open it: %w", err)
 		}
 		info = s.opened
 	}
 	layout, err := sweep.Space.Layout(points.Sweep.Benchmark, info, s.Job.Axes)
 	if err != nil {
-		return fmt.Errorf("%s: %w", points.Sweep.Benchmark, err)
+		return nil, fmt.Errorf("%s: %w", points.Sweep.Benchmark, err)
 	}
-	for _, index := range points.Indexes {
-		if s.stopped || index >= layout.Len() {
-			break
-		}
-		s.emit(Event{Kind: Started, Points: PointSet{Sweep: points.Sweep, Device: points.Device, Indexes: []space.Index{index}}, Names: []string{layout.Name(index)}})
-		s.method = points.Methods[index]
-		s.runPoint(sweep, layout.At(index))
-	}
-	return nil
+	return layout, nil
 }
 
 func (s *Server) open() error {
@@ -50,7 +53,7 @@ func (s *Server) open() error {
 	if err != nil {
 		return err
 	}
-	s.opened = dev.Info()
+	s.opened, s.startUp = dev.Info(), time.Since(s.began)
 	s.meter = measure.New(dev, monitor, measure.Options{
 		Duration: s.Job.Duration, Ops: s.Job.Ops, VerifyOnly: s.Job.VerifyOnly, TraceOps: s.Job.TraceOps, Watch: s.beat,
 	})
@@ -58,10 +61,13 @@ func (s *Server) open() error {
 	return nil
 }
 
-// runPoint reports exactly one outcome, however the user's code ends. A failure
-// with no text is one that the front end has already logged.
-func (s *Server) runPoint(sweep Sweep, point space.Point) {
-	outcome := Event{Kind: Failed, Last: true} // what is left after runtime.Goexit
+// runPoint runs the first of points, and reports exactly one outcome however the user's
+// code ends. A failure with no text is one that the front end has already logged.
+func (s *Server) runPoint(sweep Sweep, layout *space.Layout, points PointSet) (outcome Event) {
+	index := points.Indexes[0]
+	s.method = points.Methods[index]
+	s.emit(Event{Kind: Started, Points: PointSet{Sweep: points.Sweep, Device: points.Device, Indexes: []space.Index{index}}, Names: []string{layout.Name(index)}})
+	outcome = Event{Kind: Failed, Last: true} // what is left after runtime.Goexit
 	defer func() {
 		if cause := recover(); cause != nil {
 			outcome.Text = fmt.Sprintf("panic: %v\n%s", cause, userStack())
@@ -72,9 +78,10 @@ func (s *Server) runPoint(sweep Sweep, point space.Point) {
 	}()
 	failed := func() bool { return sweep.Failed != nil && sweep.Failed() }
 	failedBefore := failed()
-	if event := s.attempt(sweep, point); event.Kind == Failed || failed() == failedBefore {
-		outcome = event
+	if event := s.attempt(sweep, layout.At(index)); event.Kind == Failed || failed() == failedBefore {
+		return event
 	}
+	return outcome
 }
 
 // userStack returns, during a panic, the calls that led to it from the engine.
@@ -106,8 +113,10 @@ func (s *Server) attempt(sweep Sweep, point space.Point) Event {
 		return Event{Kind: Digested, Digest: c.Digest()}
 	}
 	var result measure.Sample
+	kind := record.TryBuildError
 	if err == nil {
 		result, err = s.measure(c)
+		kind = kindOf(err)
 	}
 	if err == nil {
 		return Event{Kind: Measured, Result: result, Digest: c.Digest()}
@@ -116,7 +125,19 @@ func (s *Server) attempt(sweep Sweep, point space.Point) Event {
 		return Event{Kind: Skipped, Text: skip.Reason}
 	}
 	corrupted := s.meter != nil && s.meter.Corrupted()
-	return Event{Kind: Failed, Text: err.Error(), Last: corrupted, Corrupted: corrupted}
+	return Event{Kind: Failed, Text: err.Error(), Outcome: kind, Last: corrupted, Corrupted: corrupted}
+}
+
+// kindOf takes a failure for a wrong result unless it is known to be another kind, since
+// a search reports only those one by one.
+func kindOf(err error) record.TryOutcome {
+	if _, ok := errors.AsType[measure.BuildError](err); ok {
+		return record.TryBuildError
+	}
+	if _, ok := errors.AsType[measure.DriverError](err); ok {
+		return record.TryCrashed
+	}
+	return record.TryWrong
 }
 
 // measure gives Go kernels the same standard output as any other kernel.

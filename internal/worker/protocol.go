@@ -16,6 +16,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 )
 
@@ -32,6 +33,7 @@ const (
 	Plan    Task = "plan"     // list the points, and run no kernel
 	Digest  Task = "digest"   // hash the sources of some points
 	Measure Task = "measure"  // run some points on one device
+	Search  Task = "search"   // look for the best points on one device
 	PlainGo Task = "ordinary" // run some plain Go benchmarks
 	Tests   Task = "tests"    // run the package's tests
 )
@@ -45,6 +47,10 @@ type Job struct {
 	Axes    space.Overrides
 	Points  []PointSet `json:"Shares"` // what to measure or digest
 	Without []string   `json:"-"`      // the benchmarks that a plan must not enter
+
+	// Search is the job of that task. In a plan it asks for the sets of conditions of
+	// each sweep that has choices, in place of its points.
+	Search *SearchJob `json:",omitempty"`
 
 	Timer      string
 	Duration   time.Duration
@@ -76,21 +82,24 @@ type EventKind string
 
 // The kinds of event that a worker sends.
 const (
-	Hello    EventKind = "hello"    // Identity; always first
-	Probed   EventKind = "probed"   // Infos
-	Missing  EventKind = "missing"  // Text: the runtime is not installed
-	Refused  EventKind = "refused"  // Text: the job cannot be done at all
-	Declared EventKind = "declared" // Points, Columns, Refusals: a sweep on a device; its points follow
-	Planned  EventKind = "planned"  // Points, Names
-	Opening  EventKind = "opening"  // the device, for the first point
-	Opened   EventKind = "opened"   // Infos: the one device
-	Started  EventKind = "started"  // Points, Names: the one point that the next four are about
-	Measured EventKind = "measured" // Result, Digest
-	Digested EventKind = "digested" // Digest
-	Skipped  EventKind = "skipped"  // Text
-	Failed   EventKind = "failed"   // Text, Last, Corrupted
-	Closing  EventKind = "closing"  // no point follows
-	Closed   EventKind = "closed"   // Text, if the device could not be released
+	Hello      EventKind = "hello"      // Identity; always first
+	Probed     EventKind = "probed"     // Infos
+	Missing    EventKind = "missing"    // Text: the runtime is not installed
+	Refused    EventKind = "refused"    // Text: the job cannot be done at all
+	Declared   EventKind = "declared"   // Points, Columns, Refusals: a sweep on a device; its points follow
+	Planned    EventKind = "planned"    // Points, Names
+	Conditions EventKind = "conditions" // Points: the first choice under each set of conditions
+	Opening    EventKind = "opening"    // the device, for the first point
+	Opened     EventKind = "opened"     // Infos: the one device
+	Started    EventKind = "started"    // Points, Names: the one point that the next four are about
+	Measured   EventKind = "measured"   // Result, Digest
+	Digested   EventKind = "digested"   // Digest
+	Skipped    EventKind = "skipped"    // Text
+	Failed     EventKind = "failed"     // Text, Outcome, Last, Corrupted
+	Searching  EventKind = "searching"  // Points, Count, Exact: the set of conditions that the next points are tried under
+	Searched   EventKind = "searched"   // the same, once its budget is spent; Text, if it could not start
+	Closing    EventKind = "closing"    // no point follows
+	Closed     EventKind = "closed"     // Text, if the device could not be released
 )
 
 // The kinds of event that a [Process] adds.
@@ -102,17 +111,20 @@ const (
 // An Event is one report from a worker.
 type Event struct {
 	Kind      EventKind
-	Text      string          `json:",omitempty"`
-	Identity  Identity        `json:"Build,omitzero"`
-	Infos     []device.Info   `json:",omitempty"`
-	Points    PointSet        `json:"Share,omitzero"`
-	Columns   []space.Column  `json:"Axes,omitempty"`
-	Refusals  []space.Refusal `json:",omitempty"`
-	Names     []string        `json:",omitempty"`
-	Result    measure.Sample  `json:",omitzero"`
-	Digest    string          `json:",omitempty"`
-	Last      bool            `json:",omitempty"`        // this worker takes no more points
-	Corrupted bool            `json:"Spoiled,omitempty"` // and its process cannot be trusted
+	Text      string            `json:",omitempty"`
+	Identity  Identity          `json:"Build,omitzero"`
+	Infos     []device.Info     `json:",omitempty"`
+	Points    PointSet          `json:"Share,omitzero"`
+	Columns   []space.Column    `json:"Axes,omitempty"`
+	Refusals  []space.Refusal   `json:",omitempty"`
+	Names     []string          `json:",omitempty"`
+	Result    measure.Sample    `json:",omitzero"`
+	Digest    string            `json:",omitempty"`
+	Outcome   record.TryOutcome `json:",omitempty"`        // the kind of failure
+	Count     int64             `json:",omitempty"`        // of valid points
+	Exact     bool              `json:",omitempty"`        // the count is no estimate
+	Last      bool              `json:",omitempty"`        // this worker takes no more points
+	Corrupted bool              `json:"Spoiled,omitempty"` // and its process cannot be trusted
 }
 
 // An Identity says which program a worker is.

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
@@ -33,6 +34,10 @@ type Server struct {
 	corrupted bool
 	measuring bool
 	method    measure.Method // for the point in hand
+
+	began    time.Time
+	startUp  time.Duration // until the device was open
+	reserved time.Duration // for the finalists of the searches that are done
 }
 
 // A FrontEnd passes a program's sweeps to [Server.Sweep], in the same order in every
@@ -83,6 +88,7 @@ func (s *Server) serve(frontEnd FrontEnd) int {
 		s.emit(ProbeRuntime(s.Job.Runtime))
 		return 0
 	}
+	s.began = time.Now()
 	defer s.close()
 	return frontEnd(s)
 }
@@ -113,6 +119,12 @@ func (s *Server) Sweep(id SweepID, sweep Sweep) {
 			s.Refuse(fmt.Errorf("%s: %w", id.Benchmark, err))
 		}
 	}
+	if s.Job.Task == Search {
+		if err := s.searchSweep(id, sweep); err != nil {
+			s.Refuse(err)
+		}
+		return
+	}
 	for _, points := range s.Job.Points {
 		if points.Sweep == id && points.Device != NoDevice && !s.stopped {
 			if err := s.runPoints(sweep, points); err != nil {
@@ -136,7 +148,11 @@ func (s *Server) plan(id SweepID, declared space.Space) (err error) {
 		if layouts[i], err = declared.Layout(id.Benchmark, ref.Info, s.Job.Axes); err != nil {
 			return err
 		}
-		if listed[i], err = layouts[i].List(s.Filter, room); err != nil {
+		list := layouts[i].List
+		if s.searches(layouts[i]) {
+			list = layouts[i].ListConditions
+		}
+		if listed[i], err = list(s.Filter, room); err != nil {
 			return err
 		}
 		room -= len(listed[i])
@@ -144,6 +160,10 @@ func (s *Server) plan(id SweepID, declared space.Space) (err error) {
 	const namesPerEvent = 1024
 	for i, layout := range layouts {
 		s.emit(Event{Kind: Declared, Points: PointSet{Sweep: id, Device: i}, Columns: layout.Columns, Refusals: layout.Refused})
+		if s.searches(layout) {
+			s.emit(Event{Kind: Conditions, Points: PointSet{Sweep: id, Device: i, Indexes: listed[i]}})
+			continue
+		}
 		for indexes := range slices.Chunk(listed[i], namesPerEvent) {
 			event := Event{Kind: Planned, Points: PointSet{Sweep: id, Device: i, Indexes: indexes}}
 			for _, index := range indexes {
@@ -153,6 +173,12 @@ func (s *Server) plan(id SweepID, declared space.Space) (err error) {
 		}
 	}
 	return nil
+}
+
+// searches reports whether the run has a budget, and a layout something to search.
+func (s *Server) searches(layout *space.Layout) bool {
+	_, choices := space.Split(layout.Columns)
+	return s.Job.Search != nil && choices != nil
 }
 
 // close releases the device, unless calling its driver again is unsafe.

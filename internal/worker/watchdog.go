@@ -49,6 +49,7 @@ type Ending struct {
 	// Cause says why it ended, for when it should not have: one line, and then what it
 	// left of a trace.
 	Cause       string
+	TimedOut    bool   // its watchdog killed it
 	FromOutside bool   // it was killed, and not by its watchdog
 	LastLine    string // that it printed
 	EarlyExits  []EarlyExit
@@ -74,12 +75,12 @@ func (w *Watchdog) Run(ctx context.Context, launcher Launcher, job Job) (Ending,
 		w.allow("listing devices", probeTimeout)
 	}
 	if err := w.listen(ctx); err != nil {
-		return Ending{Cause: w.killed}, err
+		return Ending{Cause: w.killed, TimedOut: true}, err
 	}
 	e, exit := &w.ending, w.process.exit
 	e.Isolated, e.Status, e.Finished = w.process.isolated, exit.status, e.Finished && !w.crash.crashed
 	e.Cause = cmp.Or(w.killed, w.crash.cause(exit))
-	e.LastLine = w.crash.lastLine
+	e.LastLine, e.TimedOut = w.crash.lastLine, w.killed != ""
 	if w.process.Parser != nil {
 		e.EarlyExits, e.Culprit = w.process.Parser.Finish(e.Cause)
 	}

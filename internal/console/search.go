@@ -1,0 +1,63 @@
+package console
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/perf/benchunit"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/quantity"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// maxSearches and maxCauses keep the summary of a run with -budget to about a screen.
+const maxSearches, maxCauses = 12, 6
+
+var avoided = map[record.TryOutcome]string{
+	record.TryWrong: "gave a wrong result", record.TryBuildError: "could not be built", record.TrySkipped: "could not run here",
+	record.TryCrashed: "crashed", record.TryHung: "hung",
+}
+
+// searchSummary says what each search found, and what they all had to avoid.
+func (b *best) searchSummary(say func(key string, words ...string)) {
+	searches, results := b.collector.Searches(), b.collector.Results()
+	searches = analysis.Where(searches, func(s *analysis.SearchLog) bool { return s.Tries != nil })
+	for i, s := range searches {
+		if i == maxSearches {
+			say("searched", "and", strconv.Itoa(len(searches)-i), "more sets of conditions, which benchplot and -best list")
+			break
+		}
+		passed := s.Passed()
+		if passed == nil {
+			say("searched", s.Title()+":", s.Coverage()+"; none passed")
+			continue
+		}
+		choice := s.Choice(passed[0])
+		if ranking, ok := s.Finalists(results); ok {
+			say("best", bestLine(ranking, analysis.Map(choice, func(f record.Field) string { return f.Key })))
+			say("searched", s.Title()+":", s.Coverage()+"; the best is", quantity.Times(s.Gain(ranking.Best)), "as good as the median candidate")
+			continue
+		}
+		say("best", s.Title()+":", joinLevels(choice)+",", figure(passed[0].Cost), "so far, unconfirmed")
+		say("searched", s.Title()+":", s.Coverage())
+	}
+	groups := analysis.FailedTries(searches)
+	for i, group := range groups {
+		if i == maxCauses {
+			say("avoided", "and", quantity.Count(len(slices.Concat(groups[i:]...)), "candidate"), "for other causes, which the `# try:` lines give")
+			break
+		}
+		first := group[0]
+		say("avoided", first.Name.Device+":", quantity.Count(len(group), "candidate"), "of", record.ShortName(first.Name.Benchmark),
+			avoided[first.Outcome]+", such as", joinLevels(first.Name.Axes)+":", first.Cause)
+	}
+}
+
+func joinLevels(axes []record.Field) string {
+	return strings.Join(analysis.Map(axes, func(f record.Field) string { return f.Key + "=" + f.Value }), "/")
+}
+
+// figure writes a figure for a person, as "10.5 µs".
+func figure(f record.Figure) string { return quantity.Format(benchunit.Tidy(f.Value, f.Unit)) }

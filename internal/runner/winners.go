@@ -1,0 +1,98 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/google/renameio/v2/maybe"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/space"
+)
+
+// prepareWinners refuses a -best file that cannot be written, before anything is measured.
+func (b *buildRun) prepareWinners(path string) error {
+	b.collector = analysis.NewCollector("")
+	if info, err := os.Stat(path); err == nil && info.IsDir() || path == b.stored() {
+		return fmt.Errorf("-best %s: that is a folder, or the file of -out", path)
+	}
+	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	var trial *os.File
+	if err == nil {
+		trial, err = os.CreateTemp(filepath.Dir(path), ".kernmeter-")
+	}
+	if err != nil {
+		return fmt.Errorf("-best: %w", err)
+	}
+	return errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+// writeWinners writes the -best file, and reports whether there was any winner. If not,
+// the file is left as it was.
+func (b *buildRun) writeWinners(path string) (bool, error) {
+	results := map[string]*analysis.Result{}
+	for _, r := range b.collector.Results() {
+		results["Benchmark"+r.Name] = r
+	}
+	var winners []record.Winner
+	for i, d := range b.devices {
+		planned := map[string]int64{} // by conditions, in all shards
+		for _, p := range b.plan.points[i] {
+			planned[p.conditions().Full]++
+		}
+		tunable := analysis.Where(d.points, func(p *plannedPoint) bool {
+			return slices.ContainsFunc(p.sweep.columns, func(c space.Column) bool { return c.Tunable })
+		})
+		searches := map[string]*searchRun{}
+		for _, s := range d.searches {
+			searches[s.log.Name.Full] = s
+		}
+		for _, rivals := range analysis.GroupBy(tunable, func(p *plannedPoint) string { return p.conditions().Full }) {
+			tried, of := len(rivals), planned[rivals[0].conditions().Full]
+			if s := searches[rivals[0].conditions().Full]; s != nil {
+				rivals, tried, of = s.points, len(s.Tried), s.log.Points
+			}
+			timed := analysis.Where(rivals, func(p *plannedPoint) bool { return results[p.name] != nil })
+			ranking, ok := analysis.Rank(analysis.Map(timed, func(p *plannedPoint) *analysis.Result { return results[p.name] }))
+			if !ok {
+				continue
+			}
+			w := timed[slices.IndexFunc(timed, func(p *plannedPoint) bool { return results[p.name] == ranking.Best })].winner()
+			w.Model, w.Nanos, w.Tried, w.Of = d.config.Device, ranking.Best.Metric(analysis.UnitTime).Median*1e9, tried, of
+			winners = append(winners, w)
+		}
+	}
+	if winners == nil {
+		return false, nil
+	}
+	text := record.WinnersHeader(winners)
+	if filepath.Ext(path) == ".json" {
+		text = record.WinnersJSON(winners)
+	}
+	if err := maybe.WriteFile(path, []byte(text), 0o644); err != nil {
+		return false, fmt.Errorf("-best: %w", err)
+	}
+	return true, nil
+}
+
+func (p *plannedPoint) winner() record.Winner {
+	w := record.Winner{Benchmark: record.ShortName(p.sweep.id.Benchmark), Device: p.sweep.device}
+	for _, c := range p.sweep.columns {
+		value := record.Setting{Axis: c.Name, Text: c.Text(p.index), Word: c.Kind == reflect.String}
+		if value.InC = c.InC(p.index); value.Word && c.Macro == "" {
+			value.InC = strconv.Quote(value.InC)
+		}
+		if p.sweep.isChoice(&c) {
+			w.Choice = append(w.Choice, value)
+		} else {
+			w.Conditions = append(w.Conditions, value)
+		}
+	}
+	return w
+}
