@@ -26,7 +26,7 @@ func TestSlurmTakesOnlyNodesThatCanRunAJob(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	for _, state := range strings.Fields(usable) {
+	for state := range strings.FieldsSeq(usable) {
 		if !strings.Contains(string(output), "--nodelist n-"+state+" ") {
 			t.Errorf("a node in state %s got no job", state)
 		}

@@ -34,7 +34,10 @@ type TensorMap struct {
 }
 
 // The size and alignment of a CUtensorMap, in bytes.
-const TensorMapSize, TensorMapAlign = 128, 64
+const (
+	TensorMapSize  = 128
+	TensorMapAlign = 64
+)
 
 func (Null) argType() ArgType      { return ArgType{Kind: ParamBuffer} }
 func (s Struct) argType() ArgType  { return ArgType{Kind: ParamScalar, Size: int64(len(s.Bytes))} }
@@ -64,7 +67,7 @@ var (
 func (t Tiling) Complete(element Number, size int64) (Tiling, error) {
 	rank := len(t.Dims)
 	if rank < 1 || rank > 5 || !allWithin(t.Dims, 1, 1<<32) {
-		return t, fmt.Errorf("Dims is %v; it takes one to five sizes from 1 to 2^32", t.Dims)
+		return t, fmt.Errorf("its Dims is %v; it takes one to five sizes from 1 to 2^32", t.Dims)
 	}
 	if t.ElementStrides == nil {
 		t.ElementStrides = slices.Repeat([]int{1}, rank)
@@ -80,13 +83,13 @@ func (t Tiling) Complete(element Number, size int64) (Tiling, error) {
 	case len(t.Strides) != rank-1 || !allWithin(t.Strides, 0, 1<<40-1) || slices.ContainsFunc(t.Strides, func(s int) bool { return s%16 != 0 }):
 		return t, fmt.Errorf("the strides are %v bytes; each dimension after the first needs one, a multiple of 16 below 2^40", t.Strides)
 	case len(t.Box) != rank || !allWithin(t.Box, 1, 256):
-		return t, fmt.Errorf("Box is %v; each of the %d dimensions needs a size from 1 to 256", t.Box, rank)
+		return t, fmt.Errorf("its Box is %v; each of the %d dimensions needs a size from 1 to 256", t.Box, rank)
 	case len(t.ElementStrides) != rank || !allWithin(t.ElementStrides, 1, 8):
-		return t, fmt.Errorf("ElementStrides is %v; each of the %d dimensions needs a step from 1 to 8", t.ElementStrides, rank)
+		return t, fmt.Errorf("its ElementStrides is %v; each of the %d dimensions needs a step from 1 to 8", t.ElementStrides, rank)
 	case !slices.Contains(Swizzles, t.Swizzle):
-		return t, fmt.Errorf("Swizzle is %d; it must be one of %v", t.Swizzle, Swizzles)
+		return t, fmt.Errorf("its Swizzle is %d; it must be one of %v", t.Swizzle, Swizzles)
 	case !slices.Contains(L2Promotions, t.L2Promotion):
-		return t, fmt.Errorf("L2Promotion is %d; it must be one of %v", t.L2Promotion, L2Promotions)
+		return t, fmt.Errorf("its L2Promotion is %d; it must be one of %v", t.L2Promotion, L2Promotions)
 	case t.Box[0]*element.Size%16 != 0:
 		return t, fmt.Errorf("a row of the box has %d bytes; it must have a multiple of 16", t.Box[0]*element.Size)
 	case t.Swizzle > 0 && t.Box[0]*element.Size > t.Swizzle:

@@ -46,19 +46,19 @@ func (s Sampling) Check(t Texel, size int64) error {
 	case s.NormalizedValues && (!integer || t.Size > 2):
 		return errors.New("NormalizedValues needs integers of 8 or 16 bits")
 	case s.Dims == nil && (s.Interpolate || s.NormalizedCoordinates || s.Edge != ""):
-		return errors.New("Interpolate, NormalizedCoordinates and Edge need Dims")
+		return errors.New("it needs Dims for Interpolate, NormalizedCoordinates or Edge")
 	case s.Dims == nil:
 		return nil
 	case len(s.Dims) != 2 || !allWithin(s.Dims, 1, 1<<24) || int64(s.Dims[0])*int64(s.Dims[1])*texelSize != size:
-		return fmt.Errorf("Dims is %v; it takes a width and a height that make the array's %d elements", s.Dims, size/texelSize)
+		return fmt.Errorf("its Dims is %v; it takes a width and a height that make the array's %d elements", s.Dims, size/texelSize)
 	case int64(s.Dims[0])*texelSize%texturePitch != 0:
 		return fmt.Errorf("a row has %d bytes; it must have a multiple of %d", int64(s.Dims[0])*texelSize, texturePitch)
 	case s.Edge != "" && !slices.Contains(Edges, s.Edge):
-		return fmt.Errorf("Edge is %q; it must be one of %q", s.Edge, Edges)
+		return fmt.Errorf("its Edge is %q; it must be one of %q", s.Edge, Edges)
 	case (s.Edge == "wrap" || s.Edge == "mirror") && !s.NormalizedCoordinates:
 		return fmt.Errorf("the edge %q needs NormalizedCoordinates", s.Edge)
 	case s.Interpolate && integer && !s.NormalizedValues:
-		return errors.New("Interpolate needs floats, or NormalizedValues")
+		return errors.New("it can interpolate only floats, or integers with NormalizedValues")
 	}
 	return nil
 }

@@ -32,10 +32,14 @@ type Element struct {
 
 // The element types.
 var (
-	Int8, Uint8   = integer[int8](0x7F7F7F7F, 0x80808080), integer[uint8](0xFFFFFFFF, 0)
-	Int16, Uint16 = integer[int16](0x7FFF7FFF, 0x80008000), integer[uint16](0xFFFFFFFF, 0)
-	Int32, Uint32 = integer[int32](0x7FFFFFFF, 0x80000000), integer[uint32](0xFFFFFFFF, 0)
-	Int64, Uint64 = integer[int64](0x7FFFFFFF, 0x80000000), integer[uint64](0xFFFFFFFF, 0)
+	Int8   = integer[int8](0x7F7F7F7F, 0x80808080)
+	Uint8  = integer[uint8](0xFFFFFFFF, 0)
+	Int16  = integer[int16](0x7FFF7FFF, 0x80008000)
+	Uint16 = integer[uint16](0xFFFFFFFF, 0)
+	Int32  = integer[int32](0x7FFFFFFF, 0x80000000)
+	Uint32 = integer[uint32](0xFFFFFFFF, 0)
+	Int64  = integer[int64](0x7FFFFFFF, 0x80000000)
+	Uint64 = integer[uint64](0xFFFFFFFF, 0)
 
 	Float32    = float[float32](device.Float, 24, 0x7F800000, 0xFF800000)
 	Float64    = float[float64](device.Double, 53, 0x7FEFFFFF, 0xFFEFFFFF, 0xFFFFFFFF)
@@ -44,8 +48,9 @@ var (
 	Float8E4M3 = smallFloat("float8_e4m3", device.E4M3, 4, smallfloat.ToE4M3, smallfloat.E4M3.Float32, 0x7E7E7E7E, 0xFEFEFEFE, 0xFFFFFFFF)
 	Float8E5M2 = smallFloat("float8_e5m2", device.E5M2, 3, smallfloat.ToE5M2, smallfloat.E5M2.Float32, 0x7C7C7C7C, 0xFCFCFCFC)
 
-	Bool                  = boolean()
-	Complex64, Complex128 = complexOf[complex64](Float32), complexOf[complex128](Float64)
+	Bool       = boolean()
+	Complex64  = complexOf[complex64](Float32)
+	Complex128 = complexOf[complex128](Float64)
 )
 
 type number interface {

@@ -37,10 +37,8 @@ func (k *kernel) Inspect(i int) device.Param {
 	}
 	k.inspected[i] = true
 	source := k.source
-	for _, text := range append(slices.Collect(maps.Values(source.Headers)), source.Text) {
-		if unionKeyword.MatchString(text) { // of which only the first member would be set
-			return *p
-		}
+	if slices.ContainsFunc(append(slices.Collect(maps.Values(source.Headers)), source.Text), unionKeyword.MatchString) {
+		return *p // only a union's first member would be set
 	}
 	source.Kernel, source.Options = "kernmeter_layout", append(slices.Clip(source.Options), "-w")
 	source.Text += fmt.Sprintf(layoutProbe, strings.TrimRight(p.Type, "* "), maxInspected, strings.Repeat("-1,", maxInspected))
