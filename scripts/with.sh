@@ -3,6 +3,7 @@
 #
 #   scripts/with.sh nvrtc COMMAND...          KERNMETER_NVRTC names libnvrtc
 #   scripts/with.sh nvcc COMMAND...           KERNMETER_NVCC names nvcc
+#   scripts/with.sh cupti COMMAND...          CUDA_HOME holds CUPTI, and nothing else
 #   scripts/with.sh cuda-headers COMMAND...   cgo finds cuda.h and a stub of libcuda
 #   scripts/with.sh golangci-lint COMMAND...  the linter is on PATH
 set -eu
@@ -10,7 +11,7 @@ set -eu
 . "$(dirname "$0")/conda.sh"
 
 usage() {
-	echo "usage: $0 nvrtc|nvcc|cuda-headers|golangci-lint COMMAND..." >&2
+	echo "usage: $0 nvrtc|nvcc|cupti|cuda-headers|golangci-lint COMMAND..." >&2
 	exit 2
 }
 [ $# -ge 2 ] || usage
@@ -27,6 +28,11 @@ nvcc)
 	# Whole programs often include these. Nothing is linked, so their libraries stay out.
 	add_alone libcublas-dev=13.1.0.3 libcurand-dev=10.4.0.35 cuda-profiler-api=13.0.85
 	export KERNMETER_NVCC="$prefix/bin/nvcc"
+	;;
+cupti)
+	# The dev package has the half that knows each chip's metrics.
+	provide cupti "10 MB" cuda-cupti-dev=12.9.79
+	export CUDA_HOME="$prefix"
 	;;
 cuda-headers)
 	# gorgonia.org/cu does not compile against CUDA 13.

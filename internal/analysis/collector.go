@@ -19,8 +19,8 @@ const (
 	maxFileBytes = 1 << 30
 	maxNameBytes = 1 << 10
 	maxPoints    = 1_000_000
-	maxUnits     = 64  // of one point
-	maxKeys      = 256 // of one configuration
+	maxUnits     = 1024 // of one point
+	maxKeys      = 256  // of one configuration
 	// maxWarnings are kept in full; the rest are counted.
 	maxWarnings = 100
 )
@@ -37,6 +37,7 @@ type Collector struct {
 	failures     map[failureKey]*FailedPoint
 	units        benchfmt.UnitMetadataMap
 	warnings     int
+	counted      bool // the run in force has -counters
 }
 
 type resultKey struct {
@@ -103,6 +104,12 @@ func (c *Collector) Write(r record.Record) error {
 		if c.warnings++; c.warnings <= maxWarnings {
 			c.run.Warnings = append(c.run.Warnings, fmt.Sprintf("%s:%d: %s", c.run.File, r.Number, r.Cause))
 		}
+	case record.Header:
+		c.counted = r.Counters
+	case record.Comment:
+		if c.run.remark(r); r.Key == record.FormatKey {
+			c.counted = r.Value == record.CountersVersion
+		}
 	default:
 		c.run.remark(r)
 	}
@@ -156,6 +163,7 @@ func (c *Collector) add(s record.Sample) error {
 			delete(c.failures, key)
 		}
 	}
+	p.counted = p.counted || c.counted
 	for _, figure := range s.Figures {
 		value, unit := benchunit.Tidy(figure.Value, figure.Unit)
 		m := p.Metric(unit)
@@ -249,7 +257,7 @@ func direction(units benchfmt.UnitMetadataMap, unit string) Direction {
 		return better
 	case IsRate(unit):
 		return HigherIsBetter
-	case strings.HasSuffix(unit, UnitTime):
+	case strings.HasSuffix(unit, UnitTime), unit == UnitEnergy:
 		return LowerIsBetter
 	}
 	return Undirected

@@ -248,8 +248,10 @@ func TestOtherEncodingsKeepNamesApart(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	var units, keys strings.Builder
-	for i := range maxKeys + 1 {
+	for i := range maxUnits + 1 {
 		fmt.Fprintf(&units, " 1 unit%dx", i)
+	}
+	for i := range maxKeys + 1 {
 		fmt.Fprintf(&keys, "key%d: v\n", i)
 	}
 	for _, tc := range []struct {
@@ -265,7 +267,7 @@ func TestRefusals(t *testing.T) {
 		{plain + strings.Repeat(events(t, "p", strings.Repeat("x", 1<<16)), 17), "line longer than the limit", false},
 		{"BenchmarkA 1 1 " + strings.Repeat("x", 1<<16), "limit of 64 KiB", false},
 		{"Benchmark" + strings.Repeat("A", maxNameBytes+1) + " 1 1 x", "limit of 1024 bytes", false},
-		{"BenchmarkA 1" + units.String(), "limit of 64 units", false},
+		{"BenchmarkA 1" + units.String(), "limit of 1024 units", false},
 		{keys.String(), "limit of 256 configuration keys", false},
 	} {
 		_, err := Read("in.txt", strings.NewReader(tc.text))

@@ -24,6 +24,7 @@ const (
 	UnitBandwidth = "B/s"
 	UnitFLOPS     = "FLOP/s"
 	UnitPeakShare = "%peak"
+	UnitEnergy    = "J/op"
 )
 
 // Confidence is the level of every interval.
@@ -174,6 +175,8 @@ type Result struct {
 	Failed bool
 	// Older marks a point whose folder has a newer run, not a peer, on the same host or device.
 	Older bool
+
+	counted bool // its run had -counters, so a unit such as %occupancy is ours and not the user's
 }
 
 // Metric returns the samples in unit, or nil.

@@ -13,11 +13,12 @@ type Traits struct {
 	External       bool // it runs an [External]
 	Addresses      bool // a value can hold addresses: a [Struct], an [Indirect], a [TensorMap] or a [Texture]
 	GridGroups     bool // it has cooperative launches and clusters
+	Counters       bool // it is a [CounterReader]
 	ChoosesTimer   bool // it has several timers, and opening it picks one
 }
 
 var traits = map[API]Traits{
-	CUDA:   {Languages: []Language{CUDACpp, PTX, Cubin}, Transfers: true, External: true, Addresses: true, GridGroups: true, ChoosesTimer: true},
+	CUDA:   {Languages: []Language{CUDACpp, PTX, Cubin}, Transfers: true, External: true, Addresses: true, GridGroups: true, Counters: true, ChoosesTimer: true},
 	OpenCL: {Languages: []Language{OpenCLC}, MemoryParams: true, AlignedRegions: true, Transfers: true},
 	Host:   {Languages: []Language{Go}},
 }

@@ -102,7 +102,7 @@ func TestResume(t *testing.T) {
 		{"\ndevice: ", "\ndevice: another ", `from another device or package: host: its device is .*"another `},
 		{"dev=host", "dev=cuda7", `from another device, cuda7 \(`},
 		{"# commit: ", "# commit: 0", `it is of commit 0\S+, and this is `},
-		{"format: 1", "format: 2", `it is in format 2`},
+		{"format: 1", "format: 3", `it is in format 3`},
 		{"\t1\t", "\tone\t", `out.txt:\d+: `},
 	} {
 		changed := strings.ReplaceAll(first, c.old, c.replacement)

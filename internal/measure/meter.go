@@ -30,12 +30,13 @@ type Meter struct {
 	accepted  device.Region     // holds copies of outputs that passed
 	pinned    device.HostBuffer // what large uploads pass through
 	staging   []byte            // where buffers are read back to
-	copyRate  float64           // bytes per second; measured when a profile first needs it
+	copyRate  float64           // bytes per second; measured when a diagnosis first needs it
 	coreMHz   int               // at the last reading
 	corrupted bool
 	lastEnd   time.Time // of the last point, or when the meter was made
 	// slowStarts holds, by source, the longest first launch that proved to be chance.
 	slowStarts map[string]time.Duration
+	noCounters string // why hardware counters cannot be read, once that is known
 
 	// Of the point in hand. After its first error nothing more goes to the device, so
 	// only code that reads a result or loops needs to look at err.
@@ -114,7 +115,10 @@ func (m *Meter) measure(c *builtCase) (sample Sample) {
 		m.verifyAgain(c, first, sample)
 	}
 	if m.err == nil && m.tracer != nil && !m.options.VerifyOnly {
-		sample.Profile = m.profile(c, sample.Metrics[0].Value)
+		sample.Profile = m.profile(c)
+	}
+	if m.err == nil && !m.options.VerifyOnly && (sample.Profile != nil || m.options.Counters != nil) {
+		sample.Counters = m.explain(c, &sample)
 	}
 	return sample
 }

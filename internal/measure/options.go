@@ -3,9 +3,12 @@
 package measure
 
 import (
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/profile"
 )
 
@@ -18,10 +21,19 @@ type Options struct {
 	VerifyOnly bool
 	// TraceOps is how many timed ops a point's profile holds; 0 makes no profile.
 	TraceOps int
+	// Sustain is how long to hold each point's load before its sample; 0 is not at all.
+	Sustain time.Duration
+	// Counters, if set, adds to each sample what a diagnosis needs.
+	Counters *CounterOptions
 	// Watch, if set, is called with true before each batch goes to the device
 	// and with false after it. A batch is one op, or many that together last
 	// some tens of milliseconds at most.
 	Watch func(busy bool)
+}
+
+// CounterOptions are the value of -counters.
+type CounterOptions struct {
+	Metrics []string // besides the default set
 }
 
 // A Sample is one measurement of a point. It travels between processes as JSON.
@@ -35,6 +47,22 @@ type Sample struct {
 
 	Took    time.Duration // on the host's clock, without compiling
 	Dropped bool          // it ended early, by Meter.SlowerThan
+
+	Notes    []string       `json:",omitempty"` // what holds for the whole device, to be said once
+	Counters counter.Values `json:",omitempty"` // with Options.Counters or a profile
+}
+
+// add leaves out a figure that was not measured, or whose unit the user has taken.
+func (s *Sample) add(value float64, unit string) {
+	if value > 0 && !math.IsInf(value, 0) && !slices.ContainsFunc(s.Metrics, func(m Metric) bool { return m.Unit == unit }) {
+		s.Metrics = append(s.Metrics, Metric{value, unit})
+	}
+}
+
+func (s *Sample) warn(when bool, format string, args ...any) {
+	if when {
+		s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
+	}
 }
 
 // A Method is one of the two ways in which CUPTI times a kernel. It is empty for other timers.

@@ -98,16 +98,7 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	}
 	c.quickest = time.Duration(s.ops[0].total)
 	sample := Sample{Ops: len(s.ops), Method: c.method}
-	add := func(value float64, unit string) {
-		if value > 0 && !math.IsInf(value, 0) {
-			sample.Metrics = append(sample.Metrics, Metric{value, unit})
-		}
-	}
-	warn := func(when bool, format string, args ...any) {
-		if when {
-			sample.Warnings = append(sample.Warnings, fmt.Sprintf(format, args...))
-		}
-	}
+	add, warn := sample.add, sample.warn
 
 	seconds := mean.total / 1e9
 	bandwidth := float64(c.Bytes) / seconds
@@ -134,7 +125,7 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	warn(time.Duration(mean.total) < 10*m.info.Tick, "within ten ticks of the timer's resolution of %v", m.info.Tick)
 	warn(c.Cold && m.info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", size(assumedCache))
 	warn(m.info.Checked, "timed under a memory checker, and never cold")
-	warn(health.Throttle != "", "the card was still throttled after %d retakes (%s)", maxRetakes, health.Throttle)
+	warn(health.Throttle != "", "the card was throttled (%s); -sustain measures a card in that state", health.Throttle)
 	warn(health.OtherProcesses > 0, "another process was using the card")
 	if health.CoreMHz > 0 {
 		sample.Clocks = fmt.Sprintf("core %d MHz, memory %d MHz", health.CoreMHz, health.MemoryMHz)

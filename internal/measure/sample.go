@@ -31,7 +31,9 @@ const (
 	minOps   = 5
 	slowTime = 100 * time.Millisecond
 
+	// A sample longer than retakeTime is itself what throttles a card, so another would be no better.
 	maxRetakes = 2
+	retakeTime = 200 * time.Millisecond
 
 	// The fixed cost of timing serially outweighs the other method's below the first
 	// of these, and is lost in a launch longer than the second.
@@ -45,10 +47,14 @@ func (m *Meter) sample(c *builtCase, first firstLaunches) Sample {
 		return slow
 	}
 	opTime := m.warmUp(c, first)
+	if m.options.Sustain > 0 {
+		return m.sustain(c, opTime)
+	}
 	defer m.tracer.phase("sample")()
 	for retakes := 0; m.err == nil; retakes++ {
+		start := time.Now()
 		s := m.take(c, opTime)
-		if health := m.health(); m.err == nil && (health.Throttle == "" || retakes == maxRetakes) {
+		if health := m.health(); m.err == nil && (health.Throttle == "" || retakes == maxRetakes || time.Since(start) > retakeTime) {
 			return m.report(c, s, health)
 		}
 	}

@@ -88,58 +88,20 @@ func (t *tracer) dropOps() {
 	}
 }
 
-// profile completes the point's profile with what it takes to say what bounds an
-// op of opNanos.
-func (m *Meter) profile(c *builtCase, opNanos float64) *profile.Timeline {
+// profile ends the point's profile.
+func (m *Meter) profile(c *builtCase) *profile.Timeline {
 	t := m.tracer
-	m.tracer = nil // the probes below are no part of the point
+	m.tracer = nil // the probes that follow are no part of the point
 	point := &profile.Timeline{
-		Host:   t.phases,
-		Ops:    t.timedOps,
-		Device: slices.Concat(t.setUp["upload"], t.setUp["download"], t.timed),
-		Facts: profile.Facts{
-			OpNanos: opNanos, Bytes: c.Bytes, Cold: c.Cold,
-			FitsCache: c.Footprint() <= m.info.CacheBytes,
-		},
+		Host: t.phases, Ops: t.timedOps, Device: slices.Concat(t.setUp["upload"], t.setUp["download"], t.timed),
+		Bytes: c.Bytes, Cold: c.Cold,
 	}
 	for i := range c.Steps {
-		l := &c.Steps[i]
-		if l.Kind != workload.Launch {
-			continue
+		if l := &c.Steps[i]; l.Kind == workload.Launch {
+			point.Kernels = append(point.Kernels, profile.KernelUsage{
+				Name: l.Source.Kernel, Options: l.Source.Options, Block: l.Shape.Block[:l.Shape.Dims], Usage: m.launchUsage(c, l),
+			})
 		}
-		block := l.Shape.Block[0] * l.Shape.Block[1] * l.Shape.Block[2]
-		usage, err := c.kernels[l].Usage(block, l.Shared())
-		m.ok(err)
-		empty := l.Shape // a kernel that does nothing, in this shape
-		empty.Kernel = m.builtinKernel("nothing")
-		point.Facts.EmptyNanos += m.timeProbe(device.QueueItem{Command: empty})
-		kernel := profile.KernelUsage{Name: l.Source.Kernel, Options: l.Source.Options, Block: l.Shape.Block[:l.Shape.Dims], Usage: usage, Resident: -1}
-		if usage.Occupancy >= 0 && m.info.ThreadsPerUnit > 0 {
-			threads := float64(block) * float64(l.Shape.Grid[0]) * float64(l.Shape.Grid[1]) * float64(l.Shape.Grid[2])
-			kernel.Resident = min(usage.Occupancy, threads/float64(m.info.Units*m.info.ThreadsPerUnit))
-		}
-		point.Kernels = append(point.Kernels, kernel)
 	}
-	point.Facts.Ceiling = m.memoryCeiling()
 	return point
-}
-
-func (m *Meter) timeProbe(item device.QueueItem) float64 {
-	timing := m.run(device.Batch{Items: slices.Repeat([]device.QueueItem{item}, minOps), Detail: device.Pooled})
-	return trimmedMean(each(timing.Spans, func(s device.Span) opTime { return opTime{total: float64(s.End - s.Start)} })).total
-}
-
-// memoryCeiling is the device's peak bandwidth, or failing that its copy's.
-func (m *Meter) memoryCeiling() float64 {
-	if known := cmp.Or(m.info.PeakBandwidth, m.copyRate); known > 0 {
-		return known
-	}
-	half := roundUp(min(m.coldBytes(), m.info.MaxAlloc/2)/2, 4096)
-	both := m.alloc(2 * half)
-	m.do(fill(within(both, 0, half), firstPoison)...)
-	nanos := m.timeProbe(copyItem(within(both, half, half), within(both, 0, half)))
-	if both.Buffer != nil && m.ok(both.Buffer.Free()) {
-		m.copyRate = float64(2*half) / nanos * 1e9
-	}
-	return m.copyRate
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
+	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -32,12 +33,9 @@ func NewRecorder(dir string) (*Recorder, error) {
 }
 
 // Add records the point of this full name.
-func (r *Recorder) Add(fullName, deviceID string, p *Timeline) error {
-	if p == nil {
-		return nil
-	}
+func (r *Recorder) Add(fullName, deviceID string, p *Timeline, figures diagnosis.Point) error {
 	name, benchmark := record.ShortName(fullName), record.ShortName(record.ParseName(fullName).Benchmark)
-	r.table.add(deviceID, benchmark, strings.TrimPrefix(strings.TrimPrefix(name, benchmark+"/dev="+deviceID), "/"), p)
+	r.table.add(deviceID, benchmark, strings.TrimPrefix(strings.TrimPrefix(name, benchmark+"/dev="+deviceID), "/"), p, diagnosis.Of(figures).Limit)
 	if r.trace.bytes > maxTraceBytes {
 		r.untraced++
 		return nil

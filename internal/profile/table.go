@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 )
 
 // A kernelTable has a row for each kernel and block size, judged at the point that
@@ -17,15 +19,17 @@ type kernelTable struct {
 type row struct {
 	key    string // the cells that identify it
 	kernel KernelUsage
-	facts  Facts
+	bytes  int64
+	cold   bool
+	limit  diagnosis.Limit
 	axes   string
 }
 
-func (t *kernelTable) add(dev, benchmark, axes string, p *Timeline) {
+func (t *kernelTable) add(dev, benchmark, axes string, p *Timeline, limit diagnosis.Limit) {
 	for _, k := range p.Kernels {
 		name := strings.Join(append([]string{k.Name}, k.Options...), " ")
 		block := strings.ReplaceAll(strings.Trim(fmt.Sprint(k.Block), "[]"), " ", "x")
-		candidate := row{key: cells(dev, benchmark, name, block), kernel: k, facts: p.Facts, axes: axes}
+		candidate := row{key: cells(dev, benchmark, name, block), kernel: k, bytes: p.Bytes, cold: p.Cold, limit: limit, axes: axes}
 		switch old := t.byKey[candidate.key]; {
 		case old == nil:
 			if t.byKey == nil {
@@ -33,7 +37,7 @@ func (t *kernelTable) add(dev, benchmark, axes string, p *Timeline) {
 			}
 			t.byKey[candidate.key] = &candidate
 			t.rows = append(t.rows, &candidate)
-		case p.Facts.Bytes > old.facts.Bytes, p.Facts.Bytes == old.facts.Bytes && p.Facts.Cold && !old.facts.Cold:
+		case p.Bytes > old.bytes, p.Bytes == old.bytes && p.Cold && !old.cold:
 			*old = candidate
 		}
 	}
@@ -59,7 +63,7 @@ func (t *kernelTable) lines() []string {
 			occupancy = fmt.Sprintf("%.0f%%", 100*usage.Occupancy)
 		}
 		rows = append(rows, r.key+"\t| "+cells(
-			known(int64(usage.Registers)), known(usage.Shared), known(usage.Spilled), occupancy, bound(r.kernel, r.facts), r.axes))
+			known(int64(usage.Registers)), known(usage.Shared), known(usage.Spilled), occupancy, string(r.limit), r.axes))
 	}
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)

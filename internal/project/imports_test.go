@@ -37,11 +37,11 @@ var layers = [][]string{
 	{"internal/worker", "internal/analysis"},
 	{"internal/measure", "internal/space", "internal/search"},
 	{"internal/workload", "internal/profile", "internal/compile"},
-	{"internal/device/backends"},
+	{"internal/device/backends", "internal/analysis/diagnosis"},
 	{"internal/device/cuda", "internal/device/opencl", "internal/device/host", "internal/device/nvml", "internal/device/builtin", "internal/device/devicetest"},
 	{"internal/kernelfile"},
 	{"internal/device", "internal/record"},
-	{"internal/machine", "internal/origin", "internal/pattern", "internal/quantity", "internal/raw", "internal/smallfloat", "internal/browsertest"},
+	{"internal/counter", "internal/machine", "internal/origin", "internal/pattern", "internal/quantity", "internal/raw", "internal/smallfloat", "internal/browsertest"},
 }
 
 // onlyFor lists, for some imports, the only parts that may have them.

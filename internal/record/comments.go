@@ -47,6 +47,11 @@ func (r *reader) comment(line string) {
 		} else if strings.HasPrefix(value, benchmarkPrefix) {
 			r.warn(true, "a line of the search log is damaged: %.160s", value)
 		}
+	case "diagnosis":
+		limit, sentence, _ := strings.Cut(text, ": ")
+		r.emit(Diagnosis{ParseName(subject), limit, sentence})
+	case "contrast":
+		r.emit(Contrast{subject, text})
 	case "kernel":
 		r.emit(KernelRow(value))
 	case "|":

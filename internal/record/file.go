@@ -128,7 +128,7 @@ func (f *File) wholeLines() (int64, error) {
 		return 0, err
 	}
 	end := bytes.LastIndexByte(tail, '\n')
-	if end < 0 && !strings.HasPrefix(CommentText(FormatKey, Version), string(tail)) {
+	if end < 0 && !strings.HasPrefix(CommentText(FormatKey, Version), string(tail)) && string(tail)+"\n" != CommentText(FormatKey, CountersVersion) {
 		return 0, ErrForeign
 	}
 	return start + int64(end+1), nil

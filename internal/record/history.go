@@ -43,7 +43,7 @@ func ReadHistory(text *io.SectionReader, name string) (*History, error) {
 	return h, nil
 }
 
-var errOtherFormat = errors.New("this build writes format " + Version)
+var errOtherFormat = errors.New("this build writes formats " + Version + " and " + CountersVersion)
 
 // Write adds a record that was read.
 func (h *History) Write(r Record) error {
@@ -53,7 +53,7 @@ func (h *History) Write(r Record) error {
 		if list != nil && !slices.Contains(*list, r.Value) {
 			*list = append(*list, r.Value)
 		}
-		if h.ours = h.ours || r.Key == FormatKey; r.Key == FormatKey && r.Value != Version {
+		if h.ours = h.ours || r.Key == FormatKey; r.Key == FormatKey && r.Value != Version && r.Value != CountersVersion {
 			return fmt.Errorf("it is in format %s, and %w", r.Value, errOtherFormat)
 		}
 	case ConfigLine:

@@ -48,6 +48,7 @@ type Header struct {
 	Commit, CPU, Go, Flags string
 	Sampling               string // the settings that samples must share to be pooled
 	Shard                  string // such as 2/8; empty for a whole run
+	Counters               bool   // its samples may have counters
 }
 
 // A Tune names the axes of a benchmark that are choices, not conditions.
@@ -119,6 +120,14 @@ type (
 	SkipCount Count
 	// A DeviceFailure says why a whole device was given up.
 	DeviceFailure struct{ Device, Cause string }
+	// A Diagnosis says in a word, and in a sentence, what limits a point.
+	Diagnosis struct {
+		Name        Name
+		Limit, Text string
+	}
+	// A Contrast says which counters differ: between the best and the slowest choice, or
+	// at one point between two builds.
+	Contrast struct{ Subject, Text string }
 	// A KernelRow is a row of the profile's table of kernels.
 	KernelRow string
 	// An Output is a line that a kernel or a worker printed.

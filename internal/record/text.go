@@ -11,8 +11,12 @@ import (
 	"github.com/acarl005/stripansi"
 )
 
-// Version is the format's, as the first line of a run gives it.
-const Version = "1"
+// The format's versions, as the first line of a run gives them. Only a run with counters
+// needs the second, in which a figure may be 0.
+const (
+	Version         = "1"
+	CountersVersion = "2"
+)
 
 // The keys of the comments that resuming reads.
 const (
@@ -64,6 +68,10 @@ func Text(r Record) string {
 		return CommentText("skipped", Count(r).String())
 	case DeviceFailure:
 		return CommentText("failed", r.Device+": "+r.Cause)
+	case Diagnosis:
+		return CommentText("diagnosis", r.Name.Full+": "+r.Limit+": "+r.Text)
+	case Contrast:
+		return CommentText("contrast", r.Subject+": "+r.Text)
 	case KernelRow:
 		return CommentText("kernel", string(r))
 	case Output:
@@ -73,7 +81,11 @@ func Text(r Record) string {
 }
 
 func (h Header) text() string {
-	text := CommentText(FormatKey, Version) +
+	version := Version
+	if h.Counters {
+		version = CountersVersion
+	}
+	text := CommentText(FormatKey, version) +
 		CommentText("date", h.Date.UTC().Format(time.RFC3339)) +
 		CommentText(CommitKey, h.Commit) +
 		CommentText("cpu", h.CPU) +

@@ -44,12 +44,13 @@ type buildRun struct {
 	failures  map[string]bool     // by name
 	recorder  *profile.Recorder   // nil without -profile, and for the build of -against
 	collector *analysis.Collector // nil without -best
+	counted   *analysis.Collector // this run's samples; nil without -counters
 }
 
 // prepare does all that can refuse the build, and writes nothing.
 func (b *buildRun) prepare(ctx context.Context) (err error) {
 	o, refs := b.run.options, b.run.devices.Refs
-	job := worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes}
+	job := worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes, Sustain: o.Sustain}
 	if o.searches() {
 		job.Search = &worker.SearchJob{}
 	}
@@ -57,6 +58,9 @@ func (b *buildRun) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if err := b.plan.check(o, b.Benchmarks); err != nil {
+		return err
+	}
+	if err := b.prepareCounters(ctx); err != nil {
 		return err
 	}
 	before := 0
@@ -107,6 +111,7 @@ func (b *buildRun) begin() {
 	b.emit(record.Header{
 		Date: r.started, Commit: b.commit, CPU: machine.CPUName(), Go: b.plan.identity.Go,
 		Flags: r.options.CommandLine, Sampling: r.options.sampling(), Shard: r.options.Shard.String(),
+		Counters: r.options.Counters != nil,
 	})
 	for _, planned := range b.plan.records() {
 		b.emit(planned)
@@ -137,6 +142,9 @@ func (b *buildRun) begin() {
 
 // emit stores a record before it shows it: the reader of a pipe may be gone.
 func (b *buildRun) emit(r record.Record) {
+	if b.counted != nil {
+		_ = b.counted.Write(r) // past a million points, the rest go undiagnosed
+	}
 	if b.stored() != "" {
 		b.checkFile(b.file.Write(r))
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/profile"
@@ -91,6 +92,7 @@ func (d *deviceRun) loop(task worker.Task, o observer) *workerLoop {
 	job := worker.Job{
 		Task: task, Devices: []backends.Ref{d.ref}, Axes: options.Axes, Timer: d.timer,
 		Duration: options.Benchtime.Duration, Ops: options.Benchtime.Ops, VerifyOnly: options.VerifyOnly,
+		Sustain: options.Sustain, Counters: options.Counters,
 	}
 	return &workerLoop{launcher: d.Launcher, job: job, options: options, observer: o, tick: d.run.showProgress}
 }
@@ -152,6 +154,7 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 		d.failed(p, err.Error(), false)
 		return
 	}
+	d.addCounters(&sample, result)
 	if result.Clocks != "" && !d.clocksKnown {
 		d.clocksKnown = true
 		d.emit(record.Clocks{Device: d.label(), Text: result.Clocks})
@@ -167,8 +170,8 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 			d.emit(record.Warning{Name: name, Text: warning})
 		}
 	}
-	if d.recorder != nil && p.took == 0 {
-		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile))
+	if d.recorder != nil && p.took == 0 && result.Profile != nil {
+		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile, diagnosis.Point{Nanos: sample.Figures[0].Value, Counters: result.Counters}))
 	}
 	if d.run.options.VerifyOnly {
 		d.emit(record.Verified{Name: name})

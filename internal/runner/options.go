@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
@@ -32,6 +33,8 @@ type Options struct {
 	Budget        Benchtime
 	Seed          uint64
 	Best          string
+	Counters      *measure.CounterOptions // nil without the flag
+	Sustain       time.Duration
 
 	// These are go test's flags, which the other front end defines for itself.
 	Bench, Skip string
@@ -68,6 +71,8 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	flags.StringVar(&o.Timer, "timer", "", "force CUDA's `timer`: cupti or events")
 	flags.StringVar(&o.Profile, "profile", "", "write trace.json and device.pprof to `folder`, and print a table of the kernels")
 	o.defineSearch(flags)
+	flags.BoolFunc("counters", "after timing, read hardware counters and say what limits each point; -counters=NAME,NAME reads these of CUPTI's metrics too", o.setCounters)
+	flags.DurationVar(&o.Sustain, "sustain", 0, "hold each point's load for this `long` first, and then time it, with its energy")
 }
 
 // Check refuses options that are wrong by themselves or together.
@@ -77,6 +82,8 @@ func (o *Options) Check() error {
 		return fmt.Errorf("-timer %q: want %s or %s", o.Timer, device.TimerCUPTI, device.TimerEvents)
 	case o.LaunchTimeout < 0:
 		return fmt.Errorf("-launch-timeout %v is negative; 0 is no limit", o.LaunchTimeout)
+	case o.Sustain < 0:
+		return fmt.Errorf("-sustain %v is negative", o.Sustain)
 	case o.Rounds < 1:
 		return errors.New("-count=0 asks for no rounds")
 	case o.Resume && o.Out == "":
@@ -109,7 +116,11 @@ func (o *Options) launchTimeout(on device.Info) time.Duration {
 
 // sampling names the options that change what a sample is.
 func (o *Options) sampling() string {
-	return fmt.Sprintf("-benchtime=%v -isolate=%t", &o.Benchtime, o.Isolate)
+	text := fmt.Sprintf("-benchtime=%v -isolate=%t", &o.Benchtime, o.Isolate)
+	if o.Sustain > 0 {
+		text += fmt.Sprint(" -sustain=", o.Sustain)
+	}
+	return text
 }
 
 // A Benchtime is the length of one sample. The zero value lets it end once it is steady.

@@ -129,6 +129,7 @@ func (r *Runner) end(cutShort bool) {
 			d.sumUp()
 		}
 	}
+	r.diagnose()
 	if own.recorder != nil {
 		for _, line := range own.recorder.Table() {
 			own.emit(record.KernelRow(line))

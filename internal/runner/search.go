@@ -117,6 +117,7 @@ type searchSession struct {
 func (s *searchSession) start(ctx context.Context, deadline time.Time) (worker.Ending, error) {
 	o := s.run.options
 	job := s.loop(worker.Search, nil).job
+	job.Counters = nil // only the finalists are read
 	job.Search = &worker.SearchJob{
 		Bench: o.Bench, Skip: o.Skip, Seed: s.run.budget.seed, Unit: o.searchUnit(), Points: o.Budget.Ops, Rounds: s.run.estimate.rounds,
 	}

@@ -28,7 +28,10 @@ const (
 	CacheAxis     = "cache"
 	deviceLevel   = "dev"
 	verifiedLevel = "verified"
+	LoadLevel     = "load"
 )
+
+const sustained = "sustained"
 
 // The values of the cache axis.
 const (

@@ -11,6 +11,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,7 @@ type Space struct {
 	Dimensions [][]Axis         // the axes of each move in step
 	Where      func(Point) bool // nil keeps every combination
 	Unverified bool
+	Sustained  bool // the run has -sustain
 }
 
 // An Index numbers the combinations of a [Layout], with the last dimension varying fastest.
@@ -89,6 +91,12 @@ func (s Space) Layout(benchmark string, on device.Info, overrides Overrides) (*L
 		if err := l.addDimension(axes); err != nil {
 			return nil, err
 		}
+	}
+	if s.Sustained {
+		if slices.ContainsFunc(l.Columns, func(c Column) bool { return c.Name == LoadLevel }) {
+			return nil, fmt.Errorf("axis %s: with -sustain the harness uses that name itself", LoadLevel)
+		}
+		l.Columns = append(l.Columns, Column{Name: LoadLevel, Summary: sustained, Texts: []string{sustained}, Stride: 1, Kind: reflect.String})
 	}
 	if s.Unverified {
 		l.Columns = append(l.Columns, Column{Name: verifiedLevel, Summary: "no", Texts: []string{"no"}, Stride: 1, Kind: reflect.String})

@@ -56,6 +56,7 @@ func (s *Server) open() error {
 	s.opened, s.startUp = dev.Info(), time.Since(s.began)
 	s.meter = measure.New(dev, monitor, measure.Options{
 		Duration: s.Job.Duration, Ops: s.Job.Ops, VerifyOnly: s.Job.VerifyOnly, TraceOps: s.Job.TraceOps, Watch: s.beat,
+		Sustain: s.Job.Sustain, Counters: s.Job.Counters,
 	})
 	s.emit(Event{Kind: Opened, Infos: []device.Info{s.opened}})
 	return nil

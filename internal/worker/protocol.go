@@ -34,6 +34,7 @@ const (
 	Digest  Task = "digest"   // hash the sources of some points
 	Measure Task = "measure"  // run some points on one device
 	Search  Task = "search"   // look for the best points on one device
+	Metrics Task = "metrics"  // check the names in Counters against one device
 	PlainGo Task = "ordinary" // run some plain Go benchmarks
 	Tests   Task = "tests"    // run the package's tests
 )
@@ -57,6 +58,8 @@ type Job struct {
 	Ops        int
 	VerifyOnly bool
 	TraceOps   int
+	Sustain    time.Duration           `json:",omitempty"` // a plan needs it too, for the names
+	Counters   *measure.CounterOptions `json:",omitempty"`
 }
 
 // A SweepID names one sweep in every process of a run.

@@ -89,6 +89,12 @@ func (s *Server) serve(frontEnd FrontEnd) int {
 		return 0
 	}
 	s.began = time.Now()
+	if s.Job.Task == Metrics {
+		if err := backends.CheckMetrics(s.Job.Devices[0], s.Job.Counters.Metrics); err != nil {
+			s.Refuse(err)
+		}
+		return 0
+	}
 	defer s.close()
 	return frontEnd(s)
 }
@@ -114,6 +120,7 @@ func (s *Server) Refuse(err error) {
 
 // Sweep does the job's part of one sweep.
 func (s *Server) Sweep(id SweepID, sweep Sweep) {
+	sweep.Space.Sustained = s.Job.Sustain > 0
 	if s.Job.Task == Plan && !s.stopped {
 		if err := s.plan(id, sweep.Space); err != nil {
 			s.Refuse(fmt.Errorf("%s: %w", id.Benchmark, err))

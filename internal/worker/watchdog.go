@@ -71,7 +71,7 @@ func (w *Watchdog) Run(ctx context.Context, launcher Launcher, job Job) (Ending,
 	}
 	// Tests speak for themselves, crashes included.
 	w.crash = crashParser{raw: job.Task == Tests, pass: func(line string) { w.handle(Event{Kind: Printed, Text: line}) }}
-	if job.Task == Probe {
+	if job.Task == Probe || job.Task == Metrics {
 		w.allow("listing devices", probeTimeout)
 	}
 	if err := w.listen(ctx); err != nil {

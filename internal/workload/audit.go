@@ -63,6 +63,9 @@ const (
 	BandwidthUnit = "MB/s"
 	PeakUnit      = "%peak"
 	HostTimeUnit  = "host-ns/op"
+	EnergyUnit    = "J/op"
+	PowerUnit     = "W"
+	ClockUnit     = "core-MHz"
 	LabelSuffix   = "-ns/op"
 	RateSuffix    = "/s"
 )

@@ -131,3 +131,11 @@ func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {
 	}
 	return device.WithInfo(dev, info), monitor, nil
 }
+
+// CheckMetrics refuses a name that is not among a device's hardware counters, if it has any.
+func CheckMetrics(ref Ref, metrics []string) error {
+	if ref.Runtime.API != device.CUDA {
+		return nil
+	}
+	return cuda.CheckMetrics(ref.Index, metrics)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/profiler"
 	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
@@ -20,6 +21,7 @@ type cudaDevice struct {
 	buffers  map[*buffer]bool
 	timer    timer
 	copies   valueCopies
+	chip     *profiler.Chip        // nil until counters are read
 	textures map[textureKey]handle // of the batch in hand
 }
 

@@ -1,0 +1,141 @@
+package diagnosis
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/kernmeter/kernmeter/internal/counter"
+)
+
+// The thresholds of the rules that need no hardware counters, in percent or as ratios.
+const (
+	launchShare   = 70
+	copyShare     = 50
+	copyRate      = 60
+	residentShare = 50
+	// A hot cache that gains this much shows that memory is the limit. One that gains
+	// under noGain, and has room to spare, shows that it is not.
+	hotGain, noGain = 1.5, 1.1
+	roomyCache      = 25
+)
+
+var timingRules = []rule{launching, memoryByTimings, fewBlocksByShape, occupancyByShape, insideKernel}
+
+func copying(s subject) *Diagnosis {
+	if s.v[counter.CopyShare] < copyShare {
+		return nil
+	}
+	return s.say(Copy, "copies are the limit", "move fewer bytes, and for transfers use pinned memory and overlap them with kernels",
+		"they take %s of the time", cite(counter.CopyShare))
+}
+
+func launching(s subject) *Diagnosis {
+	if s.v[counter.LaunchShare] < launchShare {
+		return nil
+	}
+	return s.launch()
+}
+
+func (s subject) launch() *Diagnosis {
+	advice := "give each launch more work, or fuse it with its neighbours"
+	if s.v[counter.Blocks] > 4*max(s.v[counter.MaxBlocks], 8) {
+		advice = "use fewer blocks that each do more"
+	}
+	return s.say(Launch, "launching is the limit", advice, "an empty kernel of the same shape takes %s of the time", cite(counter.LaunchShare))
+}
+
+func memoryByTimings(s subject) *Diagnosis {
+	gain, fits := s.v[counter.HotSpeedup], s.has(counter.CacheShare) && s.v[counter.CacheShare] <= 100
+	switch fast := s.v[counter.CopyRate] >= copyRate; {
+	case gain >= hotGain && fast:
+		return s.say(Memory, "memory is the limit", fewerBytes,
+			"it reaches %s of the bandwidth of the device's own copy, and is %s times as fast with a hot cache", cite(counter.CopyRate), cite(counter.HotSpeedup))
+	case gain >= hotGain:
+		return s.say(Memory, "memory is the limit", "access it in order, and use the whole of each cache line",
+			"it is %s times as fast with a hot cache", cite(counter.HotSpeedup))
+	case !fast, s.has(counter.HotSpeedup) && gain < noGain && s.v[counter.CacheShare] <= roomyCache:
+		return nil
+	case fits && !s.has(counter.HotSpeedup): // only a cold point is timed hot as well
+		return s.say(Cache, "it runs from the cache", "see cache=cold for what memory allows",
+			"its buffers take %s of the cache, and it reaches %s of the bandwidth of a copy in memory", cite(counter.CacheShare), cite(counter.CopyRate))
+	}
+	return s.say(Memory, "memory is the limit", fewerBytes, "it reaches %s of the bandwidth of the device's own copy", cite(counter.CopyRate))
+}
+
+func fewBlocksByShape(s subject) *Diagnosis {
+	const advice = "split the work into more blocks"
+	blocks, fit := s.v[counter.Blocks], s.v[counter.MaxBlocks]
+	switch {
+	case !s.has(counter.Blocks):
+	case blocks <= 0.75:
+		return s.say(FewBlocks, "there are too few blocks", advice,
+			"%s for each compute unit leaves %s of them idle", cite(counter.Blocks), percent(100*(1-blocks)))
+	case blocks < fit && s.v[counter.MaxOccupancy]*blocks/fit <= lowOccupancy:
+		return s.say(FewBlocks, "there are too few blocks", advice,
+			"%s for each compute unit, where %s would fit, fill %s of its threads",
+			cite(counter.Blocks), cite(counter.MaxBlocks), percent(s.v[counter.MaxOccupancy]*blocks/fit))
+	}
+	return nil
+}
+
+// occupancyByShape can only suspect, since many kernels are fastest with few warps.
+func occupancyByShape(s subject) *Diagnosis {
+	if !s.has(counter.MaxOccupancy) || s.v[counter.MaxOccupancy] > residentShare {
+		return nil
+	}
+	d := s.lowOccupancy()
+	d.Finding = "it is bound inside the kernel, perhaps because " + d.Finding
+	d.Evidence += s.spillRemark()
+	return d
+}
+
+// lowOccupancy names what keeps more blocks from being resident.
+func (s subject) lowOccupancy() *Diagnosis {
+	// Every CUDA chip has four register files of 16 Ki, which warps take in units of 256.
+	warps, registers := math.Ceil(s.v[counter.Block]/32), math.Ceil(s.v[counter.Registers]/8)*8
+	const fewestBlockSlots = 16 // of any chip's multiprocessor
+	switch fit := s.v[counter.MaxBlocks]; {
+	case registers > 0 && 4*math.Floor(16384/(32*registers)) < (fit+1)*warps:
+		return s.say(Occupancy, "registers hold occupancy down", "keep fewer values alive, or cap the registers with __launch_bounds__",
+			"%s for each thread allow %s", cite(counter.Registers), cite(counter.MaxOccupancy))
+	case s.v[counter.Shared] > 0 && fit < fewestBlockSlots:
+		return s.say(Occupancy, "shared memory holds occupancy down", "use less of it, or more threads for each block",
+			"%s for each block of %s threads allow %s", cite(counter.Shared), cite(counter.Block), cite(counter.MaxOccupancy))
+	}
+	return s.say(Occupancy, "the block's size holds occupancy down", "try blocks of 128 or 256 threads",
+		"blocks of %s threads allow %s", cite(counter.Block), cite(counter.MaxOccupancy))
+}
+
+func (s subject) spillRemark() string {
+	if s.v[counter.Local] == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", and each thread has %s of local (private) memory, which may be spills", Format(s.v[counter.Local], counter.Local))
+}
+
+func insideKernel(s subject) *Diagnosis {
+	var facts []string
+	var units []any
+	for _, fact := range [][2]string{
+		{counter.LaunchShare, "launching takes %s of the time"},
+		{counter.CopyRate, "it reaches %s of a copy's bandwidth"},
+		{counter.HotSpeedup, "it is %s times as fast with a hot cache"},
+	} {
+		if s.has(fact[0]) {
+			facts, units = append(facts, fact[1]), append(units, cite(fact[0]))
+		}
+	}
+	if facts == nil {
+		return s.say(Unsure, "no rule is sure", "hardware counters would tell", "nothing is known but its time")
+	}
+	suspects := "arithmetic, barriers and atomics"
+	if !s.has(counter.HotSpeedup) { // so memory is not ruled out
+		suspects = "arithmetic, barriers, atomics and scattered accesses"
+	}
+	d := s.say(Kernel, "it is bound by something inside the kernel", "timings cannot tell "+suspects+" apart, so time it without each in turn",
+		english.OxfordWordSeries(facts, "and"), units...)
+	d.Evidence += s.spillRemark()
+	return d
+}

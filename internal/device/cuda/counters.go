@@ -1,0 +1,94 @@
+package cuda
+
+import (
+	"errors"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/profiler"
+)
+
+// openChip starts CUPTI's profiler for a card. The context may be 0.
+func openChip(ordinal int, context handle) (*profiler.Chip, error) {
+	version, err := load()
+	if err != nil {
+		return nil, err
+	}
+	library, err := profiler.Load(version)
+	if err != nil {
+		return nil, err
+	}
+	return library.Card(ordinal, context)
+}
+
+// CheckMetrics refuses a name that is no metric of a card. Where counters cannot be read
+// at all it refuses none, and [device.CounterReader] says why.
+func CheckMetrics(ordinal int, metrics []string) error {
+	if chip, err := openChip(ordinal, 0); err == nil {
+		return chip.Check(metrics)
+	}
+	return nil
+}
+
+type counterSession struct {
+	owner   *cudaDevice
+	session *profiler.Session
+}
+
+func (d *cudaDevice) OpenCounters(request device.CounterRequest) (device.CounterSession, error) {
+	s := &counterSession{owner: d}
+	err := d.inContext(func() (err error) {
+		if d.chip == nil {
+			if d.chip, err = openChip(int(d.id), d.context); err != nil {
+				return err
+			}
+		}
+		if err = d.recordActivity(false); err == nil {
+			s.session, err = d.chip.Open(d.context, request)
+		}
+		if err != nil {
+			return errors.Join(err, d.recordActivity(true))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// recordActivity turns the timer's records on or off. They add code to every block,
+// which the counters would count.
+func (d *cudaDevice) recordActivity(on bool) (err error) {
+	t, ok := d.timer.(*activityTimer)
+	if !ok {
+		return nil
+	}
+	for _, kind := range t.kinds() {
+		if on {
+			err = errors.Join(err, t.check("cuptiActivityEnable", t.enable(kind)))
+		} else {
+			err = errors.Join(err, t.check("cuptiActivityDisable", t.disable(kind)))
+		}
+	}
+	return err
+}
+
+func (s *counterSession) Pass(run func()) (done bool, err error) {
+	err = s.owner.inContext(func() error {
+		done, err = s.session.Pass(run)
+		return err
+	})
+	return done, err
+}
+
+func (s *counterSession) Read() (kernels []device.KernelCounters, err error) {
+	err = s.owner.inContext(func() error {
+		kernels, err = s.session.Read()
+		return err
+	})
+	return kernels, err
+}
+
+func (s *counterSession) Close() error {
+	return s.owner.inContext(func() error { return errors.Join(s.session.Close(), s.owner.recordActivity(true)) })
+}

@@ -1,0 +1,206 @@
+package profiler
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Chip is CUPTI's knowledge of one kind of GPU. It lasts as long as the process.
+type Chip struct {
+	*Library
+	name      string
+	available []byte           // which counters this card lets us read; nil for all
+	host      uintptr          // for lists and evaluation
+	bases     map[string]int32 // each metric's kind, by its name without a suffix
+	plans     map[string]*plan
+}
+
+// usualSuffixes has one for each CUpti_MetricType: counters, ratios and throughputs.
+var usualSuffixes = [...]string{".sum", ".pct", busy}
+
+// Chip returns the chip of this name, such as GH100.
+func (l *Library) Chip(name string) (*Chip, error) { return l.chip(name, nil) }
+
+// Card returns the chip of the card with this ordinal, once the driver has started. With
+// the card's context, it knows too which counters can be read there.
+func (l *Library) Card(ordinal int, context uintptr) (*Chip, error) {
+	if err := l.call("cuptiProfilerInitialize", &struct{ header }{}); err != nil {
+		return nil, err
+	}
+	named := struct {
+		header
+		ordinal int
+		name    *byte
+	}{ordinal: ordinal}
+	if err := l.call("cuptiDeviceGetChipName", &named); err != nil {
+		return nil, err
+	}
+	available := struct {
+		header
+		context uintptr
+		size    int
+		image   *byte
+	}{context: context}
+	if context != 0 {
+		if err := l.call("cuptiProfilerGetCounterAvailability", &available); err != nil {
+			return nil, err
+		}
+		available.image = unsafe.SliceData(make([]byte, available.size))
+		if err := l.call("cuptiProfilerGetCounterAvailability", &available); err != nil {
+			return nil, err
+		}
+	}
+	return l.chip(unix.BytePtrToString(named.name), unsafe.Slice(available.image, available.size))
+}
+
+func (l *Library) chip(name string, available []byte) (c *Chip, err error) {
+	c = &Chip{Library: l, name: name, available: available, bases: map[string]int32{}, plans: map[string]*plan{}}
+	if c.host, err = c.newHost(); err != nil {
+		return nil, err
+	}
+	for kind := range int32(len(usualSuffixes)) {
+		list := struct {
+			header
+			host  uintptr
+			kind  int32
+			names **byte
+			count int
+		}{host: c.host, kind: kind}
+		if err := l.call("cuptiProfilerHostGetBaseMetrics", &list); err != nil {
+			return nil, err
+		}
+		for _, base := range goStrings(list.names, list.count) {
+			if !strings.Contains(base, ".") { // the others are for the sampling profiler
+				c.bases[base] = kind
+			}
+		}
+	}
+	return c, nil
+}
+
+func (c *Chip) newHost() (uintptr, error) {
+	params := struct {
+		header
+		kind            int32 // 0 is the range profiler
+		chip, available *byte
+		host            uintptr
+	}{chip: *cStrings(c.name), available: unsafe.SliceData(c.available)}
+	err := c.call("cuptiProfilerHostInitialize", &params)
+	return params.host, err
+}
+
+// split cuts a metric's name into its base and a suffix such as .sum.
+func split(metric string) (base, suffix string) {
+	base, _, _ = strings.Cut(metric, ".")
+	return base, metric[len(base):]
+}
+
+// suffixes lists what may follow a base, each with its leading dot.
+func (c *Chip) suffixes(base string) []string {
+	kind, known := c.bases[base]
+	list := struct {
+		header
+		host  uintptr
+		kind  int32
+		base  *byte
+		count int
+		names **byte
+	}{host: c.host, kind: kind, base: *cStrings(base + usualSuffixes[kind])} // CUPTI 12 takes no bare base
+	if !known || c.call("cuptiProfilerHostGetSubMetrics", &list) != nil {
+		return nil
+	}
+	return goStrings(list.names, list.count)
+}
+
+func (c *Chip) has(metric string) bool {
+	base, suffix := split(metric)
+	return slices.Contains(c.suffixes(base), suffix)
+}
+
+// A plan is some recipes, scheduled into passes.
+type plan struct {
+	recipes []recipe
+	metrics []string // of all the recipes, each once
+	image   []byte
+	passes  int
+}
+
+// plan schedules those of the recipes that the chip can make, and the named metrics.
+func (c *Chip) plan(recipes []recipe, named []string) (p *plan, err error) {
+	key := fmt.Sprint(recipes, named)
+	if p = c.plans[key]; p != nil {
+		return p, nil
+	}
+	if err := c.Check(named); err != nil {
+		return nil, err
+	}
+	p = &plan{recipes: c.resolve(recipes)}
+	for _, metric := range named {
+		p.recipes = append(p.recipes, sum(metric, metric))
+	}
+	for _, r := range p.recipes {
+		p.metrics = append(p.metrics, r.metrics...)
+	}
+	p.metrics = slices.Compact(slices.Sorted(slices.Values(p.metrics)))
+	if err := c.schedule(p); err != nil {
+		return nil, err
+	}
+	c.plans[key] = p
+	return p, nil
+}
+
+func (c *Chip) schedule(p *plan) (err error) {
+	host, err := c.newHost() // metrics can be added to one, but not taken out
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.call("cuptiProfilerHostDeinitialize", &objectParams{object: host})) }()
+	if err := c.call("cuptiProfilerHostConfigAddMetrics", &struct {
+		header
+		host  uintptr
+		names **byte
+		count int
+	}{host: host, names: cStrings(p.metrics...), count: len(p.metrics)}); err != nil {
+		return err
+	}
+	sized := struct {
+		header
+		host uintptr
+		size int
+	}{host: host}
+	if err := c.call("cuptiProfilerHostGetConfigImageSize", &sized); err != nil {
+		return err
+	}
+	p.image = make([]byte, sized.size)
+	if err := c.call("cuptiProfilerHostGetConfigImage", &imageParams{object: host, size: len(p.image), image: unsafe.SliceData(p.image)}); err != nil {
+		return err
+	}
+	counted := struct {
+		header
+		size   int
+		image  *byte
+		passes int
+	}{size: len(p.image), image: unsafe.SliceData(p.image)}
+	err = c.call("cuptiProfilerHostGetNumOfPasses", &counted)
+	p.passes = counted.passes
+	return err
+}
+
+// The parameters that several functions share.
+type (
+	objectParams struct {
+		header
+		object uintptr
+	}
+	imageParams struct {
+		header
+		object uintptr
+		size   int
+		image  *byte
+	}
+)

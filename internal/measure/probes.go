@@ -1,0 +1,199 @@
+package measure
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// maxKernels is how many of an op's kernels get figures of their own: those that take longest.
+const maxKernels = 8
+
+// A countedLaunch is one run of a kernel in an op, with its figures.
+type countedLaunch struct {
+	step *workload.Step
+	device.KernelCounters
+}
+
+// explain gathers the figures by which a diagnosis says what limits c, whose sample is
+// taken. It runs more ops, and so comes after everything that is timed or verified.
+func (m *Meter) explain(c *builtCase, sample *Sample) counter.Values {
+	nanos, values := sample.Metrics[0].Value, counter.Values{}
+	stepNanos := []float64{nanos}
+	if len(c.Steps) > 1 {
+		m.oneOp(c, func(items []device.QueueItem) {
+			spans := m.run(device.Batch{Items: items, Detail: device.PerStep}).Spans
+			stepNanos = each(spans, func(s device.Span) float64 { return float64(max(s.End-s.Start, 1)) })
+		})
+	}
+	var total float64
+	for _, took := range stepNanos {
+		total += took
+	}
+	var launches []countedLaunch
+	var empty []device.QueueItem // kernels that do nothing, in the same shapes
+	for i := range c.Steps {
+		step := &c.Steps[i]
+		if step.Kind == workload.Copy {
+			values[counter.CopyShare] += 100 * stepNanos[i] / total
+			continue
+		}
+		launch := countedLaunch{step, device.KernelCounters{Nanos: stepNanos[i], Values: m.usage(c, step)}}
+		if len(c.Steps) > 1 {
+			launch.Values[counter.TimeShare] = 100 * stepNanos[i] / total
+		}
+		if launches = append(launches, launch); step.Kind == workload.Launch {
+			shape := step.Shape
+			shape.Kernel = m.builtinKernel("nothing")
+			empty = append(empty, device.QueueItem{Command: shape})
+		}
+	}
+	if m.options.Counters != nil {
+		m.count(c, launches, sample)
+	}
+	addKernels(values, launches)
+
+	for _, item := range empty {
+		values[counter.LaunchShare] += 100 * m.timeProbe(item) / nanos
+	}
+	if footprint := c.Footprint(); footprint > 0 && !c.Has((*workload.Array).OnHost) {
+		if m.info.CacheBytes > 0 {
+			values[counter.CacheShare] = 100 * float64(footprint) / float64(m.info.CacheBytes)
+		}
+		if c.Cold && m.arena.slots > 1 && footprint <= m.info.CacheBytes {
+			values[counter.HotSpeedup] = nanos / max(m.timeHot(c, time.Duration(nanos)), 1)
+		}
+		if c.Bytes > 0 && m.copyBandwidth() > 0 {
+			values[counter.CopyRate] = 100 * float64(c.Bytes) / nanos * 1e9 / m.copyRate
+		}
+	}
+	return values
+}
+
+// oneOp has run launch an op on buffers that are as a timed op finds them.
+func (m *Meter) oneOp(c *builtCase, run func([]device.QueueItem)) {
+	m.room(c, 1)
+	slot := m.arena.advance()
+	if m.arena.slots == 1 {
+		m.do(m.reset(c, slot)...)
+	}
+	run(m.bind(c, c.Steps, slot))
+	if m.arena.slots > 1 {
+		m.do(m.reset(c, slot)...)
+	}
+}
+
+func (m *Meter) launchUsage(c *builtCase, step *workload.Step) device.Usage {
+	usage, err := c.kernels[step].Usage(step.Shape.Block[0]*step.Shape.Block[1]*step.Shape.Block[2], step.Shared())
+	m.ok(err)
+	return usage
+}
+
+// usage returns what is known of a step without running it.
+func (m *Meter) usage(c *builtCase, step *workload.Step) counter.Values {
+	values := counter.Values{}
+	if step.Kind != workload.Launch {
+		return values
+	}
+	block, grid := step.Shape.Block[0]*step.Shape.Block[1]*step.Shape.Block[2], step.Shape.Grid
+	usage := m.launchUsage(c, step)
+	for unit, value := range map[string]float64{
+		counter.Block:     float64(block),
+		counter.Blocks:    float64(grid[0]) * float64(grid[1]) * float64(grid[2]) / float64(max(m.info.Units, 1)),
+		counter.Registers: float64(usage.Registers), counter.Shared: float64(usage.Shared), counter.Local: float64(usage.Spilled),
+		counter.MaxOccupancy: 100 * usage.Occupancy,
+	} {
+		if value >= 0 {
+			values[unit] = value
+		}
+	}
+	if usage.Occupancy >= 0 && m.info.ThreadsPerUnit > 0 {
+		values[counter.MaxBlocks] = math.Round(usage.Occupancy * float64(m.info.ThreadsPerUnit) / float64(block))
+	}
+	return values
+}
+
+// addKernels adds each kernel's figures to an op's, under its name if there are several.
+func addKernels(values counter.Values, launches []countedLaunch) {
+	byPrefix := map[string][]device.KernelCounters{}
+	for _, l := range launches {
+		prefix := counter.Prefix(cmp.Or(l.step.Label, l.step.Name()))
+		byPrefix[prefix] = append(byPrefix[prefix], l.KernelCounters)
+	}
+	kernels := map[string]device.KernelCounters{}
+	for prefix, runs := range byPrefix {
+		kernels[prefix] = merge(runs)
+	}
+	longest := slices.SortedFunc(maps.Keys(kernels), func(a, b string) int { return cmp.Compare(kernels[b].Nanos, kernels[a].Nanos) })
+	for _, prefix := range longest[:min(len(longest), maxKernels)] {
+		for unit, value := range kernels[prefix].Values {
+			if len(kernels) > 1 {
+				unit = prefix + unit
+			}
+			values[unit] = value
+		}
+	}
+}
+
+// merge makes one of several launches. Counts add up, and all else is that of the longest.
+func merge(runs []device.KernelCounters) device.KernelCounters {
+	longest := slices.MaxFunc(runs, func(a, b device.KernelCounters) int { return cmp.Compare(a.Nanos, b.Nanos) })
+	merged := device.KernelCounters{Values: maps.Clone(longest.Values)}
+	maps.DeleteFunc(merged.Values, func(unit string, _ float64) bool { return counter.Adds(unit) })
+	for _, run := range runs {
+		merged.Nanos += run.Nanos
+		for unit, value := range run.Values {
+			if counter.Adds(unit) {
+				merged.Values[unit] += value
+			}
+		}
+	}
+	return merged
+}
+
+func (m *Meter) timeProbe(item device.QueueItem) float64 {
+	timing := m.run(device.Batch{Items: slices.Repeat([]device.QueueItem{item}, minOps), Detail: device.Pooled})
+	return trimmedMean(each(timing.Spans, func(s device.Span) opTime { return opTime{total: float64(s.End - s.Start)} })).total
+}
+
+// timeHot times a cold case on one slot.
+func (m *Meter) timeHot(c *builtCase, opTime time.Duration) float64 {
+	cold := m.arena.rotation
+	m.arena.rotation = rotation{slots: 1, seeds: 1}
+	m.batch(c, 1, &timings{})
+	var s timings
+	for start := time.Now(); m.err == nil && len(s.batchMeans) < minBatches && time.Since(start) < slowTime; {
+		m.batch(c, m.batchOps(c, opTime), &s)
+	}
+	m.arena.rotation = cold
+	m.arena.invalidate()
+	if m.err != nil {
+		return 0
+	}
+	return trimmedMean(s.ops).total
+}
+
+// copyBandwidth is that of the device's own copy, of more than its cache holds. It is 0
+// while there is no room for that.
+func (m *Meter) copyBandwidth() float64 {
+	if m.copyRate > 0 || m.err != nil {
+		return m.copyRate
+	}
+	half := roundUp(min(m.coldBytes(), m.info.MaxAlloc/2)/2, 4096)
+	if free, err := m.device.Available(); err != nil || free < 4*half {
+		return 0
+	}
+	both := m.alloc(2 * half)
+	m.do(fill(within(both, 0, half), firstPoison)...)
+	nanos := m.timeProbe(copyItem(within(both, half, half), within(both, 0, half)))
+	if both.Buffer != nil && m.ok(both.Buffer.Free()) && nanos > 0 {
+		m.copyRate = float64(2*half) / nanos * 1e9
+	}
+	return m.copyRate
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/quantity"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/worker"
+)
+
+// setCounters takes -counters, which is a switch or a list of metrics.
+func (o *Options) setCounters(value string) error {
+	const maxMetrics = 24 // which keeps a result line under the 64 KiB that its readers take
+	on, err := strconv.ParseBool(value)
+	if err == nil && !on {
+		o.Counters = nil
+		return nil
+	}
+	if o.Counters == nil {
+		o.Counters = &measure.CounterOptions{}
+	}
+	if err == nil {
+		return nil
+	}
+	for _, metric := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
+		if !counter.Metric.MatchString(metric) {
+			return fmt.Errorf("%q is not the name of a metric, such as %s", metric, exampleMetric)
+		}
+		if !slices.Contains(o.Counters.Metrics, metric) {
+			o.Counters.Metrics = append(o.Counters.Metrics, metric)
+		}
+	}
+	if len(o.Counters.Metrics) > maxMetrics {
+		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
+	}
+	return nil
+}
+
+const exampleMetric = "lts__t_sectors_op_read.sum"
+
+// prepareCounters refuses what -counters and -sustain cannot do for this build.
+func (b *buildRun) prepareCounters(ctx context.Context) error {
+	o := b.run.options
+	for _, s := range b.plan.sweeps {
+		if o.Sustain > 0 && s.device != "" && !slices.ContainsFunc(s.columns, func(c space.Column) bool { return c.Name == space.LoadLevel }) {
+			return errors.New("it was built with a kernmeter that has no -sustain")
+		}
+	}
+	if o.Counters == nil || o.VerifyOnly {
+		return nil
+	}
+	if b.counted = analysis.NewCollector(""); o.Counters.Metrics == nil || b != b.run.builds[0] {
+		return nil
+	}
+	checked := map[string]bool{} // by model
+	for _, ref := range b.run.devices.Refs {
+		if !ref.Info.Traits().Counters || checked[ref.Info.Name] {
+			continue
+		}
+		checked[ref.Info.Name] = true
+		watchdog := worker.Watchdog{Handle: func(event worker.Event) error {
+			if event.Kind == worker.Refused {
+				return fmt.Errorf("-counters: %s: %s", ref.Info.ID, event.Text)
+			}
+			return nil
+		}}
+		if _, err := watchdog.Run(ctx, b.Launcher, worker.Job{Task: worker.Metrics, Devices: []backends.Ref{ref}, Counters: o.Counters}); err != nil {
+			return err
+		}
+	}
+	// With no card to ask, only the form of a name can be checked.
+	for _, metric := range o.Counters.Metrics {
+		if !strings.Contains(metric, "__") {
+			return fmt.Errorf("-counters: %s is not the name of a metric, such as %s", metric, exampleMetric)
+		}
+	}
+	return nil
+}
+
+// addCounters completes a sample, and passes on what it says of the whole device.
+func (d *deviceRun) addCounters(sample *record.Sample, result measure.Sample) {
+	for _, note := range result.Notes {
+		d.noted(note)
+	}
+	if d.counted == nil {
+		return // a profile's counters serve only its table
+	}
+	for _, unit := range result.Counters.Units() {
+		if !slices.ContainsFunc(sample.Figures, func(f record.Figure) bool { return f.Unit == unit }) { // the user's own
+			sample.Figures = append(sample.Figures, record.Figure{Value: result.Counters[unit], Unit: unit})
+		}
+	}
+}
+
+// diagnose emits what the counters say of each point, of each sweep's winner, and of the
+// two builds of -against.
+func (r *Runner) diagnose() {
+	own := r.builds[0]
+	if own.counted == nil {
+		return
+	}
+	results := own.counted.Results()
+	for _, p := range results {
+		if d, ok := p.Diagnosis(); ok {
+			own.emit(record.Diagnosis{Name: record.ParseName("Benchmark" + p.Name), Limit: string(d.Limit), Text: d.String()})
+		}
+	}
+	for _, t := range analysis.Tunings(analysis.Families(results)) {
+		for _, ranking := range t.Rankings {
+			if text := ranking.Contrast(); text != "" {
+				own.emit(record.Contrast{Subject: "Benchmark" + ranking.Best.Name, Text: text})
+			}
+		}
+	}
+	if len(r.builds) == 1 {
+		return
+	}
+	old := r.builds[1].counted.Results()
+	if len(old) == 0 || len(results) == 0 {
+		return
+	}
+	for _, change := range compare.Compare(old[0].Run, results[0].Run, nil).Judged() {
+		if moves := analysis.Moved(change.Old, change.New); moves != nil {
+			text := fmt.Sprintf("against the old build, time %s: %v", quantity.Change(change.Delta()), moves)
+			own.emit(record.Contrast{Subject: "Benchmark" + change.New.Name, Text: text})
+		}
+	}
+}
