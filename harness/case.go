@@ -63,8 +63,8 @@ func Sequence(cases ...Case) Case {
 		all.work.Steps = append(all.work.Steps, c.work.Steps...)
 		all.work.Reset = append(all.work.Reset, c.work.Reset...)
 		all.err = cmp.Or(all.err, c.err)
-		if w := c.work; w.BytesStated || w.Rates != nil || w.Readings != nil || w.Elapsed || w.HostTime {
-			all = all.failf("Sequence: call Bytes, FLOPs, Rate, Report, Elapsed and HostTime on the sequence, not on a part")
+		if w := c.work; w.BytesStated || w.Rates != nil || w.Readings != nil || w.Elapsed || w.HostTime || w.Reference != nil {
+			all = all.failf("Sequence: call Bytes, FLOPs, Rate, Report, Elapsed, HostTime and Reference on the sequence, not on a part")
 		}
 	}
 	return all

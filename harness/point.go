@@ -83,5 +83,5 @@ func (p Point) build(describe func(Point) Case) (_ workload.Case, err error) {
 	if c.err != nil {
 		return workload.Case{}, c.err
 	}
-	return p.env().Resolve(c.work)
+	return p.env().Resolve(p.withReference(c.work))
 }

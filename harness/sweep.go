@@ -2,6 +2,7 @@ package harness
 
 import (
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/gotest"
@@ -79,10 +80,17 @@ func (g *Grid) Run(describe func(Point) Case) {
 	g.tb.Helper()
 	g.ran = true
 	_, inTest := g.tb.(*testing.T)
+	var differs sync.Once
+	var ownReference error
 	gotest.Sweep(g.tb, worker.Sweep{Space: g.space(), Case: func(at space.Point) (workload.Case, error) {
 		p := newPoint(at)
 		p.inTest = inTest
-		return p.build(describe)
+		c, err := p.build(describe)
+		if err == nil && c.IsOwnReference() {
+			differs.Do(func() { ownReference = checkReferenceDiffers(at, describe) })
+			err = ownReference
+		}
+		return c, err
 	}})
 }
 

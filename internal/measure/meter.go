@@ -81,6 +81,10 @@ type builtCase struct {
 // the device cannot run it. The method is that of the point's earlier samples, if any.
 func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
 	defer func() { m.lastEnd = time.Now() }()
+	c, err := c.WithExpected(m.info, m.runReference)
+	if err != nil {
+		return Sample{}, err
+	}
 	m.err, m.tracer = nil, newTracer(m.options.TraceOps)
 	built, err := m.build(c)
 	if err != nil {

@@ -29,6 +29,8 @@ type Options struct {
 	// and with false after it. A batch is one op, or many that together last
 	// some tens of milliseconds at most.
 	Watch func(busy bool)
+
+	trusted bool // the case is a reference, which may be slow and so gets the fewest launches
 }
 
 // CounterOptions are the value of -counters.

@@ -53,7 +53,7 @@ func (m *Meter) leastChecked(c *builtCase, timed int) int {
 	for _, a := range c.Arrays {
 		switch {
 		case a.Role != workload.Output || !a.Verified() || m.info.Checked:
-		case a.Size() <= smallOutput:
+		case a.Size() <= smallOutput && !m.options.trusted:
 			least = max(least, len(poisonsOf(a)))
 		default:
 			least = max(least, len(a.Element.Poisons()))

@@ -21,6 +21,9 @@ type Array struct {
 	Tolerance Tolerance
 	Written   func(i int) bool         // if set, the other elements must be left as they were
 	Checks    []func(got []byte) error // for results that have no one right answer
+	// Unchecked lets an InPlace array end with anything, as a workspace that must start zeroed may.
+	Unchecked bool
+	judge     *Array // of the case's reference, until that has given Want
 
 	Err error // a mistake in describing it, which fails any case that uses it
 
@@ -77,7 +80,9 @@ func (a *Array) Slice(lo, hi int) View {
 func (a *Array) OnHost() bool { return a.Location == Pageable || a.Location == Pinned }
 
 // Verified reports whether anything is expected of the array after an op.
-func (a *Array) Verified() bool { return a.Role == Input || a.Want.Bytes != nil || a.Checks != nil }
+func (a *Array) Verified() bool {
+	return a.Role == Input || a.Want.Bytes != nil || a.Checks != nil || a.judge != nil
+}
 
 // Exact returns the content that the array is expected to have byte for byte, if there is
 // one. A match on the device then spares reading the array back.
@@ -107,8 +112,10 @@ func (a *Array) validate() error {
 		return fmt.Errorf("%d expected values for %d elements", len(a.Want.Bytes)/a.Element.Size, a.Len)
 	case a.Role == Input && (a.Want.Bytes != nil || a.Checks != nil):
 		return errors.New("an In is never written, so it takes no expectation; use InOut")
-	case a.Want.Bytes == nil && (a.Written != nil || a.Tolerance != Tolerance{}):
-		return errors.New("Only and Within need expected values, from Out, Equal or Near")
+	case a.judge != nil && a.Role != State:
+		return nil // the rest waits for its expected values
+	case a.Want.Bytes == nil && a.judge == nil && (a.Written != nil || a.Tolerance != Tolerance{}):
+		return errors.New("Only and Within need expected values, from Out, Equal, Near or a Reference")
 	case a.Role == State && a.Written != nil:
 		return errors.New("Only does not apply to a State")
 	}

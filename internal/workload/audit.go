@@ -13,11 +13,11 @@ import (
 func (c Case) checkVerified() error {
 	const hint = "or call Unverified on the sweep"
 	for _, a := range c.Arrays {
-		if a.Role == InPlace && !a.Verified() {
+		if a.Role == InPlace && !a.Verified() && !a.Unchecked {
 			return fmt.Errorf("nothing says what %s should hold: give it Equal, Near or Check, %s", a.Name, hint)
 		}
 	}
-	if len(c.Arrays) > 0 && !c.Has((*Array).mustChange) {
+	if len(c.Arrays) > 0 && !c.Has(func(a *Array) bool { return a.judge != nil || a.mustChange() }) {
 		return fmt.Errorf("nothing checks that the kernel does anything: give it an output that must change, %s", hint)
 	}
 	return nil

@@ -15,6 +15,7 @@
 package workload
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -28,6 +29,8 @@ import (
 type Case struct {
 	Steps []Step // one op
 	Reset []Step // untimed, before each op
+	// Reference, if set, gives some of the arrays their expected values.
+	Reference *Reference
 
 	// Bytes is what one op reads plus writes; 0 reports no bandwidth. Unless it is
 	// stated, Resolve works it out from the steps' arrays.
@@ -98,9 +101,10 @@ type View struct {
 	Offset, Size int64
 }
 
-// Launches yields the launches of the reset and the op.
+// Launches yields the launches of the reset and the op, and then those of the reference.
 func (c Case) Launches(yield func(*Step) bool) {
-	for _, steps := range [][]Step{c.Reset, c.Steps} {
+	ref := cmp.Or(c.Reference, &Reference{})
+	for _, steps := range [][]Step{c.Reset, c.Steps, ref.Reset, ref.Steps} {
 		for i := range steps {
 			if steps[i].Kind == Launch && !yield(&steps[i]) {
 				return

@@ -27,7 +27,7 @@ func Random(e Element, n int, seed uint64) []byte {
 // and the point is abandoned unless it gives the same values.
 func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
 	fill = e.clearingPadding(fill)
-	m, check := store.get(memoKey{e.Name, n, hashKeys(keys...) + e.key(), false}, e, fill)
+	m, check := store.get(keyOf(e, n, keys...), e, fill)
 	if check {
 		again := raw.Make(int64(len(m.bytes)))
 		if fill(again); !bytes.Equal(again, m.bytes) {
@@ -36,6 +36,16 @@ func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
 		}
 	}
 	return m.bytes
+}
+
+// once is [Memo] for a fill that is known to depend on nothing but its keys.
+func once(e Element, n int, fill func(data []byte), keys ...any) []byte {
+	m, _ := store.get(keyOf(e, n, keys...), e, fill)
+	return m.bytes
+}
+
+func keyOf(e Element, n int, keys ...any) memoKey {
+	return memoKey{element: e.Name, n: n, hash: hashKeys(keys...) + e.key()}
 }
 
 // quickFill is the longest fill that is repeated as a check; in a test it is a second.

@@ -30,6 +30,9 @@ func (e Env) Resolve(c Case) (Case, error) {
 	c.Steps, c.Reset = slices.Clone(c.Steps), slices.Clone(c.Reset)
 	c.Cold, c.Elapsed = e.Cold, c.Elapsed || c.UsesLanes()
 	r := resolver{Env: e, resolved: &c, copies: map[*Array]*Array{}, names: map[string]int{}}
+	if err := r.reference(&c); err != nil {
+		return Case{}, err
+	}
 	if err := r.steps(c.Steps); err != nil {
 		return Case{}, err
 	}
@@ -50,6 +53,8 @@ type resolver struct {
 	resolved *Case
 	copies   map[*Array]*Array // the resolved case's arrays, by the given case's
 	names    map[string]int    // how many of them have each name
+	judges   map[*Array]*Array // the resolved reference's arrays, by the given case's
+	trusted  bool              // the case is a reference, of which nothing is expected
 }
 
 func (r *resolver) steps(steps []Step) error {
@@ -170,6 +175,9 @@ func (r *resolver) array(given *Array) (*Array, error) {
 		return a, nil
 	}
 	dev, a := r.Device, *given
+	if a.judge = r.judges[given]; r.trusted {
+		a.Want, a.Tolerance, a.Written, a.Checks = Data{}, Tolerance{}, nil, nil
+	}
 	switch err := cmp.Or(a.validate(), MemorySize{Largest: a.Size()}.Check(dev, MemorySize{})); {
 	case err != nil:
 		return nil, err
@@ -185,7 +193,7 @@ func (r *resolver) array(given *Array) (*Array, error) {
 	if r.names[a.Name]++; r.names[a.Name] > 1 {
 		a.Name += strconv.Itoa(r.names[a.Name])
 	}
-	a.Initial.Random = store.isRandom(a.Initial.Bytes)
+	a.Initial.Random = !r.trusted && store.isRandom(a.Initial.Bytes)
 	a.Initial.ID, a.Want.ID = store.holding(a.Initial.Bytes).id, store.holding(a.Want.Bytes).id
 	r.copies[given] = &a
 	r.resolved.Arrays = append(r.resolved.Arrays, &a)

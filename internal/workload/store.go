@@ -129,6 +129,17 @@ func (s *memoStore) get(key memoKey, e Element, fill func([]byte)) (m *memo, che
 	return m, false
 }
 
+// keep adds bytes that were made elsewhere, in place of any with their key.
+func (s *memoStore) keep(key memoKey, bytes []byte) *memo {
+	s.drop(func(held *memo) bool { return held.key == key })
+	m := &memo{key: key, id: s.lastID.Add(1), bytes: bytes, inUse: true}
+	m.fingerprint = m.takeFingerprint()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.held = append(s.held, m)
+	return m
+}
+
 // use returns the memo that matches, if any, and marks it as in use.
 func (s *memoStore) use(matches func(*memo) bool) *memo {
 	s.mutex.Lock()

@@ -1,0 +1,81 @@
+package workload
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/npy"
+)
+
+// numpyKinds returns the kinds of type that a plain number is saved as. NumPy has no bfloat16
+// or FP8: ml_dtypes saves them as untyped bytes, and PyTorch's users view them as integers.
+func (e *Element) numpyKinds() string {
+	switch kind := e.GoType.Kind(); {
+	case e.Format == device.E5M2:
+		return "Viuf"
+	case e.Format == device.BFloat16, e.Format == device.E4M3:
+		return "Viu"
+	case e.Float:
+		return "f"
+	case kind == reflect.Bool:
+		return "bu"
+	case kind >= reflect.Uint:
+		return "ub"
+	}
+	return "ib"
+}
+
+// ElementOfFile returns the element that a file's type stands for, if it says.
+func ElementOfFile(file *npy.Array) (Element, bool) {
+	if i := slices.IndexFunc(Elements, func(e Element) bool { return e.Name == file.Type.String() }); i >= 0 {
+		return Elements[i], true
+	}
+	return Element{}, false
+}
+
+// FileLen returns how many elements of a type a file holds, or why it does not hold that type.
+// A vector may be saved as its numbers in a row, and a struct as a structured array.
+func FileLen(file *npy.Array, e Element) (int, error) {
+	parts, saved := e.Parts(), file.Type.Part()
+	other := slices.IndexFunc(parts, func(c Component) bool {
+		return c.Element.Size != saved.Size || !strings.ContainsRune(c.Element.numpyKinds(), rune(saved.Kind))
+	})
+	switch {
+	case file.Len == 0:
+		return 0, fmt.Errorf("%s: its array is empty", file.Name)
+	case e.Fields != nil && saved == npy.Type{Kind: 'V', Size: e.Size}:
+	case other >= 0:
+		return 0, fmt.Errorf("%s: it holds %v, where %s is needed: %s", file.Name, file.Type, e.Name, howToSave(e, parts[other].Element))
+	case file.Size()%int64(e.Size) != 0:
+		return 0, fmt.Errorf("%s: its %d numbers are no whole number of %s", file.Name, file.Len, e.Name)
+	}
+	return int(file.Size() / int64(e.Size)), nil
+}
+
+func howToSave(e Element, number *Element) string {
+	kind := number.numpyKinds()[0]
+	switch {
+	case slices.ContainsFunc(e.Fields, func(c Component) bool { return c.Element.GoType != number.GoType }):
+		return fmt.Sprintf("save a structured array with align=True, of %d bytes per element", e.Size)
+	case kind == 'V':
+		return fmt.Sprintf("convert it with ml_dtypes, or in PyTorch convert it and save .view(torch.int%d).numpy()", 8*number.Size)
+	}
+	return fmt.Sprintf("save it with .astype(%q)", npy.Type{Kind: kind, Size: number.Size})
+}
+
+// Load returns the elements of a NumPy file, which are shared as those of [Random] are. The
+// keys tell it from other files of its name.
+func Load(file *npy.Array, e Element, keys ...any) []byte {
+	n, err := FileLen(file, e)
+	if err != nil {
+		Abandon(err)
+	}
+	return once(e, n, e.clearingPadding(func(data []byte) {
+		if err := file.Read(data); err != nil {
+			Abandon(err)
+		}
+	}), "file", file.Name, file.Stamp, keys)
+}
