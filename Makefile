@@ -23,13 +23,14 @@ setup:
 runtimes: ## install OpenCL runtimes for the CPU into your cache folder (RUNTIMES=0 turns this off)
 	@scripts/runtimes.sh
 
-install: ## put benchstat and benchplot on your PATH
+install: ## put kernmeter, benchplot and benchstat on your PATH
 	@scripts/install.sh
 
-dist: ## build dist/bench, dist/benchplot and an archive of both, for a machine without Go
+dist: ## build dist/kernmeter, dist/bench, dist/benchplot and an archive of them, for a machine without Go
 	CGO_ENABLED=0 go test -c $(STAMP) -o dist/bench ./bench
 	CGO_ENABLED=0 go build -trimpath -o dist/benchplot ./cmd/benchplot
-	tar -czf dist/$(ARCHIVE) dist/bench dist/benchplot
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.commit=$(COMMIT)" -o dist/kernmeter ./cmd/kernmeter
+	tar -czf dist/$(ARCHIVE) dist/kernmeter dist/bench dist/benchplot
 
 hello: ## have every device print a greeting
 	@scripts/hello.sh

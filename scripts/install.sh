@@ -1,11 +1,11 @@
 #!/bin/sh
-# Installs benchplot, and the benchstat that go.mod pins, where `go install` puts programs.
+# Installs kernmeter, benchplot, and the benchstat that go.mod pins, where `go install` puts programs.
 set -eu
 cd "$(dirname "$0")/.."
 
-go install ./cmd/benchplot golang.org/x/perf/cmd/benchstat
+go install ./cmd/kernmeter ./cmd/benchplot golang.org/x/perf/cmd/benchstat
 bin=$(dirname "$(go list -f '{{.Target}}' ./cmd/benchplot)")
-echo "Installed benchplot and benchstat in $bin."
+echo "Installed kernmeter, benchplot and benchstat in $bin."
 case :$PATH: in
 *:"$bin":* | *:"$bin"/:*) ;;
 *) echo "That folder is not on your PATH. Add it: export PATH=\"$bin:\$PATH\"" ;;

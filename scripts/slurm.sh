@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs a benchmark binary on a Slurm cluster. docs/clusters.md has examples.
+# Runs a benchmark binary, or `kernmeter run SPEC`, on a Slurm cluster. docs/clusters.md has examples.
 #
 #   slurm.sh shards N FOLDER [sbatch options] -- BINARY [flags]   split one sweep into an array of N jobs
 #   slurm.sh nodes FOLDER [sbatch options] -- BINARY [flags]      run the whole sweep on every node
@@ -69,8 +69,9 @@ submit() {
 		shift
 	done
 	(($# >= 2)) || usage
-	[[ -f $2 && -x $2 ]] || refuse "$2 is no program: build one with 'make dist' or 'go test -c'"
-	binary=$(realpath -- "$2")
+	binary=$2
+	[[ -f $binary && -x $binary ]] || binary=$(type -P -- "$2") || refuse "$2 is no program: build one with 'make dist' or 'go test -c'"
+	binary=$(realpath -- "$binary")
 	shift 2
 	command -v sbatch >/dev/null || refuse "there is no sbatch here: run this on a login node"
 	[[ $folder != *\\* ]] || refuse "Slurm cannot write logs to a path with a backslash"

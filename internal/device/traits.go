@@ -1,5 +1,7 @@
 package device
 
+import "slices"
+
 // Traits are the ways in which back ends differ for the rest of the program, which
 // asks for these and never for the API.
 type Traits struct {
@@ -29,3 +31,13 @@ func (i Info) Traits() Traits { return traits[i.API] }
 
 // RunsGo reports whether the device's kernels are Go functions, and not files.
 func (i Info) RunsGo() bool { return i.API == Host }
+
+// StandIn describes a device that builds a language, for reading sources where there is none.
+func StandIn(language Language) Info {
+	for api, t := range traits {
+		if slices.Contains(t.Languages, language) {
+			return Info{API: api, Compiles: true}
+		}
+	}
+	return Info{}
+}

@@ -19,6 +19,9 @@ var code = []string{
 	"*.cu", "*.cuh", "*.ptx", "*.cl", "*go.mod", "*go.sum",
 }
 
+// git's own abbreviation grows with the repository, and -resume compares.
+const commitDigits = 7
+
 // Commit names the code in the checkout that holds dir: abc1234, or with
 // uncommitted changes abc1234+5f0c2e, which differs for different changes.
 func Commit(ctx context.Context, dir string) (string, error) {
@@ -26,14 +29,12 @@ func Commit(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// git's own abbreviation grows with the repository, and -resume compares.
-	const digits = 7
 	found = strings.TrimSpace(found)
 	split := strings.LastIndexByte(found, '\n')
-	if split < 0 || len(found) <= split+digits {
+	if split < 0 || len(found) <= split+commitDigits {
 		return "", fmt.Errorf("git rev-parse printed %q", found)
 	}
-	root, commit := found[:split], found[split+1:][:digits]
+	root, commit := found[:split], found[split+1:][:commitDigits]
 
 	status, err := git(ctx, root, slices.Concat(
 		[]string{"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--"}, code)...)
@@ -77,15 +78,15 @@ func Describe(ctx context.Context, path, stamp string, justBuilt bool) (string, 
 			return commit, nil
 		}
 	}
-	hash, err := fingerprint(path)
+	hash, err := Fingerprint(path)
 	if dirty { // git describe says the same of any uncommitted changes
 		return clean + "+" + hash, err
 	}
 	return "build-" + hash, err
 }
 
-// fingerprint names a binary whose commit is not known.
-func fingerprint(path string) (string, error) {
+// Fingerprint names a file whose commit is not known.
+func Fingerprint(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -96,4 +97,17 @@ func fingerprint(path string) (string, error) {
 		return "", err
 	}
 	return fmt.Sprintf("%.4x", hash.Sum(nil)), nil
+}
+
+// CommitOf returns the commit of the checkout that holds the first of some files, if one does,
+// and whether it has them all just as they are.
+func CommitOf(ctx context.Context, files []string) (commit string, clean bool) {
+	dir := filepath.Dir(files[0])
+	head, err := git(ctx, dir, "rev-parse", "HEAD")
+	if err != nil || len(head) < commitDigits {
+		return "", false
+	}
+	// It fails if a file lies outside the checkout.
+	status, err := git(ctx, dir, slices.Concat([]string{"--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=all", "--"}, files)...)
+	return head[:commitDigits], err == nil && status == ""
 }

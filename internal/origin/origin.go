@@ -136,3 +136,11 @@ func (o Origin) Interruptible() (ctx context.Context, stop func()) {
 	}()
 	return ctx, func() { cancel(nil) }
 }
+
+// StdoutFolder returns the folder of the file that standard output goes to, or "".
+func StdoutFolder() string {
+	if path := openFile(os.Getpid(), 1); classify(path) == File {
+		return filepath.Dir(path)
+	}
+	return ""
+}

@@ -27,6 +27,8 @@ type Build struct {
 	Commit func(stamp string) (string, error)
 	// Benchmarks are the names that a -bench which matches nothing is told of.
 	Benchmarks []string
+	// Notes are the front end's own, to be stored with the results.
+	Notes []record.Note
 }
 
 // A buildRun is one build's part of a run.
@@ -116,7 +118,7 @@ func (b *buildRun) begin() {
 	for _, planned := range b.plan.records() {
 		b.emit(planned)
 	}
-	for _, note := range r.devices.Broken {
+	for _, note := range slices.Concat(r.devices.Broken, b.Notes) {
 		b.emit(note)
 	}
 	for _, v := range b.plan.earlyExits {

@@ -1,0 +1,218 @@
+package spec
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
+)
+
+// An axis is one key of [axes] or [tune].
+type axis struct {
+	space.Axis
+	node   *node
+	inStep bool // with the axis before it
+}
+
+var (
+	integerType = reflect.TypeFor[int64]()
+	floatType   = reflect.TypeFor[float64]()
+	textType    = reflect.TypeFor[string]()
+)
+
+const (
+	maxAxes   = 256
+	maxValues = 1_000_000 // of one axis, once its ranges are written out
+)
+
+func (s *Spec) axisNamed(name string) int {
+	return slices.IndexFunc(s.axes, func(a axis) bool { return a.Name == name })
+}
+
+func (a axis) expression(column int) expression.Expr {
+	return expression.OfAxis(column, reflect.Zero(a.Type).Interface())
+}
+
+func (r *reader) readAxes() {
+	for _, table := range r.entries(r.root) {
+		if table.Key != "axes" && table.Key != "tune" {
+			continue
+		}
+		for _, n := range r.entries(table) {
+			r.readAxis(n, table.Key == "tune")
+		}
+	}
+	cache, listed := r.root.Get("cache"), r.axisNamed(space.CacheAxis) >= 0
+	switch {
+	case cache != nil && (listed || cache.Value != false):
+		r.failf(cache, `only cache = false goes here, to leave that axis out; its values go under [axes], as in cache = ["cold", "hot"]`)
+	case cache == nil && !listed:
+		r.axes = slices.Insert(r.axes, 0, axis{Axis: space.Axis{Name: space.CacheAxis, Type: textType, Default: []any{space.Cold}}, node: r.root})
+	}
+	for _, n := range r.entries(r.root.Get("on_cpu")) {
+		if column := r.column(n, n.Key); column >= 0 {
+			r.axes[column].OnCPU = r.values(n, r.axes[column].Type)
+		}
+	}
+	groups := r.root.Get("in_step").Items()
+	if len(groups) > 0 && !isList(groups[0]) {
+		groups = tomlfile.List{r.root.Get("in_step")}
+	}
+	var joined []string
+	for _, group := range groups {
+		joined = r.joinInStep(group, joined)
+	}
+}
+
+func isList(n *node) bool {
+	_, ok := n.Value.(tomlfile.List)
+	return ok
+}
+
+func (r *reader) readAxis(n *node, tunable bool) {
+	a := axis{Axis: space.Axis{Name: n.Key, Type: typeOfValues(n), Tunable: tunable, Valid: func(any) error { return nil }}, node: n}
+	switch {
+	case len(r.axes) == maxAxes:
+		r.failf(n, "there are more than %d axes, which is the limit", maxAxes)
+		return
+	case r.axisNamed(n.Key) >= 0:
+		r.failf(n, "it is in both [axes] and [tune]")
+		return
+	case n.Key == space.CacheAxis && tunable:
+		r.failf(n, "the cache's state is a condition, so it goes under [axes]")
+	case n.Key == space.CacheAxis:
+		a.Type = textType
+	case slices.Contains([]string{"verify", "where", "define"}, n.Key):
+		r.failf(n, "that is no name for an axis%s", misplaced(n, ""))
+	}
+	a.Default = r.values(n, a.Type)
+	r.axes = append(r.axes, a)
+}
+
+// column returns the place of an axis that n names, or -1 after a mistake.
+func (r *reader) column(n *node, name string) int {
+	column := r.axisNamed(name)
+	if column < 0 {
+		var names []string
+		for _, a := range r.axes {
+			names = append(names, a.Name)
+		}
+		r.failf(n, "there is no axis %s%s", name, suggest(name, names))
+	}
+	return column
+}
+
+// joinInStep moves a group's axes to where the first of them is.
+func (r *reader) joinInStep(group *node, joined []string) []string {
+	var columns []int
+	for _, n := range group.Items() {
+		name := r.text(n)
+		if slices.Contains(joined, name) {
+			r.failf(n, "%s is there twice", name)
+		} else if column := r.column(n, name); column >= 0 {
+			columns, joined = append(columns, column), append(joined, name)
+		}
+	}
+	slices.Sort(columns)
+	for i := 1; i < len(columns); i++ {
+		first, a := r.axes[columns[0]], r.axes[columns[i]]
+		if a.inStep = true; len(a.Default) != len(first.Default) {
+			r.failf(group, "%s has %d values and %s has %d, so they cannot move in step", first.Name, len(first.Default), a.Name, len(a.Default))
+		}
+		r.axes = slices.Insert(slices.Delete(r.axes, columns[i], columns[i]+1), columns[0]+i, a)
+	}
+	return joined
+}
+
+// numberLike matches what is meant as a number or a range, even if it is not a valid one. A
+// leading zero, as in "01", makes a text.
+var numberLike = regexp.MustCompile(`^[-+]?(0|[1-9]\d*|\.\d+)(\.\d*)?([eE][-+]?\d+)?(\s*[KMGT]i|\^\d+)?(\s*\.\..*)?$`)
+
+// items returns an axis's values as -axis would take them, and those that TOML has typed.
+func items(n *node, yield func(n *node, value any)) {
+	for _, item := range n.Items() {
+		text, ok := item.Value.(string)
+		if !ok {
+			yield(item, item.Value)
+			continue
+		}
+		for part := range strings.SplitSeq(text, ",") {
+			yield(item, strings.TrimSpace(part))
+		}
+	}
+}
+
+// typeOfValues makes an axis one of texts only if it has no number of TOML's own.
+func typeOfValues(n *node) reflect.Type {
+	var numbers, floats, texts bool
+	items(n, func(_ *node, value any) {
+		text, quoted := value.(string)
+		_, float := value.(float64)
+		from, _, _ := strings.Cut(text, "..")
+		numbers, texts = numbers || !quoted, texts || quoted && !numberLike.MatchString(text)
+		floats = floats || float || strings.Contains(from, "e-") || strings.Contains(from, ".") && !strings.HasSuffix(from, "i")
+	})
+	switch {
+	case texts && !numbers:
+		return textType
+	case floats:
+		return floatType
+	}
+	return integerType
+}
+
+func (r *reader) values(n *node, t reflect.Type) []any {
+	values := []any{}
+	items(n, func(n *node, value any) {
+		if b, ok := value.(bool); ok {
+			value = boolValue(b)
+		}
+		text, quoted := value.(string)
+		switch given := reflect.TypeOf(value); {
+		case len(values) > maxValues:
+			r.failf(n, "there are more than %d values, which is the limit", maxValues)
+		case quoted:
+			if t != textType {
+				text = strings.ReplaceAll(text, " ", "")
+			}
+			parsed, err := space.ParseItem(t, text)
+			if values = append(values, parsed...); err != nil {
+				r.failf(n, "%v", err)
+			}
+		case given == t, given == integerType && t == floatType:
+			values = append(values, reflect.ValueOf(value).Convert(t).Interface())
+		case t == textType:
+			r.failf(n, "want text in quotes")
+		default:
+			r.failf(n, `want numbers or texts of one kind, as in [64, 128], "64Ki..16Mi" or ["naive", "tiled"]`)
+		}
+	})
+	return values
+}
+
+// layOutAxes makes the space, and gives a line to what package space refuses.
+func (r *reader) layOutAxes() {
+	for _, a := range r.axes {
+		if _, err := (space.Space{Dimensions: [][]space.Axis{{a.Axis}}}).Layout("", device.Info{}, nil); err != nil {
+			r.failf(a.node, "%s%s", strings.TrimPrefix(err.Error(), "axis "+a.Name+": "), misplaced(a.node, ""))
+		}
+		if !a.inStep {
+			r.Space.Dimensions = append(r.Space.Dimensions, nil)
+		}
+		last := &r.Space.Dimensions[len(r.Space.Dimensions)-1]
+		*last = append(*last, a.Axis)
+	}
+	for _, gpu := range []bool{true, false} {
+		if len(r.mistakes) > 0 {
+			return
+		}
+		if _, err := r.Space.Layout("", device.Info{GPU: gpu}, nil); err != nil {
+			r.failf(r.axes[len(r.axes)-1].node, "%v", err)
+		}
+	}
+}

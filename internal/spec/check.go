@@ -1,0 +1,259 @@
+package spec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/bits"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// A space may be far too large to go through. Check then takes points from all over it, and
+// a mistake at any other fails that point when it is reached.
+const (
+	maxCombinations = 1 << 20 // that are put to where
+	maxDescribed    = 10_000  // points, on each device
+	maxResolved     = 16      // of those, for which the sources are read afresh
+)
+
+// Checked is what [Spec.Check] has learnt of a spec that has no mistakes.
+type Checked struct {
+	Devices []string // the ids of those for which it has a source
+	Files   []string // that it reads: sources, headers and data
+	Notes   []string
+}
+
+// A checker describes points without their data.
+type checker struct {
+	*Spec
+	devices  []device.Info
+	mistakes mistakes
+
+	exact      bool                  // the point in hand reads its own signature
+	signatures map[string]*signature // the last of each kernel, which stands in for any macros and template arguments
+	files      map[string]bool
+	sources    map[string]bool // that the spec names, for any device
+	used       map[*argument]bool
+	kernels    map[string][]string // the parameters of each
+	runsOn     map[string]bool
+
+	usedOldSource bool
+	judged        bool // some point has a reference
+	differs       bool // and is not that reference itself
+	otherCode     bool // nor the same code in another shape
+	blockFits     bool
+	largeBlock    *tomlfile.Error
+}
+
+// Check finds what is wrong at the points that a run with these flags has on these devices.
+func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter space.Filter) (Checked, error) {
+	c := &checker{
+		Spec: s, devices: slices.DeleteFunc(slices.Clone(devices), device.Info.RunsGo),
+		signatures: map[string]*signature{}, files: map[string]bool{}, sources: map[string]bool{},
+		used: map[*argument]bool{}, kernels: map[string][]string{}, runsOn: map[string]bool{},
+	}
+	// Only a device with a source can make room for an array that another cannot hold.
+	for _, on := range c.devices {
+		c.walk(on, nil, space.Filter{}, 1)
+	}
+	c.devices = slices.DeleteFunc(c.devices, func(on device.Info) bool { return !c.runsOn[on.ID] && len(c.mistakes) == 0 })
+	if len(c.devices) > 0 || len(c.mistakes) > 0 {
+		c.mistakes, c.blockFits, c.largeBlock = nil, false, nil
+	}
+	for _, on := range c.devices {
+		c.walk(on, overrides, filter, maxDescribed)
+	}
+	if c.largeBlock != nil && !c.blockFits {
+		c.mistakes.add(c.largeBlock)
+	}
+	checked := Checked{Devices: slices.Sorted(maps.Keys(c.runsOn)), Files: slices.Sorted(maps.Keys(c.files))}
+	// What follows is about the spec as it is written, whatever part of it the flags choose.
+	if found := c.mistakes; len(overrides) > 0 || filter.Match != nil || filter.Skip != nil {
+		for _, on := range c.devices {
+			c.mistakes = nil
+			c.walk(on, nil, space.Filter{}, maxDescribed)
+		}
+		c.mistakes = found
+	}
+	c.checkAllUsed()
+	switch {
+	case len(c.mistakes) > 0:
+	case s.OldSource != "" && !c.usedOldSource && len(c.devices) > 0:
+		return checked, fmt.Errorf("%s stands for none of the sources that %s has for these devices: give it the name of one", s.OldSource, s.File)
+	case s.OldSource != "":
+	case c.judged && !c.differs:
+		c.mistakes.add(s.reference.node.Errorf("%s", strings.TrimPrefix(workload.ErrOwnReference.Error(), "the reference ")))
+	case c.judged && !c.otherCode:
+		checked.Notes = append(checked.Notes, "its reference is the same code in another shape, so only faults that depend on the shape can be caught")
+	}
+	return checked, c.mistakes.err()
+}
+
+// walk describes up to limit points, and stops at the first that has mistakes.
+func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.Filter, limit int) {
+	layout, err := c.Space.Layout(c.Benchmark, on, overrides)
+	if err != nil {
+		return // it comes from -axis, and the plan reports it
+	}
+	keeps, size := layout.Keeps(filter), uint64(layout.Len())
+	seen, resolved := map[[2]int]bool{}, 0
+	for i := uint64(0); i < min(size, maxCombinations) && limit > 0 && len(c.mistakes) == 0; i++ {
+		index := space.Index(i)
+		if size > maxDescribed { // multiples of the golden ratio spread evenly, however few are taken
+			scaled, _ := bits.Mul64(i*0x9E3779B97F4A7C15, size)
+			index = space.Index(scaled)
+		}
+		if !keeps(index) {
+			continue
+		}
+		fresh := false // it is the first with one of its values
+		for column := range layout.Columns {
+			value := [2]int{column, layout.Columns[column].Position(index)}
+			fresh, seen[value] = fresh || !seen[value], true
+		}
+		c.exact = (fresh || resolved == 0) && resolved < maxResolved || c.judged && !c.otherCode && (resolved < maxResolved || fresh && !c.differs)
+		if limit--; c.exact {
+			resolved++
+		}
+		c.describePoint(layout.At(index))
+	}
+}
+
+func (c *checker) describePoint(p space.Point) {
+	described, err := c.describe(p, c)
+	if _, skip := errors.AsType[*device.SkipError](err); skip {
+		return
+	}
+	if err != nil && !c.exact { // the signature that stood in may be to blame
+		c.exact = true
+		described, err = c.describe(p, c)
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it is the list itself that is wanted
+		for _, each := range joined.Unwrap() {
+			mistake, _ := errors.AsType[*tomlfile.Error](each)
+			c.mistakes.add(mistake)
+		}
+	}
+	if err != nil || !c.exact {
+		return
+	}
+	env := envAt(p)
+	env.Unverified = true // it has no data, and the spec has its own rule
+	resolved, err := env.Resolve(described)
+	if _, skip := errors.AsType[*device.SkipError](err); err != nil && !skip {
+		c.mistakes.add(c.work.launches[0].node.Errorf("%v%s", err, (&builder{Spec: c.Spec, env: expression.Env{Point: p}}).at()))
+	}
+	if err == nil && resolved.Reference != nil {
+		c.judged, c.differs = true, c.differs || !resolved.IsOwnReference()
+		c.otherCode = c.otherCode || !slices.EqualFunc(resolved.Steps, resolved.Reference.Steps, func(a, b workload.Step) bool { return a.Source.Key() == b.Source.Key() })
+	}
+}
+
+func (c *checker) signature(kernel, root string, find func() *signature) *signature {
+	if s := c.signatures[kernel]; s != nil && !c.exact {
+		return s
+	}
+	s := find()
+	if c.signatures[kernel] = s; s.err == nil {
+		c.files[filepath.Join(root, s.source.File)] = true
+		for header := range s.source.Headers {
+			if file := filepath.Join(root, path.Dir(s.source.File), header); fileError(file) == nil {
+				c.files[file] = true
+			}
+		}
+	}
+	return s
+}
+
+// sawSource reports whether a source can be read.
+func (c *checker) sawSource(b *builder, n *node, file string) bool {
+	if !c.sources[file] {
+		if err := fileError(file); err != nil {
+			relative, _ := filepath.Rel(c.dir, file)
+			b.failf(n, "%s: %v (paths start at the spec's folder)", c.shown(relative), err)
+			return false
+		}
+	}
+	if c.sources[file] = true; builds(b.device(), file) && !b.isReference() {
+		c.runsOn[b.device().ID] = true
+	}
+	return true
+}
+
+var comments = regexp.MustCompile(`(?s)//[^\n]*|/\*.*?\*/`)
+
+func (c *checker) sawParams(kernel string, names []string) {
+	name, _, _ := strings.Cut(kernel, "<")
+	c.kernels[name] = names
+}
+
+// sawArray refuses an array that no device can hold. One that only some can is skipped on the others.
+func (c *checker) sawArray(b *builder, n *node, a *workload.Array) {
+	var why error
+	for _, on := range c.devices {
+		err := workload.Env{Device: on}.Fits(a.Len, a.Element.Size)
+		if err == nil {
+			return
+		}
+		why = cmp.Or(why, fmt.Errorf("on %s, %w", on.ID, err))
+	}
+	b.failf(n, "%d elements%s take %s, which is larger than the device: %v", a.Len, b.at(), humanize.IBytes(uint64(a.Size())), why)
+}
+
+// sawBlock notes whether any block fits. One that does not is skipped, as long as others do.
+func (c *checker) sawBlock(b *builder, l *launch, block []int) {
+	threads := 1.0
+	for _, size := range block {
+		threads *= float64(size)
+	}
+	if on := b.device(); threads <= float64(on.MaxBlock) {
+		c.blockFits = c.blockFits || !b.isReference()
+	} else if c.largeBlock == nil {
+		c.largeBlock = l.block[0].Errorf("%.0f threads%s are larger than the device: %s takes %d in a block", threads, b.at(), on.ID, on.MaxBlock)
+	}
+}
+
+// checkAllUsed refuses an argument that no launch takes. It only needs to be named in a source
+// that was not gone through: one for a device that is not here, or any once a mistake has cut
+// the walk short.
+func (c *checker) checkAllUsed() {
+	if len(c.mistakes) > 0 && (len(c.work.launches) > 1 || c.reference != nil && c.reference.node.Get("source") != nil) {
+		return // too little has been seen
+	}
+	var elsewhere strings.Builder
+	for file := range c.sources {
+		if !c.files[file] || len(c.mistakes) > 0 {
+			text, _ := os.ReadFile(file) // a worker reports one that cannot be read
+			elsewhere.Write(comments.ReplaceAll(text, nil))
+		}
+	}
+	var params, kernels []string
+	for _, kernel := range slices.Sorted(maps.Keys(c.kernels)) {
+		params, kernels = append(params, c.kernels[kernel]...), append(kernels, kernel+"("+strings.Join(c.kernels[kernel], ", ")+")")
+	}
+	for _, arg := range c.arguments {
+		if kernels == nil || c.used[arg] || slices.Contains(params, arg.node.Key) || len(c.mistakes) == maxMistakes ||
+			!strings.HasSuffix(arg.node.Path, "args."+arg.node.Key) || hasWord(elsewhere.String(), arg.node.Key) {
+			continue
+		}
+		near := suggest(arg.node.Key, params)
+		if !strings.HasSuffix(near, "?") {
+			near = ""
+		}
+		c.mistakes.add(arg.node.Errorf("it is not in the signature %s%s", strings.Join(kernels[:min(len(kernels), 4)], " or "), misplaced(arg.node, near)))
+	}
+}

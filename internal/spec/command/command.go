@@ -1,0 +1,140 @@
+// Package command is the front end for spec files: all that the kernmeter command does once
+// its flags are read. It measures nothing itself.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/console"
+	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/worker"
+)
+
+// Options are the command's flags.
+type Options struct {
+	runner.Options
+	JSON, Short bool
+}
+
+// Devices prints the devices, and the back ends that are missing.
+func Devices(o *Options, stdout io.Writer) error {
+	self, err := ownBinary()
+	if err != nil {
+		return err
+	}
+	text, err := o.DescribeDevices(context.Background(), self)
+	if err == nil {
+		_, err = io.WriteString(stdout, text)
+	}
+	return err
+}
+
+func ownBinary() (*worker.Binary, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return worker.NewBinary(path, nil)
+}
+
+// Run measures the specs in these files, or with VerifyOnly checks them. It reports whether
+// every point passed or was skipped.
+func Run(o *Options, files []string) (passed bool, err error) {
+	if err := o.Check(); err != nil {
+		return false, err
+	}
+	versions, err := readVersions(o, files)
+	if err != nil {
+		return false, err
+	}
+	stdout, err := worker.DupStdout()
+	if err != nil {
+		return false, err
+	}
+	from := origin.Find(false)
+	screen, sink := o.output(stdout, from)
+	ctx, stop := from.Interruptible()
+	defer stop()
+	defer screen.Close()
+
+	self, err := ownBinary()
+	if err != nil {
+		return false, err
+	}
+	devices, err := o.FindDevices(ctx, self)
+	if err != nil {
+		return false, err
+	}
+	if devices, err = o.check(versions, devices); err != nil {
+		return false, err
+	}
+	var workers worker.Launcher = self
+	if !o.Isolate {
+		workers = worker.InProcess{Identity: worker.Identify(""), FrontEnd: serve, Redirect: true}
+	}
+	builds := []runner.Build{versions[0].build(ctx, o, workers, sink, from.Abs(o.Out))}
+	if o.Against != "" {
+		builds = append(builds, versions[1].build(ctx, o, workers, screen.Against(), from.Abs(o.AgainstOut)))
+	}
+	o.Profile, o.Best = from.Abs(o.Profile), from.Abs(o.Best)
+	run, err := runner.Prepare(ctx, &o.Options, devices, builds...)
+	if err != nil {
+		return false, err
+	}
+	passed, err = run.Measure(ctx)
+	return passed, errors.Join(err, run.Close())
+}
+
+// output chooses among result text, tables and JSON. With JSON, what is for people goes to
+// standard error.
+func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console, record.Sink) {
+	style := console.Style{Verbose: o.Verbose, MoreRounds: "-count=10", Untimed: o.VerifyOnly}
+	if o.JSON {
+		if from.Stdout == origin.Terminal { // where a bar would cut into the lines
+			from.Stderr = origin.Elsewhere
+		}
+		from.Stdout = from.Stderr
+		screen, lines := console.New(os.Stderr, from, style), record.NewJSON(stdout)
+		brief := screen.Brief(false)
+		return screen, record.SinkFunc(func(r record.Record) error { return errors.Join(lines.Write(r), brief.Write(r)) })
+	}
+	screen := console.New(stdout, from, style)
+	if from.Stdout == origin.Terminal || o.VerifyOnly {
+		return screen, screen.Brief(true)
+	}
+	return screen, screen
+}
+
+// check refuses specs with mistakes. Unless -device chose them, it leaves out the devices
+// for which no spec has a source.
+func (o *Options) check(versions []*version, devices runner.Devices) (runner.Devices, error) {
+	filter, err := o.Filter()
+	if err != nil {
+		return devices, err
+	}
+	var useful []string
+	for _, v := range versions {
+		ids, err := v.check(devices, o.Axes, filter)
+		if err != nil {
+			return devices, err
+		}
+		useful = append(useful, ids...)
+	}
+	if len(o.Devices) > 0 {
+		return devices, nil
+	}
+	found := devices.String()
+	if devices.Refs = slices.DeleteFunc(devices.Refs, func(ref backends.Ref) bool { return !slices.Contains(useful, ref.Info.ID) }); len(devices.Refs) == 0 {
+		return devices, fmt.Errorf("no device here (%s) can run these sources: kernmeter devices says what is missing, "+
+			"and -compile-for sm_90 checks CUDA without a card", found)
+	}
+	return devices, nil
+}

@@ -1,0 +1,100 @@
+package command
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/worker"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// A task is what this front end adds to every job.
+type task struct {
+	Specs       []spec.Input
+	Bench, Skip string
+	Stamps      stamps
+}
+
+const taskFlag = "specs"
+
+// stamps hold the size and time of each file that a run reads, as they were at its start.
+// Workers read sources from disk, and people edit them while they wait.
+type stamps map[string]string
+
+func stampsOf(files []string) stamps {
+	all := stamps{}
+	for _, file := range files {
+		all[file] = stamp(file)
+	}
+	return all
+}
+
+func stamp(file string) string {
+	info, err := os.Stat(file)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+func (s stamps) check() error {
+	for file, was := range s {
+		if stamp(file) != was {
+			return fmt.Errorf("%s was changed or removed during the run, so later samples would be of other code or data", file)
+		}
+	}
+	return nil
+}
+
+// A launcher starts workers on one version of the specs.
+type launcher struct {
+	worker.Launcher
+	task task
+}
+
+// Start implements [worker.Launcher].
+func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
+	if err := l.task.Stamps.check(); err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(l.task)
+	if err != nil {
+		return nil, err
+	}
+	job.Flags = map[string]string{taskFlag: string(encoded)}
+	return l.Launcher.Start(job)
+}
+
+// Serve does the job of a process for which [worker.Called] holds, and returns its exit status.
+func Serve() int { return worker.Serve(worker.Identify(""), serve) }
+
+// serve is the [worker.FrontEnd].
+func serve(server *worker.Server) int {
+	var t task
+	err := json.Unmarshal([]byte(server.Job.Flags[taskFlag]), &t)
+	if err == nil {
+		server.Filter, err = space.ParseFilter(t.Bench, t.Skip)
+	}
+	for i := 0; i < len(t.Specs) && err == nil; i++ {
+		var s *spec.Spec
+		if s, err = spec.Parse(t.Specs[i]); err != nil {
+			break
+		}
+		server.Sweep(worker.SweepID{Benchmark: s.Benchmark}, worker.Sweep{Space: s.Space, Case: func(p space.Point) (workload.Case, error) {
+			c, err := s.Case(p)
+			if changed := t.Stamps.check(); changed != nil { // and it is no fault of the point's
+				server.Refuse(changed)
+				return c, changed
+			}
+			return c, err
+		}})
+	}
+	if err != nil {
+		server.Refuse(err)
+		return 2
+	}
+	return 0
+}

@@ -1,0 +1,157 @@
+package command
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/worker"
+)
+
+// A version is the specs of a run, with the files that they read. With -against a run has two.
+type version struct {
+	specs []*spec.Spec
+	files []string
+	notes []record.Note
+}
+
+// readVersions returns the specs that were named, and after them those of -against.
+func readVersions(o *Options, files []string) ([]*version, error) {
+	own := &version{}
+	var mistakes []error
+	for _, file := range files {
+		input, err := spec.Read(file)
+		if input.Short = o.Short; err == nil {
+			err = own.add(input)
+		}
+		mistakes = append(mistakes, err)
+	}
+	if err := errors.Join(mistakes...); err != nil || o.Against == "" {
+		return []*version{own}, err
+	}
+	old := &version{}
+	for _, s := range own.specs {
+		input, err := oldInput(o.Against, s, len(files))
+		if input.Short, input.Name = o.Short, s.Benchmark; err == nil {
+			err = old.add(input)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("-against: %w", err)
+		}
+	}
+	return []*version{own, old}, nil
+}
+
+// oldInput returns what -against sets against a spec: another spec, its namesake in a folder,
+// or itself with another source.
+func oldInput(against string, s *spec.Spec, specs int) (spec.Input, error) {
+	info, err := os.Stat(against)
+	switch {
+	case err != nil:
+		return spec.Input{}, err
+	case info.IsDir():
+		// In another checkout, the spec has the path that it has here.
+		if twin := filepath.Join(against, s.File); filepath.IsLocal(s.File) && exists(twin) {
+			return spec.Read(twin)
+		}
+		return spec.Read(filepath.Join(against, filepath.Base(s.File)))
+	case device.LanguageOf(against) != 0:
+		input := s.Input
+		input.OldSource, err = filepath.Abs(against)
+		return input, err
+	case specs > 1:
+		return spec.Input{}, fmt.Errorf("%s is one spec, and there are %d to compare: name a folder with the old version of each", against, specs)
+	}
+	return spec.Read(against)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func (v *version) add(input spec.Input) error {
+	s, err := spec.Parse(input)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(v.specs, func(other *spec.Spec) bool { return other.Benchmark == s.Benchmark }); i >= 0 {
+		return fmt.Errorf("%s and %s would both be %s: give one another name, with the key name", v.specs[i].File, s.File, s.Benchmark)
+	}
+	v.specs = append(v.specs, s)
+	return nil
+}
+
+// check returns the ids of the devices that the specs have sources for.
+func (v *version) check(devices runner.Devices, axes space.Overrides, filter space.Filter) (useful []string, err error) {
+	var infos []device.Info
+	for _, ref := range devices.Refs {
+		infos = append(infos, ref.Info)
+	}
+	for _, s := range v.specs {
+		checked, mistakes := s.Check(infos, axes, filter)
+		err, useful, v.files = errors.Join(err, mistakes), append(useful, checked.Devices...), append(v.files, checked.Files...)
+		for _, note := range checked.Notes {
+			v.notes = append(v.notes, record.Note{Subject: s.Benchmark, Text: note})
+		}
+	}
+	return useful, err
+}
+
+func (v *version) build(ctx context.Context, o *Options, workers worker.Launcher, sink record.Sink, out string) runner.Build {
+	l := &launcher{Launcher: workers, task: task{Bench: o.Bench, Skip: o.Skip, Stamps: stampsOf(v.files)}}
+	build := runner.Build{Launcher: l, Sink: sink, Out: out, Notes: v.notes}
+	for _, s := range v.specs {
+		l.task.Specs, build.Benchmarks = append(l.task.Specs, s.Input), append(build.Benchmarks, s.Benchmark)
+	}
+	if !o.VerifyOnly {
+		build.Commit = func(string) (string, error) { return v.commit(ctx) }
+	}
+	return build
+}
+
+// commit names the specs with all that they read, so that -resume can tell whether any has
+// changed: by git's commit where that has them as they are, and otherwise by their content.
+func (v *version) commit(ctx context.Context) (string, error) {
+	var paths []string
+	hash := sha256.New()
+	for _, s := range v.specs {
+		path, err := filepath.Abs(s.File)
+		if err != nil {
+			return "", err
+		}
+		paths = append(paths, path)
+		_, _ = io.WriteString(hash, strings.ReplaceAll(s.Text, "\r\n", "\n")) // a hash takes any write
+	}
+	commit, clean := origin.CommitOf(ctx, slices.Concat(paths, v.files))
+	if clean {
+		return commit, nil
+	}
+	// Their order would depend on where the files lie.
+	var digests []string
+	for _, path := range v.files {
+		digest, err := origin.Fingerprint(path)
+		if err != nil {
+			return "", err
+		}
+		digests = append(digests, digest)
+	}
+	slices.Sort(digests)
+	_, _ = io.WriteString(hash, strings.Join(slices.Compact(digests), " "))
+	if commit == "" {
+		return fmt.Sprintf("spec-%.4x", hash.Sum(nil)), nil
+	}
+	return fmt.Sprintf("%s+%.3x", commit, hash.Sum(nil)), nil
+}

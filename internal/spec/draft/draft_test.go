@@ -1,0 +1,70 @@
+package draft
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+)
+
+func TestDraftsLackOnlyTheirReference(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, test := range []struct {
+		file, source string
+		want         []string
+	}{
+		{`a "b" {c}.cl`, `typedef float real;
+__kernel void k(const real a, __global const real *restrict x, __global real *y, const uint count) {
+	if (get_global_id(0) < count) y[get_global_id(0)] = a * x[get_global_id(0)]; // y[0] is not read
+}`, []string{"a = 1.5", `x = { in = "random", count = "n" }`, `y = { out = "reference", count = "n", tolerance = 1e-5 }`, `count = "n"`}},
+		{"saxpy.cu", "__global__ void k(int shift, int n, const double x[], double *y) { int i = threadIdx.x << shift; if (i < n) y[i] += x[i] * WORK; }",
+			[]string{"shift = 3", `n = "n"`, `y = { in = "random", out = "reference", count = "n", tolerance = 1e-12 }`, `# define = ["WORK"]`}},
+		{"gather.cl", "kernel void k(global const int *index, global int *y, local long *tile, float2 v) { y[0] = 0; y[0] += index[0]; }",
+			[]string{`index = { in = "random", range = [0, "n"], count = "n" }`, `y = { out = "reference", count = "n" }`, `tile = { shared = "8 * block" }`, "v = [1.5, 1.5]"}},
+		{"image.cuh", `__constant__ float weights[9];
+namespace img { template <typename T, int TILE, bool edge = true> __global__ void k(const T *in, Pixel *out, int w, int h, bool on) {
+	extern __shared__ T tile[];
+	if (threadIdx.x >= w || threadIdx.y >= h) return;
+	out[0].r = in[0] * weights[0];
+} }`, []string{`kernel = "img::k<float, {TILE}>"`, `threads = ["w", "h"]`, "shared = ", `count = "w * h", type = "float32"`, "on = true", "constant = true"}},
+	} {
+		if err := os.WriteFile(test.file, []byte(test.source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		text, err := Spec(test.file, "", "")
+		for _, want := range test.want {
+			if !strings.Contains(text, want) {
+				t.Errorf("no %s in\n%s%v", want, text, err)
+			}
+		}
+		on := device.StandIn(device.LanguageOf(test.file))
+		on.MaxBlock, on.Memory, on.MaxAlloc, on.Align = 1024, 1<<30, 1<<30, 16
+		s, err := spec.Parse(spec.Input{File: "k.toml", Text: text + "[reference]\n"})
+		if err == nil {
+			_, err = s.Check([]device.Info{on}, nil, space.Filter{})
+		}
+		if err != nil {
+			t.Errorf("%s%v", text, err)
+		}
+	}
+}
+
+func TestTheKernelMustBeClear(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for file, source := range map[string]string{"two.cl": "kernel void a() {} /* kernel void b() {} */ kernel void c() {}", "none.cu": "int main() {}", "k.txt": ""} {
+		if err := os.WriteFile(file, []byte(source), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, test := range [][3]string{
+		{"two.cl", "", "has 2 kernels; name one, as in: kernmeter init two.cl a\na\nc"}, {"two.cl", "b", "no kernel b; it has:\na\nc"},
+		{"none.cu", "", "no kernel was found"}, {"k.txt", "", "want a kernel's source"}, {"absent.cl", "", "no such file"},
+	} {
+		if _, err := Spec(test[0], test[1], ""); err == nil || !strings.Contains(err.Error(), test[2]) {
+			t.Errorf("got %v, want %s", err, test[2])
+		}
+	}
+}

@@ -1,0 +1,282 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
+)
+
+// A reader takes values out of a spec's tree. After a mistake it goes on with a zero
+// value, and it reads a key that is absent as one too.
+type reader struct {
+	*Spec
+	mistakes mistakes
+	known    map[string]*expression.Expr // the names of [let]; nil while one is being read
+	seeds    map[string]uint64           // of random arrays, by name
+}
+
+func (r *reader) failf(n *node, format string, args ...any) {
+	r.mistakes.add(n.Errorf(format, args...))
+}
+
+func (r *reader) entries(n *node) []*node {
+	if n == nil {
+		return nil
+	}
+	table, ok := n.Value.(*tomlfile.Table)
+	if !ok {
+		r.failf(n, "want a table, as in [%s] or { ... }", n.Path)
+		return nil
+	}
+	return table.Entries
+}
+
+// keys refuses all but the known keys of a table.
+func (r *reader) keys(table *node, known ...string) {
+	for _, n := range r.entries(table) {
+		if !slices.Contains(known, n.Key) && len(r.mistakes) < maxMistakes {
+			r.failf(n, "unknown key%s", misplaced(n, suggest(n.Key, known)))
+		}
+	}
+}
+
+// misplaced explains a key that is meant for the top but stands below a table's heading,
+// which TOML takes for a key of that table.
+func misplaced(n *node, otherwise string) string {
+	if slices.Contains(topKeys, n.Key) && strings.Count(n.Path, ".") == 1 {
+		return fmt.Sprintf("; if it is meant for the whole spec, move %s above the first [table]", n.Key)
+	}
+	return otherwise
+}
+
+// suggest names the nearest of some words, and all of them unless it is close.
+func suggest(word string, among []string) string {
+	const longest, most = 64, 32
+	if len(among) == 0 {
+		return ""
+	}
+	word = strings.ToLower(word[:min(len(word), longest)])
+	distance := func(other string) int {
+		return levenshtein.ComputeDistance(word, strings.ToLower(other[:min(len(other), longest)]))
+	}
+	nearest := slices.MinFunc(among, func(a, b string) int { return distance(a) - distance(b) })
+	if d := distance(nearest); d <= (len(word)+2)/3 && d < len(word) {
+		return "; did you mean " + nearest + "?"
+	}
+	return fmt.Sprintf("; the nearest is %s, of: %s", nearest, strings.Join(among[:min(len(among), most)], ", "))
+}
+
+func (r *reader) text(n *node) string {
+	if n == nil {
+		return ""
+	}
+	text, ok := n.Value.(string)
+	if !ok {
+		r.failf(n, "want text in quotes")
+	}
+	return text
+}
+
+func (r *reader) flag(n *node) bool {
+	if n == nil {
+		return false
+	}
+	set, ok := n.Value.(bool)
+	if !ok {
+		r.failf(n, "want true or false")
+	}
+	return set
+}
+
+// A template is a text that may hold {expressions}.
+type template struct {
+	expression.Expr
+	*node
+}
+
+func (r *reader) template(n *node) template { return template{r.compileTemplate(n, r.text(n)), n} }
+
+func (r *reader) compileTemplate(n *node, text string) expression.Expr {
+	e, err := expression.Template(text, r.lookUp)
+	if err != nil {
+		r.failf(n, "%v", err)
+		e.Text = func(expression.Env) string { return "" }
+	}
+	return e
+}
+
+func (r *reader) templates(n *node) (all []template) {
+	for _, item := range n.Items() {
+		all = append(all, r.template(item))
+	}
+	return all
+}
+
+// A number is a literal or an expression.
+type number struct {
+	expression.Expr
+	*node
+}
+
+func (r *reader) number(n *node) *number { return r.numberWith(n, r.lookUp) }
+
+// elementNumber reads a number in which i is the index of an element.
+func (r *reader) elementNumber(n *node) *number {
+	return r.numberWith(n, func(name string) (expression.Expr, error) {
+		if name == "i" {
+			return expression.Expr{Number: func(env expression.Env) float64 { return env.Index }}, nil
+		}
+		return r.lookUp(name)
+	})
+}
+
+func (r *reader) numberWith(n *node, names expression.Names) *number {
+	if n == nil {
+		return nil
+	}
+	e := r.expression(n, names)
+	if e.Number == nil {
+		r.failf(n, "%q is text, where a number is needed%s", n.Value, misplaced(n, ""))
+		e = expression.Constant(1)
+	}
+	return &number{e, n}
+}
+
+func (r *reader) numbers(n *node) (all []*number) {
+	for _, item := range n.Items() {
+		all = append(all, r.number(item))
+	}
+	return all
+}
+
+func (r *reader) expression(n *node, names expression.Names) expression.Expr {
+	switch value := n.Value.(type) {
+	case int64:
+		return expression.Constant(float64(value))
+	case float64:
+		return expression.Constant(value)
+	case bool:
+		return expression.Constant(float64(boolValue(value)))
+	case string:
+		e, err := expression.Compile(value, names)
+		if err == nil {
+			return e
+		}
+		r.failf(n, "%v", err)
+	default:
+		r.failf(n, "want a number, or an expression in quotes")
+	}
+	return expression.Constant(1)
+}
+
+func boolValue(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (r *reader) readLet(n *node) expression.Expr {
+	if known := r.known[n.Key]; known != nil {
+		return *known
+	}
+	if r.axisNamed(n.Key) >= 0 {
+		r.failf(n, "an axis has that name")
+	}
+	r.known[n.Key] = nil
+	e := r.expression(n, r.lookUp)
+	r.known[n.Key] = &e
+	return e
+}
+
+func ofDevice[T int | int64](get func(*device.Info) T) expression.Expr {
+	return expression.Expr{Number: func(env expression.Env) float64 { return float64(get(env.Point.Device())) }}
+}
+
+var deviceNames = map[string]expression.Expr{
+	"device.id":               {Text: func(env expression.Env) string { return env.Point.Device().ID }},
+	"device.api":              {Text: func(env expression.Env) string { return string(env.Point.Device().API) }},
+	"device.gpu":              ofDevice(func(d *device.Info) int64 { return boolValue(d.GPU) }),
+	"device.units":            ofDevice(func(d *device.Info) int { return d.Units }),
+	"device.threads_per_unit": ofDevice(func(d *device.Info) int { return d.ThreadsPerUnit }),
+	"device.max_block":        ofDevice(func(d *device.Info) int { return d.MaxBlock }),
+	"device.max_shared":       ofDevice(func(d *device.Info) int64 { return d.MaxShared }),
+	"device.memory":           ofDevice(func(d *device.Info) int64 { return d.Memory }),
+	"device.cache":            ofDevice(func(d *device.Info) int64 { return d.CacheBytes }),
+}
+
+// lookUp is the [expression.Names] of a spec.
+func (r *reader) lookUp(name string) (expression.Expr, error) {
+	if column := r.axisNamed(name); column >= 0 {
+		return r.axes[column].expression(column), nil
+	}
+	if let := r.root.Get("let").Get(name); let != nil {
+		if known, seen := r.known[name]; seen && known == nil {
+			return expression.Expr{}, fmt.Errorf("%s is defined by itself", name)
+		}
+		return r.readLet(let), nil
+	}
+	if e, ok := deviceNames[name]; ok {
+		return e, nil
+	}
+	if name == "short" {
+		return expression.Constant(float64(boolValue(r.Short))), nil
+	}
+	if match := fileProperty.FindStringSubmatch(name); match != nil && r.root.Get("args").Get(match[1]) != nil {
+		return r.ofFile(r.root.Get("args").Get(match[1]), match[2])
+	}
+	var names []string
+	for _, a := range r.axes {
+		names = append(names, a.Name)
+	}
+	for _, let := range r.entries(r.root.Get("let")) {
+		names = append(names, let.Key)
+	}
+	if strings.Contains(name, ".") {
+		names = slices.Sorted(maps.Keys(deviceNames))
+	}
+	if len(r.mistakes) == maxMistakes {
+		names = nil
+	}
+	return expression.Expr{}, fmt.Errorf("unknown name %s%s", name, suggest(name, names))
+}
+
+var fileProperty = regexp.MustCompile(`^(\w+)\.(?:count|shape\[(\d{1,2})\])$`)
+
+// ofFile returns the count of an array's file, or its size along one dimension.
+func (r *reader) ofFile(array *node, dimension string) (expression.Expr, error) {
+	given := slices.DeleteFunc([]*node{array.Get("in"), array.Get("out")}, func(n *node) bool { return !namesFile(n) })
+	if len(given) == 0 {
+		return expression.Expr{}, fmt.Errorf("%s does not come from a file, so it has no shape or count of its own", array.Key)
+	}
+	// The name is marked as in use, since a file's name may itself hold expressions.
+	key := array.Path
+	if _, busy := r.known[key]; busy {
+		return expression.Expr{}, errors.New("a file's name depends on that file")
+	}
+	r.known[key] = nil
+	name, spec := r.template(given[0]), r.Spec
+	delete(r.known, key)
+	dim, _ := strconv.Atoi(dimension)
+	return name.Derive(func(env expression.Env) float64 {
+		// Whatever is wrong with the file is reported where the array is made.
+		switch file, err := spec.arrayFile(name.Text(env), array.Key); {
+		case err == nil && dimension == "":
+			return float64(file.Len)
+		case err == nil && dim < len(file.Shape):
+			return float64(file.Shape[dim])
+		}
+		return math.NaN()
+	}), nil
+}

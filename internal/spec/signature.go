@@ -1,0 +1,194 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// A signature is what a source's text says of a kernel.
+type signature struct {
+	source       device.Source
+	declarations []kernelfile.Declaration // several if it is overloaded, or behind an #if
+	err          error
+}
+
+// signature gives a step its sources and options, and returns its kernel's parameters.
+func (b *builder) signature(l *launch, step *workload.Step) (params []device.Param, ok bool) {
+	files, includes := b.sourceFiles(l)
+	if len(files) == 0 {
+		return nil, false
+	}
+	root := b.dir
+	for _, file := range files {
+		for !isWithin(root, file) && root != filepath.Dir(root) {
+			root = filepath.Dir(root)
+		}
+	}
+	for _, file := range files {
+		relative, _ := filepath.Rel(root, file) // both are absolute
+		step.Files = append(step.Files, filepath.ToSlash(relative))
+	}
+	step.Sources, step.Options = os.DirFS(root), append(b.options(l), includes...)
+	s := b.findSignature(root, step)
+	if _, skip := errors.AsType[*device.SkipError](s.err); skip {
+		b.skip = s.err
+		return nil, false
+	}
+	if s.err != nil {
+		b.failf(l.sources[0].node, "%v", s.err)
+		return nil, false
+	}
+	b.source = s.source
+	return b.params(l, step.Kernel, s)
+}
+
+func isWithin(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// builds reports whether a device can use a file. A header may be of any language.
+func builds(on *device.Info, file string) bool {
+	language := device.LanguageOf(file)
+	return !on.RunsGo() && (language == 0 || slices.Contains(on.Traits().Languages, language))
+}
+
+// sourceFiles returns the paths of a launch's sources for the device. The old source of
+// -against may lie anywhere, so it also looks for headers beside the one that it replaces.
+func (b *builder) sourceFiles(l *launch) (files, includes []string) {
+	for _, source := range l.sources {
+		file := b.path(source.Text(b.env))
+		if b.check != nil && !b.check.sawSource(b, source.node, file) {
+			return nil, nil
+		}
+		if builds(b.device(), file) {
+			files = append(files, file)
+		}
+	}
+	if files == nil {
+		if b.skip = device.Skipf("the spec has no source for this device"); b.device().RunsGo() {
+			b.skip = device.Skipf("this device runs only kernels that are written in Go")
+		}
+	}
+	if at := b.replaced(files); at >= 0 {
+		includes, files[at] = []string{"-I" + filepath.Dir(files[at])}, b.OldSource
+		if b.check != nil {
+			b.check.usedOldSource = true
+		}
+	}
+	return files, includes
+}
+
+// replaced returns which file the old source stands for: its namesake, or the only one of its language.
+func (b *builder) replaced(files []string) int {
+	if b.OldSource == "" || b.isReference() {
+		return -1
+	}
+	alike := func(file string) bool { return device.LanguageOf(file) == device.LanguageOf(b.OldSource) }
+	at := slices.IndexFunc(files, func(file string) bool { return filepath.Base(file) == filepath.Base(b.OldSource) })
+	if first := slices.IndexFunc(files, alike); at < 0 && first >= 0 && !slices.ContainsFunc(files[first+1:], alike) {
+		return first
+	}
+	return at
+}
+
+func (b *builder) options(l *launch) (options []string) {
+	for _, o := range l.options {
+		text := o.Text(b.env)
+		folder, includes := strings.CutPrefix(text, "-I")
+		switch {
+		case text == "" || o.api != "" && o.api != string(b.device().API):
+		case o.key == "include":
+			if info, err := os.Stat(b.path(text)); err != nil || !info.IsDir() {
+				b.failf(o.node, "there is no folder %s", b.shown(text))
+			}
+			options = append(options, "-I"+b.path(text))
+		case includes && folder != "" && !strings.ContainsAny(folder, " \t"):
+			options = append(options, "-I"+b.path(folder))
+		default:
+			options = append(options, text)
+		}
+	}
+	return options
+}
+
+// shown returns one of the spec's paths as it looks from where the spec was named.
+func (s *Spec) shown(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(s.File), path)
+}
+
+func (b *builder) findSignature(root string, step *workload.Step) *signature {
+	options := slices.Concat(b.defines, step.Options)
+	find := func() *signature {
+		s := &signature{}
+		if s.source, s.err = kernelfile.Find(step.Sources, step.Kernel, options, *b.device(), step.Files...); s.err == nil {
+			s.declarations = kernelfile.Declarations(s.source)
+		}
+		return s
+	}
+	if b.check == nil {
+		return find()
+	}
+	return b.check.signature(fmt.Sprint(b.device().API, root, step.Files, kernelfile.BareName(step.Kernel)), root, find)
+}
+
+// params picks the declaration that the launch's arguments fit.
+func (b *builder) params(l *launch, kernel string, s *signature) (params []device.Param, ok bool) {
+	unmet := func(d kernelfile.Declaration) (count int) {
+		if l.params != nil {
+			return int(boolValue(len(l.params) != len(d.Params)))
+		}
+		for _, p := range d.Params {
+			count += int(boolValue(b.lookUp(l, p.Name) == nil))
+		}
+		return count
+	}
+	if len(s.declarations) > 0 {
+		params = slices.MinFunc(s.declarations, func(a, b kernelfile.Declaration) int { return unmet(a) - unmet(b) }).Params
+	}
+	const byHand = `list its parameters in order, as in params = ["x", "n"], and give each argument a type`
+	switch {
+	case l.params != nil:
+		if params = slices.Clone(params); len(params) != len(l.params) {
+			params = make([]device.Param, len(l.params))
+		}
+		for i, name := range l.params {
+			params[i].Name = name
+		}
+	case len(s.declarations) == 0 && s.source.Language.Compiled():
+		b.failf(l.kernel.node, "%s is compiled, so it does not name the parameters of %s: %s", s.source.File, kernel, byHand)
+		return nil, false
+	case len(s.declarations) == 0:
+		b.failf(l.kernel.node, "%s has no kernel %s%s (if a macro declares it, %s)",
+			s.source.File, kernel, suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
+		return nil, false
+	case slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }):
+		b.failf(l.kernel.node, "a parameter of %s has no name: %s", kernel, byHand)
+		return nil, false
+	}
+	return params, true
+}
+
+// fileError returns why a path cannot be read, without the path.
+func fileError(path string) error {
+	info, err := os.Stat(path)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return cause.Err
+	}
+	if err == nil && !info.Mode().IsRegular() {
+		return errors.New("it is not a file")
+	}
+	return err
+}
