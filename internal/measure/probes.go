@@ -191,7 +191,15 @@ func (m *Meter) copyBandwidth() float64 {
 	}
 	both := m.alloc(2 * half)
 	m.do(fill(within(both, 0, half), firstPoison)...)
-	nanos := m.timeProbe(copyItem(within(both, half, half), within(both, 0, half)))
+	dst, src := within(both, half, half), within(both, 0, half)
+	nanos := m.timeProbe(copyItem(dst, src))
+	if !m.info.GPU && !m.info.RunsGo() && !m.info.Checked {
+		const block, bytesPerThread = 64, 64
+		nanos = min(nanos, m.timeProbe(device.QueueItem{Command: device.Launch{
+			Kernel: m.builtinKernel("copy"), Dims: 1, Grid: [3]int{int(half / (block * bytesPerThread)), 1, 1}, Block: [3]int{block, 1, 1},
+			Args: []device.Arg{dst, src},
+		}}))
+	}
 	if both.Buffer != nil && m.ok(both.Buffer.Free()) && nanos > 0 {
 		m.copyRate = float64(2*half) / nanos * 1e9
 	}

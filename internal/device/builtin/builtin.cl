@@ -29,4 +29,7 @@ kernel void compare(global const uint *a, ulong first, ulong stride, uint copies
     if (difference && !(verdicts[copy] & flag)) atomic_or(verdicts + copy, flag);
 }
 
+// A CPU runtime's own copy may use one core, and so show far less than the memory can do.
+kernel void copy(global uint16 *out, global const uint16 *in) { out[get_global_id(0)] = in[get_global_id(0)]; }
+
 kernel void nothing(void) {}
