@@ -37,7 +37,8 @@ type Collector struct {
 	failures     map[failureKey]*FailedPoint
 	units        benchfmt.UnitMetadataMap
 	warnings     int
-	counted      bool // the run in force has -counters
+	counted      bool   // the run in force has -counters
+	minimize     string // the unit that it ranks by, if not its time
 }
 
 type resultKey struct {
@@ -105,10 +106,12 @@ func (c *Collector) Write(r record.Record) error {
 			c.run.Warnings = append(c.run.Warnings, fmt.Sprintf("%s:%d: %s", c.run.File, r.Number, r.Cause))
 		}
 	case record.Header:
-		c.counted = r.Counters
+		c.counted, c.minimize = r.Counters, ""
+	case record.Minimize:
+		c.minimize = r.Unit
 	case record.Comment:
 		if c.run.remark(r); r.Key == record.FormatKey {
-			c.counted = r.Value == record.CountersVersion
+			c.counted, c.minimize = r.Value == record.CountersVersion, ""
 		}
 	default:
 		c.run.remark(r)
@@ -163,7 +166,7 @@ func (c *Collector) add(s record.Sample) error {
 			delete(c.failures, key)
 		}
 	}
-	p.counted = p.counted || c.counted
+	p.counted, p.minimize = p.counted || c.counted, c.minimize
 	for _, figure := range s.Figures {
 		value, unit := benchunit.Tidy(figure.Value, figure.Unit)
 		m := p.Metric(unit)

@@ -62,7 +62,11 @@ func (r Ranking) Contrast() string {
 			choice = append(choice, axis.Key+"="+axis.Value)
 		}
 	}
-	text := fmt.Sprintf("%s faster than the slowest choice, %s", quantity.Times(r.Gain()), strings.Join(choice, "/"))
+	lead := "faster than the slowest"
+	if r.Best.Score().Unit == UnitEnergy {
+		lead = "less energy than the worst"
+	}
+	text := fmt.Sprintf("%s %s choice, %s", quantity.Times(r.Gain()), lead, strings.Join(choice, "/"))
 	if best.Limit != worst.Limit {
 		text += fmt.Sprintf("; the limit moves from %s to %s", worst.Limit, best.Limit)
 	}

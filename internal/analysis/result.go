@@ -8,6 +8,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -176,7 +177,8 @@ type Result struct {
 	// Older marks a point whose folder has a newer run, not a peer, on the same host or device.
 	Older bool
 
-	counted bool // its run had -counters, so a unit such as %occupancy is ours and not the user's
+	counted  bool   // its run had -counters, so a unit such as %occupancy is ours and not the user's
+	minimize string // the unit that its run ranks by, if not its time
 }
 
 // Metric returns the samples in unit, or nil.
@@ -189,10 +191,10 @@ func (p *Result) Metric(unit string) *Distribution {
 	return nil
 }
 
-// Score returns the metric that ranks the point: its time, or else the first
-// that has a direction. It is nil if there is none.
+// Score returns the metric that ranks the point: what its run minimised, or its time, or else
+// the first that has a direction. It is nil if there is none.
 func (p *Result) Score() *Distribution {
-	if m := p.Metric(UnitTime); m != nil {
+	if m := cmp.Or(p.Metric(p.minimize), p.Metric(UnitTime)); m != nil {
 		return m
 	}
 	for _, m := range p.Metrics {

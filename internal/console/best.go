@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -29,7 +30,8 @@ func (b *best) Write(r record.Record) {
 		if sample.Name.Device == "" {
 			return
 		}
-		sample.Figures = sample.Figures[:min(1, len(sample.Figures))] // only the time ranks
+		// No other figure ranks.
+		sample.Figures = analysis.Where(sample.Figures, func(f record.Figure) bool { return f.Unit == "ns/op" || f.Unit == analysis.UnitEnergy })
 		r = sample
 	}
 	_ = b.collector.Write(r) // past a million points, the rest go unranked
@@ -75,8 +77,11 @@ func bestLine(r analysis.Ranking, choices []string) string {
 	}
 	isChoice := func(f record.Field) bool { return slices.Contains(choices, f.Key) }
 	title := append([]string{r.Best.Benchmark, r.Best.Device}, levels(r.Best, func(f record.Field) bool { return !isChoice(f) })...)
-	value, prefix := humanize.ComputeSI(r.Best.Score().Median)
+	value, prefix := humanize.ComputeSI(r.Best.Metric(analysis.UnitTime).Median)
 	line := fmt.Sprintf("%s: %s, %.4g %ss", strings.Join(title, " "), strings.Join(levels(r.Best, isChoice), "/"), value, prefix)
+	if energy := r.Best.Metric(analysis.UnitEnergy); energy != nil {
+		line += ", " + quantity.Format(energy.Median, energy.Unit)
+	}
 	for i, p := range r.Ties {
 		// A tie shows only where it differs from the best.
 		tie := strings.Join(levels(p, func(f record.Field) bool { return !slices.Contains(r.Best.Axes, f) }), "/")

@@ -124,3 +124,21 @@ func BenchmarkBestOfAMillionSamples(b *testing.B) {
 		ranking.Lines()
 	}
 }
+
+func TestLeastEnergyWinsWhenAskedFor(t *testing.T) {
+	for minimize, want := range map[bool]string{false: "X cuda0 n=8: block=1, 1 ms, 700 mJ", true: "X cuda0 n=8: block=2, 1.2 ms, 480 mJ"} {
+		var b best
+		if b.Write(record.Tune{Benchmark: "BenchmarkX", Axes: []string{"block"}}); minimize {
+			b.Write(record.Minimize{Unit: "J/op"})
+		}
+		for block, figures := range map[string][2]float64{"1": {1e6, 0.7}, "2": {1.2e6, 0.48}} {
+			b.Write(record.Sample{
+				Name: record.ParseName("BenchmarkX/dev=cuda0/n=8/block=" + block), Ops: 1,
+				Figures: []record.Figure{{Value: figures[0], Unit: "ns/op"}, {Value: figures[1], Unit: "J/op"}},
+			})
+		}
+		if got := b.Lines(); !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,7 +1,7 @@
 // Package counter names the figures that -counters adds to a result line. They say what
 // a point did, and not how long it took, so any of them may be 0.
 //
-// The units are part of the result format: docs/profiling.md lists them.
+// The units are part of the result format: docs/counters.md lists them.
 package counter
 
 import (

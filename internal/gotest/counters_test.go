@@ -19,15 +19,18 @@ func TestCountersOnEveryDevice(t *testing.T) {
 	s.run(0, append(args, "-device=host", "-resume", "-count=2")...).hasTimes(2, `^BenchmarkPlain/dev=host/`)
 }
 
-func TestBadMetricsAreRefusedBeforeTheRun(t *testing.T) {
+func TestBadFlagsOfCountersAreRefusedBeforeTheRun(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	for flag, want := range map[string]string{
-		"-counters=dram_bytes": `dram_bytes is not the name of a metric, such as `,
-		"-counters=a__b,c/op":  `"c/op" is not the name of a metric`,
-		"-sustain=-1s":         `-sustain -1s is negative`,
+		"-counters=dram_bytes":         `dram_bytes is not the name of a metric, such as `,
+		"-counters=a__b,c/op":          `"c/op" is not the name of a metric`,
+		"-minimize=energy":             `-minimize energy needs -sustain`,
+		"-minimize=energy -sustain=1s": `only NVIDIA cards tell their energy, and host is none`,
+		"-minimize=power":              `want time or energy`,
+		"-sustain=-1s":                 `-sustain -1s is negative`,
 	} {
-		out := s.run(2, quick("-bench=Plain", flag)...)
+		out := s.run(2, append(quick("-bench=Plain"), strings.Fields(flag)...)...)
 		out.has(want)
 		out.hasTimes(0, `^Benchmark`)
 	}

@@ -22,6 +22,7 @@ var (
 	seconds   = []Prefix{{1e-9, " ns"}, {1e-6, " µs"}, {1e-3, " ms"}, {1, " s"}}
 	byteSizes = []Prefix{{1, " B"}, {1e3, " kB"}, {1e6, " MB"}, {1e9, " GB"}}
 	// Bandwidth is quoted in GB/s, even past a thousand.
+	joules     = []Prefix{{1e-6, " µJ"}, {1e-3, " mJ"}, {1, " J"}}
 	bandwidths = []Prefix{{1, " B/s"}, {1e3, " kB/s"}, {1e6, " MB/s"}, {1e9, " GB/s"}}
 )
 
@@ -35,6 +36,8 @@ func PrefixFor(value float64, unit string) Prefix {
 		scales = bandwidths
 	case numerator == "sec" || strings.HasSuffix(numerator, "-sec"):
 		scales = seconds
+	case unit == "J/op":
+		scales = joules
 	case unit == "B/op" || unit == "B":
 		scales = byteSizes
 	default:
@@ -127,6 +130,8 @@ func Name(unit string) string {
 	switch unit {
 	case "sec/op":
 		return "time"
+	case "J/op":
+		return "energy"
 	case "B/s":
 		return "throughput"
 	}

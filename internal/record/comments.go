@@ -47,6 +47,8 @@ func (r *reader) comment(line string) {
 		} else if strings.HasPrefix(value, benchmarkPrefix) {
 			r.warn(true, "a line of the search log is damaged: %.160s", value)
 		}
+	case "minimize":
+		r.emit(Minimize{word})
 	case "diagnosis":
 		limit, sentence, _ := strings.Cut(text, ": ")
 		r.emit(Diagnosis{ParseName(subject), limit, sentence})

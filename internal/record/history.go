@@ -13,14 +13,16 @@ type History struct {
 	Commits, Shards, Samplings []string             // each one once
 	Configs                    map[string]Config    // by device id; "" for plain Go benchmarks
 	Samples                    map[string][]float64 // ns/op, by full name
+	Minimized                  map[string][]Figure  // those of the samples' figures that a Minimize names
 	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
 	Sources                    map[string]string    // the digest of kernel sources, by full name
 	Methods                    map[string]string    // CUPTI's, by full name
 
 	SearchLog []Record // each Search and Try, in order
 
-	ours   bool   // a run of the harness has started
-	config Config // in force
+	ours     bool   // a run of the harness has started
+	config   Config // in force
+	minimize Minimize
 }
 
 // ErrForeign reports text that no run of the harness wrote.
@@ -29,7 +31,10 @@ var ErrForeign = errors.New("it is not a file of kernmeter results")
 // ReadHistory reads whole runs, or parts of them, one after another. Unlike [Read] it
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func ReadHistory(text *io.SectionReader, name string) (*History, error) {
-	h := &History{Configs: map[string]Config{}, Samples: map[string][]float64{}, Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{}}
+	h := &History{
+		Configs: map[string]Config{}, Samples: map[string][]float64{}, Minimized: map[string][]Figure{},
+		Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{},
+	}
 	lines := newLineScanner(text, true)
 	_, err := read(lines, h)
 	if _, unreadable := errors.AsType[*fs.PathError](err); !h.ours && !unreadable && text.Size() > 0 {
@@ -62,6 +67,8 @@ func (h *History) Write(r Record) error {
 				*f.value = r.Value
 			}
 		}
+	case Minimize:
+		h.minimize = r
 	case SourceDigest:
 		h.Sources[r.Name] = r.Digest
 	case Search:
@@ -91,6 +98,9 @@ func (h *History) add(s Sample) error {
 		ns = s.Figures[i].Value
 	}
 	h.Samples[s.Name.Full] = append(h.Samples[s.Name.Full], ns)
+	if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Unit == h.minimize.Unit }); i >= 0 {
+		h.Minimized[s.Name.Full] = append(h.Minimized[s.Name.Full], s.Figures[i])
+	}
 	return h.noteConfig(s.Name.Device)
 }
 

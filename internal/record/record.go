@@ -120,6 +120,8 @@ type (
 	SkipCount Count
 	// A DeviceFailure says why a whole device was given up.
 	DeviceFailure struct{ Device, Cause string }
+	// Minimize names the unit that ranks the run's choices, where that is not their time.
+	Minimize struct{ Unit string }
 	// A Diagnosis says in a word, and in a sentence, what limits a point.
 	Diagnosis struct {
 		Name        Name

@@ -68,6 +68,8 @@ func Text(r Record) string {
 		return CommentText("skipped", Count(r).String())
 	case DeviceFailure:
 		return CommentText("failed", r.Device+": "+r.Cause)
+	case Minimize:
+		return CommentText("minimize", r.Unit)
 	case Diagnosis:
 		return CommentText("diagnosis", r.Name.Full+": "+r.Limit+": "+r.Text)
 	case Contrast:

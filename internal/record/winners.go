@@ -15,7 +15,8 @@ type Winner struct {
 	Model      string   `json:"model"`
 	Conditions Settings `json:"conditions"`
 	Choice     Settings `json:"choice"`
-	Nanos      float64  `json:"ns"` // its median
+	Nanos      float64  `json:"ns"`               // its median
+	Joules     float64  `json:"joules,omitempty"` // with -sustain
 	Tried      int      `json:"tried"`
 	Of         int64    `json:"of"`
 }
@@ -47,6 +48,9 @@ func WinnersJSON(winners []Winner) string {
 	objects := make([]string, len(winners))
 	for i, w := range winners {
 		w.Nanos, _ = strconv.ParseFloat(decimal(w.Nanos), 64)
+		if w.Joules > 0 {
+			w.Joules, _ = strconv.ParseFloat(decimal(w.Joules), 64)
+		}
 		object, _ := json.Marshal(w) // a median is finite
 		objects[i] = string(object)
 	}

@@ -115,4 +115,17 @@ func (r *Runner) searchProgress(s *searchRun) record.Progress {
 	return p
 }
 
-func (*Options) searchUnit() string { return worker.TimeUnit }
+// searchUnit is that of the figure by which choices are ranked.
+func (o *Options) searchUnit() string {
+	if o.MinimizeEnergy {
+		return analysis.UnitEnergy
+	}
+	return worker.TimeUnit
+}
+
+func (o *Options) setMinimize(quantity string) error {
+	if o.MinimizeEnergy = quantity == "energy"; !o.MinimizeEnergy && quantity != "time" {
+		return errors.New("want time or energy")
+	}
+	return nil
+}

@@ -115,6 +115,9 @@ func (b *buildRun) begin() {
 		Flags: r.options.CommandLine, Sampling: r.options.sampling(), Shard: r.options.Shard.String(),
 		Counters: r.options.Counters != nil,
 	})
+	if r.options.MinimizeEnergy {
+		b.emit(record.Minimize{Unit: r.options.searchUnit()})
+	}
 	for _, planned := range b.plan.records() {
 		b.emit(planned)
 	}

@@ -49,12 +49,17 @@ func (o *Options) setCounters(value string) error {
 
 const exampleMetric = "lts__t_sectors_op_read.sum"
 
-// prepareCounters refuses what -counters and -sustain cannot do for this build.
+// prepareCounters refuses what -counters, -sustain and -minimize cannot do for this build.
 func (b *buildRun) prepareCounters(ctx context.Context) error {
 	o := b.run.options
 	for _, s := range b.plan.sweeps {
 		if o.Sustain > 0 && s.device != "" && !slices.ContainsFunc(s.columns, func(c space.Column) bool { return c.Name == space.LoadLevel }) {
 			return errors.New("it was built with a kernmeter that has no -sustain")
+		}
+	}
+	for _, ref := range b.run.devices.Refs {
+		if o.MinimizeEnergy && !backends.Monitored(ref.Info) {
+			return fmt.Errorf("-minimize energy: only NVIDIA cards tell their energy, and %s is none; choose with -device", ref.Info.ID)
 		}
 	}
 	if o.Counters == nil || o.VerifyOnly {
@@ -132,7 +137,7 @@ func (r *Runner) diagnose() {
 	}
 	for _, change := range compare.Compare(old[0].Run, results[0].Run, nil).Judged() {
 		if moves := analysis.Moved(change.Old, change.New); moves != nil {
-			text := fmt.Sprintf("against the old build, time %s: %v", quantity.Change(change.Delta()), moves)
+			text := fmt.Sprintf("against the old build, %s %s: %v", quantity.Name(change.After.Unit), quantity.Change(change.Delta()), moves)
 			own.emit(record.Contrast{Subject: "Benchmark" + change.New.Name, Text: text})
 		}
 	}

@@ -18,23 +18,24 @@ import (
 // Options are what the user asks of a run, in either front end.
 type Options struct {
 	// These have flags of the same meaning, which [Options.Define] makes.
-	ListDevices   bool
-	Devices       []string
-	Axes          space.Overrides
-	Out           string
-	Resume        bool
-	Shard         Shard
-	Against       string
-	AgainstOut    string
-	LaunchTimeout time.Duration
-	Isolate       bool
-	Timer         string
-	Profile       string
-	Budget        Benchtime
-	Seed          uint64
-	Best          string
-	Counters      *measure.CounterOptions // nil without the flag
-	Sustain       time.Duration
+	ListDevices    bool
+	Devices        []string
+	Axes           space.Overrides
+	Out            string
+	Resume         bool
+	Shard          Shard
+	Against        string
+	AgainstOut     string
+	LaunchTimeout  time.Duration
+	Isolate        bool
+	Timer          string
+	Profile        string
+	Budget         Benchtime
+	Seed           uint64
+	Best           string
+	Counters       *measure.CounterOptions // nil without the flag
+	Sustain        time.Duration
+	MinimizeEnergy bool
 
 	// These are go test's flags, which the other front end defines for itself.
 	Bench, Skip string
@@ -73,6 +74,7 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	o.defineSearch(flags)
 	flags.BoolFunc("counters", "after timing, read hardware counters and say what limits each point; -counters=NAME,NAME reads these of CUPTI's metrics too", o.setCounters)
 	flags.DurationVar(&o.Sustain, "sustain", 0, "hold each point's load for this `long` first, and then time it, with its energy")
+	flags.Func("minimize", "choose winners by this `quantity`: time, or with -sustain, energy", o.setMinimize)
 }
 
 // Check refuses options that are wrong by themselves or together.
@@ -84,6 +86,8 @@ func (o *Options) Check() error {
 		return fmt.Errorf("-launch-timeout %v is negative; 0 is no limit", o.LaunchTimeout)
 	case o.Sustain < 0:
 		return fmt.Errorf("-sustain %v is negative", o.Sustain)
+	case o.MinimizeEnergy && o.Sustain == 0:
+		return errors.New("-minimize energy needs -sustain, such as -sustain 1s: only a long sample shows its energy")
 	case o.Rounds < 1:
 		return errors.New("-count=0 asks for no rounds")
 	case o.Resume && o.Out == "":
@@ -119,6 +123,9 @@ func (o *Options) sampling() string {
 	text := fmt.Sprintf("-benchtime=%v -isolate=%t", &o.Benchtime, o.Isolate)
 	if o.Sustain > 0 {
 		text += fmt.Sprint(" -sustain=", o.Sustain)
+	}
+	if o.MinimizeEnergy {
+		text += " -minimize=energy"
 	}
 	return text
 }

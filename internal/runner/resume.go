@@ -58,8 +58,12 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 func (d *deviceRun) adoptPoints(h *record.History, points []*plannedPoint) {
 	for _, p := range points {
 		p.samples, p.method = len(h.Samples[p.name]), measure.Method(h.Methods[p.name])
-		for _, nanos := range h.Samples[p.name] {
-			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: []record.Figure{{Value: nanos, Unit: "ns/op"}}, Earlier: true})
+		for i, nanos := range h.Samples[p.name] {
+			figures := []record.Figure{{Value: nanos, Unit: "ns/op"}}
+			if i < len(h.Minimized[p.name]) {
+				figures = append(figures, h.Minimized[p.name][i])
+			}
+			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: figures, Earlier: true})
 		}
 		if cause, failed := h.Failures[p.name]; failed {
 			p.dropped = true

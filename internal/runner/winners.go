@@ -65,6 +65,9 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 			}
 			w := timed[slices.IndexFunc(timed, func(p *plannedPoint) bool { return results[p.name] == ranking.Best })].winner()
 			w.Model, w.Nanos, w.Tried, w.Of = d.config.Device, ranking.Best.Metric(analysis.UnitTime).Median*1e9, tried, of
+			if energy := ranking.Best.Metric(analysis.UnitEnergy); energy != nil {
+				w.Joules = energy.Median
+			}
 			winners = append(winners, w)
 		}
 	}

@@ -3,7 +3,7 @@
 // With hardware counters it asks which resource is busiest. If one is near its peak, the
 // kernel is bound by it, and the question is whether that work is needed or wasted. If
 // none is, the warps are waiting, and the question is why too few others can run meanwhile.
-// Without them it says what timing a few probes shows. docs/profiling.md states the rules.
+// Without them it says what timing a few probes shows. docs/counters.md states the rules.
 package diagnosis
 
 import (

@@ -122,7 +122,7 @@ func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {
 	info := ref.Info
 	info.Timer, info.Tick, info.Checked, info.Notes = opened.Timer, opened.Tick, opened.Checked, opened.Notes
 	var monitor device.Monitor
-	if info.API == device.CUDA || info.Family == "opencl-nvidia" {
+	if Monitored(info) {
 		var notes []string
 		if monitor, notes, err = nvml.Open(info); err != nil {
 			notes = []string{fmt.Sprintf("clocks and throttling are not watched: %v", err)}
@@ -130,6 +130,11 @@ func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {
 		info.Notes = append(info.Notes, notes...)
 	}
 	return device.WithInfo(dev, info), monitor, nil
+}
+
+// Monitored reports whether opening a device tries to give it a monitor.
+func Monitored(info device.Info) bool {
+	return info.API == device.CUDA || info.Family == "opencl-nvidia"
 }
 
 // CheckMetrics refuses a name that is not among a device's hardware counters, if it has any.
