@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
 
 func TestTickOf(t *testing.T) {
@@ -17,5 +18,15 @@ func TestTickOf(t *testing.T) {
 		if (got - want).Abs() > 1 {
 			t.Errorf("%v: got %v, want %v", stamps, got, want)
 		}
+	}
+}
+
+func TestTickOfTheCardsEvents(t *testing.T) {
+	if _, err := Probe(); err != nil {
+		devicetest.Absent(t, "cuda", err.Error())
+	}
+	tick := devicetest.Open(t, func() (device.Device, error) { return Open(0, device.TimerEvents) }).Device.Info().Tick
+	if t.Log(tick); tick < 4 || tick > 4*documentedTick {
+		t.Errorf("the tick is %v", tick)
 	}
 }
