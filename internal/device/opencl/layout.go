@@ -29,10 +29,10 @@ __kernel void kernmeter_layout(__global uchar *kernmeter_out) {
 var unionKeyword = regexp.MustCompile(`\bunion\b`)
 
 // Inspect adds the layout of a struct. One that the probe cannot describe is checked
-// by its size alone.
+// by its size alone, as all are under Oclgrind, whose padding holds whatever was there.
 func (k *kernel) Inspect(i int) device.Param {
 	p := &k.params[i]
-	if k.inspected[i] || p.ElemSize == 0 || p.ElemSize > maxInspected || kernelfile.BuiltinSize(p.Elem) != 0 {
+	if k.inspected[i] || k.owner.info.Checked || p.ElemSize == 0 || p.ElemSize > maxInspected || kernelfile.BuiltinSize(p.Elem) != 0 {
 		return *p
 	}
 	k.inspected[i] = true
@@ -82,8 +82,11 @@ func decodeLayout(image []byte) *device.Layout {
 				n.Format, n.Size = format, len(pattern)
 			}
 		}
-		if n.Format != device.Integer || image[at] != 0 {
+		switch {
+		case n.Format != device.Integer, image[at] == 0xFF:
 			layout.Numbers = append(layout.Numbers, n)
+		case image[at] != 0:
+			return nil // the padding is not zero here, so nothing is sure
 		}
 		at += n.Size
 	}

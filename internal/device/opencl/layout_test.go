@@ -8,6 +8,9 @@ import (
 )
 
 func checkStructLayout(f devicetest.Fixture) {
+	if f.Device.Info().Checked {
+		f.Skip("Oclgrind does not clear padding")
+	}
 	kernel := f.Build(device.Source{Language: device.OpenCLC, File: "k.cl", Kernel: "k", Text: `
 typedef struct { int n; float2 at; } Inner;
 struct Params { Inner inner; float scale[2]; };
