@@ -94,6 +94,9 @@ func (c *Console) showsTries() bool { return c.style.Verbose || c.from.Stdout !=
 
 // summary ends a run with what it found, where it is stored and what to type next.
 func (c *Console) summary(end record.End) string {
+	if end.Untimed {
+		return ""
+	}
 	var text strings.Builder
 	say := func(key string, words ...string) { text.WriteString(record.CommentText(key, strings.Join(words, " "))) }
 	quote := func(path ...string) string { return shellescape.Quote(c.from.Rel(filepath.Join(path...))) }

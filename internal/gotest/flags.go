@@ -14,6 +14,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/pattern"
 	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 const testPrefix = "test."
@@ -56,6 +57,9 @@ func parseFlags() error {
 			err = options.Benchtime.Set(testFlag("benchtime"))
 		}
 	})
+	if options.CompileFor != nil && testFlag("bench") == "" && !worker.Called() { // every point, then
+		err = errors.Join(err, flag.Set(testPrefix+"bench", "."))
+	}
 	options.Bench, options.Skip, options.CommandLine = testFlag("bench"), testFlag("skip"), typedFlags()
 	options.Verbose, options.FailFast = testFlag("v") != "false", testFlag("failfast") == "true"
 	options.Rounds, _ = strconv.Atoi(testFlag("count")) // at worst the largest int
@@ -113,6 +117,7 @@ func testOptions() *runner.Options {
 	return &runner.Options{
 		VerifyOnly: true, Rounds: 1, Verbose: options.Verbose, Given: options.Given,
 		Devices: options.Devices, LaunchTimeout: options.LaunchTimeout, Isolate: options.Isolate, Timer: options.Timer,
+		BuildTimeout: options.BuildTimeout, CompileFor: options.CompileFor,
 	}
 }
 

@@ -13,7 +13,7 @@ func TestDeclarations(t *testing.T) {
 #define GLOBAL extern "C" __global__
 namespace a { namespace { struct S { int x; };
 template <typename T, int N = (1 > 0), class U = std::pair<int, int>>
-static __global__ void __launch_bounds__(N * 2) k(const T *__restrict__ in, T out[], /* , */ count_t n, REAL scale = 1) { if (n) { } }
+static __global__ void __launch_bounds__((N * 2) / (1 * 1), 1) k(const T *__restrict__ in, T out[], /* , */ count_t n, REAL scale = 1) { if (n) { } }
 } }
 __global__ void prototype(int);
 void host() { const char *s = "__global__ void no() {}"; }

@@ -16,6 +16,9 @@ import (
 	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
+// HeadersFolder is where [Store] writes, within the cache folder.
+const HeadersFolder = "headers"
+
 // Stored is a source whose headers are on disk, for a compiler to read.
 type Stored struct {
 	Text    string   // the source's own, with each of its headers named by its full path
@@ -38,7 +41,7 @@ func Store(source device.Source) (Stored, error) {
 	}
 	if cache := machine.CacheDir(); cache != "" {
 		headers := device.Source{Headers: source.Headers, Include: source.Include}
-		root := filepath.Join(cache, "headers", fmt.Sprintf("%.16x", sha256.Sum256([]byte(headers.Key()+source.Dir))))
+		root := filepath.Join(cache, HeadersFolder, fmt.Sprintf("%.16x", sha256.Sum256([]byte(headers.Key()+source.Dir))))
 		if stored, err := storeIn(root, source); err == nil {
 			_ = os.Chtimes(root, time.Time{}, time.Now()) // in use, so not to be cleared away
 			return stored, nil

@@ -1,8 +1,11 @@
 package measure
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -14,21 +17,46 @@ import (
 // A builtKernel keeps a failure too, so that a broken source is compiled once
 // and not at each of its points.
 type builtKernel struct {
-	kernel device.Kernel
-	err    error
+	kernel   device.Kernel
+	err      error
+	compiled Compilation
+	lastUse  int // as a count of points
 }
+
+// A Compilation says what a point's kernels were made by, and of.
+type Compilation struct {
+	Compiler string `json:",omitempty"` // with its version; empty where the driver is the compiler
+	Sources  string `json:",omitempty"` // a digest of what it was given, options included
+	Code     string `json:",omitempty"` // a digest of what it made
+}
+
+func (c *Compilation) add(other Compilation) {
+	if !strings.Contains(c.Compiler, other.Compiler) {
+		c.Compiler = strings.TrimPrefix(c.Compiler+" and "+other.Compiler, " and ")
+	}
+	if other.Code != "" {
+		c.Sources, c.Code = shortDigest(c.Sources+other.Sources), shortDigest(c.Code+other.Code)
+	}
+}
+
+func shortDigest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
 // build compiles c's kernels and finds every mistake that can be found before
 // memory is allocated.
 func (m *Meter) build(c workload.Case) (*builtCase, error) {
 	defer m.tracer.phase("build")()
+	if err := m.releaseKernels(); err != nil {
+		return nil, err
+	}
 	built := &builtCase{Case: c, kernels: map[*workload.Step]device.Kernel{}}
 	for launch := range c.Launches {
 		l, types := launch.Shape, each(launch.Args, workload.Argument.Type)
 		// A source may not even compile for a block that the device cannot run.
 		err := l.CheckFor(m.info, types)
 		if err == nil {
-			l.Kernel, err = m.kernel(launch.Source)
+			k := m.built(launch.Source)
+			l.Kernel, err = k.kernel, k.err
+			built.compiled.add(k.compiled)
 		}
 		if err != nil {
 			return nil, err
@@ -45,16 +73,53 @@ func (m *Meter) build(c workload.Case) (*builtCase, error) {
 }
 
 func (m *Meter) kernel(source device.Source) (device.Kernel, error) {
-	if source.Language == device.Go {
-		return device.Build(m.device, source) // a closure may differ at each point
+	k := m.built(source)
+	return k.kernel, k.err
+}
+
+func (m *Meter) built(source device.Source) *builtKernel {
+	k := &builtKernel{}
+	if source.Language == device.Go { // a closure may differ at each point
+		k.kernel, k.err = device.Build(m.device, source)
+		return k
 	}
 	key := source.Key()
-	built, ok := m.kernels[key]
-	if !ok {
-		built.kernel, built.err = device.Build(m.device, source)
-		m.kernels[key] = built
+	if known, ok := m.kernels[key]; ok {
+		k = known
+	} else if m.options.Pool == nil {
+		k.kernel, k.err = device.Build(m.device, source)
+	} else {
+		var binary device.Binary
+		k.kernel, binary, k.err = m.options.Pool.Build(source)
+		k.compiled = Compilation{binary.Compiler, shortDigest(key), binary.Code}
 	}
-	return built.kernel, built.err
+	m.kernels[key], k.lastUse = k, m.points
+	return k
+}
+
+// maxLoaded is how many stay loaded from one point to the next. Each may take some
+// megabytes, and loading one again from the cache takes milliseconds.
+const maxLoaded = 32
+
+// releaseKernels begins a point by freeing those that have gone unused the longest.
+func (m *Meter) releaseKernels() (err error) {
+	for m.points++; len(m.kernels) > maxLoaded; {
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(m.kernels)), func(a, b string) int { return m.kernels[a].lastUse - m.kernels[b].lastUse })
+		if k := m.kernels[oldest]; k.err == nil {
+			err = errors.Join(err, k.kernel.Free())
+		}
+		delete(m.kernels, oldest)
+	}
+	return err
+}
+
+// Prefetch has the kernels of a case that is to be measured soon compiled meanwhile.
+func (m *Meter) Prefetch(c workload.Case) {
+	for launch := range c.Launches {
+		if m.kernels[launch.Source.Key()] == nil && launch.Shape.CheckFor(m.info, each(launch.Args, workload.Argument.Type)) == nil {
+			m.options.Pool.Prefetch(launch.Source)
+		}
+	}
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

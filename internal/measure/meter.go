@@ -23,7 +23,8 @@ type Meter struct {
 	monitor device.Monitor // nil without one
 	options Options
 
-	kernels   map[string]builtKernel
+	kernels   map[string]*builtKernel
+	points    int // begun so far
 	uploads   uploadCache
 	arena     arena
 	verdicts  device.Region     // where the compare kernel answers
@@ -48,7 +49,7 @@ type Meter struct {
 func New(dev device.Device, monitor device.Monitor, options Options) *Meter {
 	return &Meter{
 		device: dev, info: dev.Info(), monitor: monitor, options: options,
-		kernels: map[string]builtKernel{}, slowStarts: map[string]time.Duration{}, lastEnd: time.Now(),
+		kernels: map[string]*builtKernel{}, slowStarts: map[string]time.Duration{}, lastEnd: time.Now(),
 	}
 }
 
@@ -70,6 +71,7 @@ func (m *Meter) Close() error {
 type builtCase struct {
 	workload.Case
 	kernels  map[*workload.Step]device.Kernel
+	compiled Compilation
 	warnings []string // about its arguments
 	method   Method
 	quickest time.Duration // of the timed ops
@@ -90,9 +92,13 @@ func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
 	if err != nil {
 		return Sample{}, BuildError{err}
 	}
+	if m.options.CompileOnly {
+		return Sample{Warnings: built.warnings, Compiled: built.compiled}, nil
+	}
 	built.method, built.accepted = method, map[*workload.Array]device.Region{}
 	start := time.Now()
 	sample := m.measure(built)
+	sample.Compiled = built.compiled
 	sample.Warnings = append(sample.Warnings, built.warnings...)
 	sample.Took = time.Since(start)
 	if m.err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/profile"
 )
@@ -19,6 +20,10 @@ type Options struct {
 	Ops      int
 	// VerifyOnly ends each point after its verification, as tests want.
 	VerifyOnly bool
+	// CompileOnly ends it sooner, once its kernels are built and its arguments checked.
+	CompileOnly bool
+	// Pool builds the kernels. Without one the device does, with no cache.
+	Pool *compile.Pool
 	// TraceOps is how many timed ops a point's profile holds; 0 makes no profile.
 	TraceOps int
 	// Sustain is how long to hold each point's load before its sample; 0 is not at all.
@@ -40,11 +45,12 @@ type CounterOptions struct {
 
 // A Sample is one measurement of a point. It travels between processes as JSON.
 type Sample struct {
-	Ops      int      // how many were timed; 0 under VerifyOnly
-	Metrics  []Metric // ns/op first; all finite and above 0
-	Warnings []string // texts that recur from point to point, to be summed up
-	Clocks   string   // the card's clocks during the sample, where known
-	Method   Method   `json:",omitempty"`
+	Ops      int         // how many were timed; 0 under VerifyOnly
+	Metrics  []Metric    // ns/op first; all finite and above 0
+	Warnings []string    // texts that recur from point to point, to be summed up
+	Clocks   string      // the card's clocks during the sample, where known
+	Method   Method      `json:",omitempty"`
+	Compiled Compilation `json:",omitzero"`
 	Profile  *profile.Timeline
 
 	Took    time.Duration // on the host's clock, without compiling

@@ -37,6 +37,8 @@ func (r *reader) comment(line string) {
 		r.emit(SourceDigest{word, rest})
 	case "method":
 		r.emit(TimerMethod{word, rest})
+	case "compiler":
+		r.emit(Compiler{word, rest})
 	case "failed":
 		r.found = true
 		r.emit(DeviceFailure{strings.TrimSuffix(word, ":"), rest})

@@ -109,6 +109,9 @@ type (
 	SourceDigest struct{ Name, Digest string }
 	// A TimerMethod says which of CUPTI's methods times the point with this full name.
 	TimerMethod struct{ Name, Method string }
+	// A Compiler built the point with this full name, and those that follow it in its
+	// benchmark and on its device, up to the next such record.
+	Compiler struct{ Name, Version string }
 	// A Note may bear on the figures of a device or a benchmark.
 	Note struct{ Subject, Text string }
 	// A Warning may bear on the figures of one point.
@@ -160,6 +163,7 @@ type (
 	End struct {
 		Rounds   int
 		CutShort bool
+		Untimed  bool // the run only compiled or verified
 		// Where the results of this build and of -against, the profile and the winners
 		// are stored. Each is empty if there is no such file or folder.
 		Out, AgainstOut, Profile, Best string

@@ -60,6 +60,8 @@ func Text(r Record) string {
 		return CommentText(SourceKey, r.Name+" "+r.Digest)
 	case TimerMethod:
 		return CommentText("method", r.Name+" "+r.Method)
+	case Compiler:
+		return CommentText("compiler", r.Name+" "+r.Version)
 	case Note:
 		return CommentText("note", r.Subject+": "+r.Text)
 	case Warning:

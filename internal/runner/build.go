@@ -67,6 +67,9 @@ func (b *buildRun) prepare(ctx context.Context) (err error) {
 	}
 	before := 0
 	for i, ref := range slices.Concat([]backends.Ref{{}}, refs) {
+		if i == 0 && o.CompileFor != nil {
+			b.plan.points[i] = nil // plain Go benchmarks
+		}
 		b.devices = append(b.devices, &deviceRun{
 			buildRun: b, ref: ref, points: inShard(o.Shard, b.plan.points[i], &before), searches: inShard(o.Shard, b.plan.searches[i], &before), timer: o.Timer,
 			said: map[record.Record]bool{}, output: outputFilter{unlimited: o.Verbose},
@@ -90,7 +93,7 @@ func (b *buildRun) openFile(ctx context.Context) (err error) {
 		if err := b.resume(ctx, history); err != nil {
 			return fmt.Errorf("%s: cannot resume: %w", b.Out, err)
 		}
-	case b.OutFolder != "":
+	case b.OutFolder != "" && !b.run.options.VerifyOnly:
 		name := b.run.started.UTC().Format("20060102-150405-") + strings.ReplaceAll(b.commit, "/", "_") + ".txt"
 		if b.file, err = record.Create(filepath.Join(b.OutFolder, name)); err != nil {
 			return fmt.Errorf("%w; -out names another file, and -out= stores nothing", err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -34,6 +35,8 @@ type deviceRun struct {
 	warnings    tally
 	output      outputFilter
 	clocksKnown bool
+	compiler    record.Compiler // the last that was emitted, by its benchmark
+	compiled    []compiledPoint
 }
 
 // plainLabel stands for the device of plain Go benchmarks in comments.
@@ -90,7 +93,7 @@ func (d *deviceRun) giveUpOn(err error) error {
 func (d *deviceRun) loop(task worker.Task, o observer) *workerLoop {
 	options := d.run.options
 	job := worker.Job{
-		Task: task, Devices: []backends.Ref{d.ref}, Axes: options.Axes, Timer: d.timer,
+		Task: task, Devices: []backends.Ref{d.ref}, Axes: options.Axes, Timer: d.timer, BuildTimeout: options.BuildTimeout,
 		Duration: options.Benchtime.Duration, Ops: options.Benchtime.Ops, VerifyOnly: options.VerifyOnly,
 		Sustain: options.Sustain, Counters: options.Counters,
 	}
@@ -159,7 +162,7 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 		d.clocksKnown = true
 		d.emit(record.Clocks{Device: d.label(), Text: result.Clocks})
 	}
-	d.noteSource(p, event.Digest)
+	d.noteSource(p, event)
 	if result.Method != p.method {
 		p.method = result.Method
 		d.emit(record.TimerMethod{Name: p.name, Method: string(p.method)})
@@ -183,10 +186,19 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 }
 
 // noteSource emits a digest once for each benchmark and device, so that resuming any part
-// of the run can check it.
-func (d *deviceRun) noteSource(p *plannedPoint, digest string) {
-	if digest != "" && d.firstTime(record.SourceDigest{Name: p.sweep.id.Benchmark, Digest: digest}) {
-		d.emit(record.SourceDigest{Name: p.name, Digest: digest})
+// of the run can check it, and the compiler whenever that changes.
+func (d *deviceRun) noteSource(p *plannedPoint, event worker.Event) {
+	benchmark, compiled := p.sweep.id.Benchmark, event.Result.Compiled
+	if event.Digest != "" && d.firstTime(record.SourceDigest{Name: benchmark, Digest: event.Digest}) {
+		d.emit(record.SourceDigest{Name: p.name, Digest: event.Digest})
+	}
+	if p.samples > 0 || compiled.Code == "" {
+		return
+	}
+	d.compiled = append(d.compiled, compiledPoint{p, compiled})
+	if compiler := (record.Compiler{Name: benchmark, Version: compiled.Compiler}); compiled.Compiler != "" && compiler != d.compiler {
+		d.compiler = compiler
+		d.emit(record.Compiler{Name: p.name, Version: compiled.Compiler})
 	}
 }
 
@@ -217,6 +229,12 @@ func (d *deviceRun) noted(text string) {
 func (d *deviceRun) sumUp() {
 	if summary := d.output.summary(); summary != "" {
 		d.noted(summary)
+	}
+	if compiled := slices.DeleteFunc(slices.Clone(d.points), func(p *plannedPoint) bool { return p.samples == 0 }); d.ref.CompileFor != "" {
+		d.noted(fmt.Sprintf("compiled %d of %s", len(compiled), english.Plural(len(d.points), "point", "")))
+	}
+	for _, note := range d.sameCodeNotes() {
+		d.emit(note)
 	}
 	for _, count := range d.warnings.counts {
 		d.emit(record.WarningCount(count))

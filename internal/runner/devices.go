@@ -28,8 +28,16 @@ func (d Devices) String() string {
 	return strings.Join(ids, ", ")
 }
 
-// FindDevices applies -device.
+// FindDevices applies -device, or -compile-for.
 func (o *Options) FindDevices(ctx context.Context, launcher worker.Launcher) (Devices, error) {
+	if o.CompileFor != nil {
+		var absent Devices
+		for _, arch := range o.CompileFor {
+			ref, _ := backends.Absent(arch) // the flag has checked it
+			absent.Refs = append(absent.Refs, ref)
+		}
+		return absent, nil
+	}
 	found, _, err := o.probeAll(ctx, launcher, o.Devices)
 	if err != nil {
 		return Devices{}, err

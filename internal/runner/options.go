@@ -5,11 +5,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -27,6 +30,8 @@ type Options struct {
 	Against        string
 	AgainstOut     string
 	LaunchTimeout  time.Duration
+	BuildTimeout   time.Duration
+	CompileFor     []string
 	Isolate        bool
 	Timer          string
 	Profile        string
@@ -67,6 +72,8 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	flags.StringVar(&o.Against, "against", "", "alternate rounds with this other `binary` of the same benchmarks")
 	flags.StringVar(&o.AgainstOut, "against-out", "", "store the results of -against in `file`")
 	flags.DurationVar(&o.LaunchTimeout, "launch-timeout", 10*time.Second, "fail a point whose launch takes longer; 0 is no limit")
+	flags.DurationVar(&o.BuildTimeout, "build-timeout", 5*time.Minute, "fail a point whose compilation takes longer; 0 is no limit")
+	flags.Func("compile-for", "only compile each point's CUDA source, for these `architectures`, such as sm_90a,sm_80; needs no card", o.addArchitectures)
 	// compute-sanitizer does not follow a process that Go starts, so it would check no worker.
 	flags.BoolVar(&o.Isolate, "isolate", !device.UnderSanitizer(), "run kernels in worker processes; -isolate=false is for debuggers and vendors' profilers")
 	flags.StringVar(&o.Timer, "timer", "", "force CUDA's `timer`: cupti or events")
@@ -77,7 +84,8 @@ func (o *Options) Define(flags *flag.FlagSet) {
 	flags.Func("minimize", "choose winners by this `quantity`: time, or with -sustain, energy", o.setMinimize)
 }
 
-// Check refuses options that are wrong by themselves or together.
+// Check refuses options that are wrong by themselves or together, and sets those that
+// follow from others.
 func (o *Options) Check() error {
 	switch {
 	case o.Timer != "" && o.Timer != device.TimerCUPTI && o.Timer != device.TimerEvents:
@@ -88,6 +96,10 @@ func (o *Options) Check() error {
 		return fmt.Errorf("-sustain %v is negative", o.Sustain)
 	case o.MinimizeEnergy && o.Sustain == 0:
 		return errors.New("-minimize energy needs -sustain, such as -sustain 1s: only a long sample shows its energy")
+	case o.BuildTimeout < 0:
+		return fmt.Errorf("-build-timeout %v is negative; 0 is no limit", o.BuildTimeout)
+	case o.CompileFor != nil && (o.Out != "" || o.Against != "" || o.Profile != "" || o.Devices != nil || o.Sustain > 0):
+		return errors.New("-compile-for measures nothing and uses no device, so it cannot go with -out, -against, -profile, -sustain or -device")
 	case o.Rounds < 1:
 		return errors.New("-count=0 asks for no rounds")
 	case o.Resume && o.Out == "":
@@ -97,8 +109,27 @@ func (o *Options) Check() error {
 	case o.Against != "" && !o.Isolate:
 		return errors.New("-against starts another binary, so it cannot go with -isolate=false")
 	}
+	if o.CompileFor != nil {
+		o.VerifyOnly, o.Rounds = true, 1
+	}
 	_, err := o.Filter()
-	return cmp.Or(err, o.checkSearch())
+	return cmp.Or(err, o.checkSearch(), compile.CheckEnvironment())
+}
+
+func (o *Options) addArchitectures(list string) error {
+	archs := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	if len(archs) == 0 {
+		return errors.New("want an architecture, such as sm_90a")
+	}
+	for _, arch := range archs {
+		if _, err := backends.Absent(arch); err != nil {
+			return err
+		}
+		if !slices.Contains(o.CompileFor, arch) {
+			o.CompileFor = append(o.CompileFor, arch)
+		}
+	}
+	return nil
 }
 
 // Filter returns -bench and -skip.

@@ -123,7 +123,7 @@ func (r *Runner) takeRounds(ctx context.Context) error {
 }
 
 func (r *Runner) end(cutShort bool) {
-	own, end := r.builds[0], record.End{Rounds: r.estimate.rounds, CutShort: cutShort}
+	own, end := r.builds[0], record.End{Rounds: r.estimate.rounds, CutShort: cutShort, Untimed: r.options.VerifyOnly}
 	for _, b := range r.builds {
 		for _, d := range b.devices {
 			d.sumUp()

@@ -161,7 +161,7 @@ func (s *searchSession) handle(event worker.Event) error {
 		s.running = &plannedPoint{name: event.Names[0], sweep: s.active.sweep, index: event.Points.Indexes[0]}
 		s.started(s.running)
 	case worker.Measured:
-		s.noteSource(s.running, event.Digest)
+		s.noteSource(s.running, event)
 		try := record.Try{Outcome: record.TryTimed, Cost: record.Figure{Unit: s.run.options.searchUnit()}}
 		switch try.Cost.Value = event.Result.Value(try.Cost.Unit); {
 		case !try.Passed():

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
@@ -54,7 +55,11 @@ func (s *Server) open() error {
 		return err
 	}
 	s.opened, s.startUp = dev.Info(), time.Since(s.began)
+	s.pool = compile.NewPool(dev, s.Job.Devices[0], compile.Options{Timeout: s.Job.BuildTimeout, Watch: func(busy bool) {
+		s.emit(Event{Kind: map[bool]EventKind{true: Building, false: Built}[busy]})
+	}})
 	s.meter = measure.New(dev, monitor, measure.Options{
+		Pool: s.pool, CompileOnly: s.Job.Devices[0].CompileFor != "",
 		Duration: s.Job.Duration, Ops: s.Job.Ops, VerifyOnly: s.Job.VerifyOnly, TraceOps: s.Job.TraceOps, Watch: s.beat,
 		Sustain: s.Job.Sustain, Counters: s.Job.Counters,
 	})
@@ -65,6 +70,7 @@ func (s *Server) open() error {
 // runPoint runs the first of points, and reports exactly one outcome however the user's
 // code ends. A failure with no text is one that the front end has already logged.
 func (s *Server) runPoint(sweep Sweep, layout *space.Layout, points PointSet) (outcome Event) {
+	s.prefetch(sweep, layout, points.Indexes)
 	index := points.Indexes[0]
 	s.method = points.Methods[index]
 	s.emit(Event{Kind: Started, Points: PointSet{Sweep: points.Sweep, Device: points.Device, Indexes: []space.Index{index}}, Names: []string{layout.Name(index)}})
@@ -77,9 +83,11 @@ func (s *Server) runPoint(sweep Sweep, layout *space.Layout, points PointSet) (o
 		s.stopped, s.corrupted = outcome.Last, outcome.Corrupted
 		s.emit(outcome)
 	}()
-	failed := func() bool { return sweep.Failed != nil && sweep.Failed() }
-	failedBefore := failed()
-	if event := s.attempt(sweep, layout.At(index)); event.Kind == Failed || failed() == failedBefore {
+	if s.ahead.arrive(index) {
+		return outcome
+	}
+	failedBefore := sweep.hasFailed()
+	if event := s.attempt(sweep, layout.At(index)); event.Kind == Failed || sweep.hasFailed() == failedBefore {
 		return event
 	}
 	return outcome
@@ -109,7 +117,9 @@ func userStack() string {
 }
 
 func (s *Server) attempt(sweep Sweep, point space.Point) Event {
+	began := time.Now()
 	c, err := sweep.Case(point)
+	s.ahead.describe = time.Since(began)
 	if err == nil && s.Job.Task == Digest {
 		return Event{Kind: Digested, Digest: c.Digest()}
 	}

@@ -53,13 +53,14 @@ type Job struct {
 	// each sweep that has choices, in place of its points.
 	Search *SearchJob `json:",omitempty"`
 
-	Timer      string
-	Duration   time.Duration
-	Ops        int
-	VerifyOnly bool
-	TraceOps   int
-	Sustain    time.Duration           `json:",omitempty"` // a plan needs it too, for the names
-	Counters   *measure.CounterOptions `json:",omitempty"`
+	Timer        string
+	Duration     time.Duration
+	Ops          int
+	VerifyOnly   bool
+	TraceOps     int
+	Sustain      time.Duration           `json:",omitempty"` // a plan needs it too, for the names
+	Counters     *measure.CounterOptions `json:",omitempty"`
+	BuildTimeout time.Duration           `json:",omitempty"`
 }
 
 // A SweepID names one sweep in every process of a run.
@@ -94,7 +95,9 @@ const (
 	Conditions EventKind = "conditions" // Points: the first choice under each set of conditions
 	Opening    EventKind = "opening"    // the device, for the first point
 	Opened     EventKind = "opened"     // Infos: the one device
-	Started    EventKind = "started"    // Points, Names: the one point that the next four are about
+	Started    EventKind = "started"    // Points, Names: the one point that the next six are about
+	Building   EventKind = "building"   // a driver is compiling or loading within the worker
+	Built      EventKind = "built"      // it has returned
 	Measured   EventKind = "measured"   // Result, Digest
 	Digested   EventKind = "digested"   // Digest
 	Skipped    EventKind = "skipped"    // Text

@@ -148,7 +148,7 @@ func (s *Server) search(sweep Sweep, layout *space.Layout, searches []SearchStat
 				break
 			}
 		}
-		for _, n := range strategy.Ask(s.lookAhead(len(queue))) {
+		for _, n := range strategy.Ask(max(s.toAsk(len(state.Tried))-len(queue), 0)) {
 			queue = append(queue, state.Conditions+choices.Offset(n))
 		}
 		if len(queue) == 0 {
@@ -166,7 +166,14 @@ func (s *Server) search(sweep Sweep, layout *space.Layout, searches []SearchStat
 	s.emit(event)
 }
 
-func (s *Server) lookAhead(queued int) int { return 1 - queued }
+// toAsk returns how many points to have in hand. Those that are picked ahead cannot profit
+// from the results before them, which matters most while there are few.
+func (s *Server) toAsk(tried int) int {
+	if !s.looksAhead() {
+		return 1
+	}
+	return min(s.pool.Ahead(), 4+tried/4)
+}
 
 // try measures the first point of the queue.
 func (s *Server) try(sweep Sweep, layout *space.Layout, id SweepID, queue []space.Index, best []Candidate) Candidate {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
@@ -29,6 +30,8 @@ type Server struct {
 	beat   func(busy bool)
 
 	meter     *measure.Meter // nil until a point needs the device
+	pool      *compile.Pool  // likewise
+	ahead     lookAhead
 	opened    device.Info
 	stopped   bool // it takes no more points
 	corrupted bool
@@ -192,6 +195,9 @@ func (s *Server) searches(layout *space.Layout) bool {
 func (s *Server) close() {
 	s.emit(Event{Kind: Closing})
 	closed := Event{Kind: Closed}
+	if s.pool != nil {
+		s.pool.Close()
+	}
 	if s.meter != nil && !s.corrupted {
 		if err := s.meter.Close(); err != nil {
 			closed.Text = err.Error()

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/kernmeter/kernmeter/internal/compile"
 )
 
 // How long a worker may take over the steps that run none of the user's code.
@@ -29,15 +31,16 @@ type Watchdog struct {
 	Handle func(Event) error
 	Tick   func() // may be nil
 
-	process  *Process
-	crash    crashParser
-	ending   Ending
-	refusal  error
-	step     string        // what timeLeft is for
-	timeLeft time.Duration // 0 is no limit
-	batch    uint64        // the last one seen on the device
-	busyFor  time.Duration
-	killed   string // why
+	process      *Process
+	crash        crashParser
+	ending       Ending
+	refusal      error
+	step         string        // what to say when timeLeft runs out
+	timeLeft     time.Duration // 0 is no limit
+	buildTimeout time.Duration // the job's
+	batch        uint64        // the last one seen on the device
+	busyFor      time.Duration
+	killed       string // why
 }
 
 // An Ending is how a worker ended.
@@ -71,8 +74,9 @@ func (w *Watchdog) Run(ctx context.Context, launcher Launcher, job Job) (Ending,
 	}
 	// Tests speak for themselves, crashes included.
 	w.crash = crashParser{raw: job.Task == Tests, pass: func(line string) { w.handle(Event{Kind: Printed, Text: line}) }}
+	w.buildTimeout = job.BuildTimeout
 	if job.Task == Probe || job.Task == Metrics {
-		w.allow("listing devices", probeTimeout)
+		w.allow("the worker hung while listing devices", probeTimeout)
 	}
 	if err := w.listen(ctx); err != nil {
 		return Ending{Cause: w.killed, TimedOut: true}, err
@@ -136,11 +140,13 @@ func (w *Watchdog) receive(event Event) {
 			w.refuse(fmt.Errorf("it was built with a kernmeter whose workers speak protocol %d, not %d", event.Identity.Protocol, Protocol))
 		}
 	case Opening:
-		w.allow("opening the device", openTimeout)
-	case Opened:
+		w.allow("the worker hung while opening the device", openTimeout)
+	case Building:
+		w.allow(compile.TimeoutError(w.buildTimeout).Error(), w.buildTimeout)
+	case Opened, Built:
 		w.allow("", 0)
 	case Closing:
-		w.allow("closing the device", closeTimeout)
+		w.allow("the worker hung while closing the device", closeTimeout)
 	case Closed:
 		w.ending.Finished = w.killed == ""
 	case Printed:
@@ -188,7 +194,7 @@ func (w *Watchdog) watch(elapsed time.Duration) error {
 			if w.killed != "" {
 				return ErrStuck
 			}
-			w.kill("the worker hung while " + w.step)
+			w.kill(w.step)
 		}
 	}
 	batch, busy := w.process.batch()

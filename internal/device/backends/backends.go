@@ -103,6 +103,10 @@ func addCardFacts(info *device.Info) {
 // Open opens a device. Timer forces one of CUDA's timers, unless it is empty. The
 // monitor is nil for a device that has none.
 func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {
+	if ref.CompileFor != "" {
+		dev, err := cuda.OpenAbsent(ref.CompileFor)
+		return dev, nil, err
+	}
 	var dev device.Device
 	var err error
 	switch ref.Runtime.API {

@@ -22,6 +22,8 @@ type Ref struct {
 	Runtime Runtime
 	Index   int
 	Info    device.Info
+	// CompileFor is the architecture of a device that is [Absent].
+	CompileFor string `json:",omitempty"`
 }
 
 // Number gives each device its id. Found is in the order of [Runtimes], which

@@ -54,10 +54,12 @@ func (d *clDevice) Compile(source device.Source, _ device.Target) (device.Binary
 		Source: source, Entry: source.Kernel, Params: params, Inputs: inputs, Volatile: !complete,
 		Code: kernelfile.CodeDigest(source),
 	}
-	// Other runtimes keep their own cache of builds, and PoCL would compile each kernel
-	// once more, for blocks of any size, to fill a binary.
-	if d.info.Family == icd.IntelCPU {
+	// These runtimes keep their own cache of builds or have no use for one, and PoCL
+	// would compile each kernel once more, for blocks of any size, to fill a binary.
+	if !slices.Contains([]string{icd.PoCL, icd.NVIDIA, icd.Apple, icd.Oclgrind}, d.info.Family) {
 		binary.Image, err = d.lastImage()
+	}
+	if d.info.Family == icd.IntelCPU {
 		binary.Code = cmp.Or(objectDigest(binary.Image, binary.Entry), binary.Code)
 	}
 	return binary, err
@@ -126,6 +128,9 @@ func (d *clDevice) Load(binary device.Binary) (device.Kernel, error) {
 		return nil, err
 	}
 	k.params, k.source, k.inspected = slices.Clone(binary.Params), source, map[int]bool{}
+	if k.paramCount == 0 {
+		k.params = []device.Param{} // which a cache does not tell from unknown ones
+	}
 	return k, nil
 }
 
@@ -219,18 +224,29 @@ func (d *clDevice) loadImage(binary device.Binary) error {
 	return d.buildLast(u.options)
 }
 
-// objectDigest covers the machine code in a binary of Intel's, and not the source's
-// text beside it. It is empty for any other.
+// objectDigest covers the machine code in a binary of Intel's CPU runtime, and not the
+// names and options beside it. The code is an ELF file within one that is not quite ELF.
 func objectDigest(image []byte, entry string) string {
-	file, err := elf.NewFile(bytes.NewReader(image))
-	if err != nil || file.Section(".ocl.obj") == nil {
+	start := bytes.LastIndex(image, []byte(elf.ELFMAG))
+	file, err := elf.NewFile(bytes.NewReader(image[max(start, 0):]))
+	if err != nil || start <= 0 {
 		return ""
 	}
-	object := file.Section(".ocl.obj") // whose type is that of an unused section
-	if object.Offset > uint64(len(image)) || object.Size > uint64(len(image))-object.Offset {
-		return ""
+	hash := sha256.New()
+	hash.Write([]byte(entry))
+	for _, section := range file.Sections {
+		if section.Flags&elf.SHF_ALLOC != 0 {
+			data, _ := section.Data() // zeros have only a size
+			fmt.Fprintf(hash, "%d %s", section.Size, data)
+		}
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256(append([]byte(entry), image[object.Offset:][:object.Size]...)))
+	symbols, _ := file.Symbols() // of which the undefined ones are the functions that it calls
+	for _, symbol := range symbols {
+		if symbol.Section == elf.SHN_UNDEF {
+			fmt.Fprintln(hash, symbol.Name)
+		}
+	}
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
 
 func (p *program) release(cl *api) (err error) {

@@ -13,6 +13,7 @@ const (
 	IntelCPU = "opencl-intel"
 	IntelGPU = "opencl-intelgpu"
 	NVIDIA   = "opencl-nvidia"
+	PoCL     = "opencl-pocl"
 	Oclgrind = "opencl-oclgrind"
 	Rusticl  = "opencl-rusticl"
 )
@@ -23,7 +24,7 @@ const (
 var families = []struct{ family, library, platform string }{
 	{NVIDIA, "nvidia", "nvidia"},
 	{Oclgrind, "oclgrind", "oclgrind"},
-	{"opencl-pocl", "pocl", "portable computing language"},
+	{PoCL, "pocl", "portable computing language"},
 	{IntelGPU, "igdrcl", "graphics"},
 	{"opencl-intelfpga", "intelocl_emu", "fpga emulation"},
 	{IntelCPU, "intelocl", "intel"},

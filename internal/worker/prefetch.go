@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/space"
+)
+
+// A lookAhead decides when to describe points early, to learn what they will compile.
+// That calls the user's code a second time for each, so it is done only while points
+// keep needing the compiler, and while describing them is the cheaper of the two.
+type lookAhead struct {
+	sweep     *space.Layout
+	seen      map[space.Index]bool // of the points to come; true if the user's code logged a failure
+	compiled  int                  // the pool's count when last asked
+	misses    int                  // points that needed the compiler
+	sinceMiss int                  // points
+	describe  time.Duration        // what the last took
+}
+
+// prefetch has the kernels of the next points compiled, the nearest first. It is called
+// before each point starts, so that no point is blamed for a later one's crash.
+func (s *Server) prefetch(sweep Sweep, layout *space.Layout, upcoming []space.Index) {
+	if s.pool == nil {
+		return
+	}
+	a := &s.ahead
+	compiled, _ := s.pool.Compiled()
+	if a.sweep != layout {
+		*a = lookAhead{sweep: layout, seen: map[space.Index]bool{}, compiled: compiled}
+	}
+	if a.sinceMiss++; compiled > a.compiled {
+		a.compiled, a.misses, a.sinceMiss = compiled, a.misses+1, 0
+	}
+	for _, index := range upcoming[:min(len(upcoming), s.pool.Ahead())] {
+		if !s.looksAhead() || sweep.hasFailed() {
+			return
+		}
+		if _, seen := a.seen[index]; !seen {
+			began := time.Now()
+			s.describeEarly(sweep, layout.At(index))
+			a.seen[index], a.describe = sweep.hasFailed(), time.Since(began)
+		}
+	}
+}
+
+func (s *Server) looksAhead() bool {
+	_, compileTime := s.pool.Compiled()
+	return s.ahead.misses >= 2 && s.ahead.sinceMiss < 2*s.pool.Ahead() && s.ahead.describe <= compileTime/2
+}
+
+// describeEarly leaves whatever goes wrong to the point's own turn.
+func (s *Server) describeEarly(sweep Sweep, point space.Point) {
+	done := make(chan struct{})
+	go func() { // which the user's code may end, as Fatal does
+		defer close(done)
+		defer func() { _ = recover() }()
+		if c, err := sweep.Case(point); err == nil {
+			s.meter.Prefetch(c)
+		}
+	}()
+	<-done
+}
+
+// arrive reports whether the user's code logged a failure when this point was described early.
+func (a *lookAhead) arrive(index space.Index) (failed bool) {
+	failed = a.seen[index]
+	delete(a.seen, index)
+	return failed
+}
+
+func (s Sweep) hasFailed() bool { return s.Failed != nil && s.Failed() }
