@@ -76,8 +76,7 @@ func argOfValue(v reflect.Value, depth int) (workload.Argument, error) {
 	case kind == reflect.Struct || kind == reflect.Array && v.Len() <= workload.MaxNumbers:
 		return structArg(v, depth)
 	case kind == reflect.Slice && v.Len() > 0 && (v.Type().Elem().Implements(reflect.TypeFor[Memory]()) || v.Type().Elem() == reflect.TypeFor[TensorMap]()):
-		table, err := structArg(v, depth)
-		return workload.PointerTo(table), err
+		return structArg(v, depth)
 	case kind == reflect.Slice:
 		return workload.Argument{}, fmt.Errorf("a bare %v; wrap it in In, Out or InOut", v.Type())
 	case kind == reflect.Pointer && v.Elem().Kind() == reflect.Struct:
@@ -110,6 +109,9 @@ func structArg(v reflect.Value, depth int) (workload.Argument, error) {
 	}
 	if err != nil {
 		return workload.Argument{}, err
+	}
+	if v.Kind() == reflect.Slice {
+		return workload.Table(fields)
 	}
 	return workload.Struct(v.Type().String(), fields)
 }

@@ -43,6 +43,11 @@ func (k ParamKind) String() string {
 }
 
 func (p Param) String() string {
+	if p.Kind == ParamWord && p.Pointer {
+		p.Kind = ParamBuffer
+	} else if p.Kind == ParamWord && p.Elem != "" {
+		p.Kind = ParamScalar
+	}
 	text := p.Kind.String()
 	if p.Kind == ParamScalar && p.Size > 0 {
 		text += fmt.Sprintf(" of %d bytes", p.Size)

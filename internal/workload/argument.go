@@ -73,6 +73,14 @@ func PointerTo(value Argument) Argument {
 	return Argument{View: array.Slice(0, 1)}
 }
 
+// Table returns a pointer to views, null pointers or tensor maps in the device's memory,
+// as a float ** takes. There must be at least one.
+func Table(entries []Field) (Argument, error) {
+	arg, err := Struct("", entries)
+	arg.Element, arg.Indirect = Element{Name: "pointers", Size: entries[0].asField().Size}, true
+	return arg, err
+}
+
 // asField returns the type that the argument has within a struct.
 func (a Argument) asField() Element {
 	switch {
