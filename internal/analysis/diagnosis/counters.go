@@ -26,6 +26,7 @@ const (
 	// A warp that reads or writes 32 words side by side takes 4 sectors, or 5 if it is not
 	// aligned. With 16 bytes a thread it takes widestSectors.
 	plainSectors, widestSectors = 5, 16
+	sectorBytes                 = 32
 	// A kernel shorter than this is mostly starting and draining.
 	shortKernel = 5 * time.Microsecond
 )
@@ -93,6 +94,16 @@ func (s subject) sectors() float64 {
 	return s.v[counter.LoadSectors] + s.v[counter.StoreSectors] + s.v[counter.LocalSectors]
 }
 
+// bypassed is how many more sectors L2 serves than threads ask L1 for. Those are asynchronous
+// copies, textures and atomics. A sector may pass through both halves of a large L2.
+func (s subject) bypassed() float64 { return max(0, s.v[counter.L2Bytes]/sectorBytes/2-s.sectors()) }
+
+// traffic is all the kernel's sectors of global and local memory.
+func (s subject) traffic() float64 { return s.sectors() + s.bypassed() }
+
+// pipelined reports whether most data comes by ways that keep no warp waiting for each load.
+func (s subject) pipelined() bool { return s.bypassed() > 3*s.sectors() }
+
 // mostlyShared reports whether shared memory takes more of the L1 unit than global and
 // local memory do. A wavefront serves from one to four of their sectors.
 func (s subject) mostlyShared() bool { return s.v[counter.Wavefronts] > s.sectors()/2 }
@@ -143,11 +154,11 @@ func contendedAtomics(s subject) *Diagnosis {
 
 func spills(s subject) *Diagnosis {
 	local := s.v[counter.LocalSectors]
-	if !s.onMemory() || local == 0 || 100*local < wasteShare*s.sectors() {
+	if !s.onMemory() || local == 0 || 100*local < wasteShare*s.traffic() {
 		return nil
 	}
 	advice := "allow more registers, keep fewer values alive, and index arrays only by constants"
-	format, args := "%s sectors, or %s of its traffic, are local memory", []any{cite(counter.LocalSectors), percent(100 * local / s.sectors())}
+	format, args := "%s sectors, or %s of its traffic, are local memory", []any{cite(counter.LocalSectors), percent(100 * local / s.traffic())}
 	if s.has(counter.Local) {
 		format, args = format+", of which each thread has %s beside %s registers", append(args, cite(counter.Local), cite(counter.Registers))
 	}
@@ -193,7 +204,7 @@ func (s subject) needed(a access) float64 {
 func uncoalesced(s subject) *Diagnosis {
 	wasted := func(a access) float64 { return s.v[a.sectors] * (1 - s.needed(a)) }
 	all := wasted(accesses[0]) + wasted(accesses[1])
-	if !s.onMemory() || all == 0 || 100*all < wasteShare*s.sectors() {
+	if !s.onMemory() || all == 0 || 100*all < wasteShare*s.traffic() {
 		return nil
 	}
 	a := slices.MaxFunc(accesses, func(a, b access) int { return cmp.Compare(wasted(a), wasted(b)) })
@@ -203,7 +214,6 @@ func uncoalesced(s subject) *Diagnosis {
 	}
 	d := s.say(Uncoalesced, a.name+" are uncoalesced", "have neighbouring threads access neighbouring addresses, through a tile in shared memory if need be",
 		"%s sectors per request where %s would do", cite(a.perRequest), enough)
-	const sectorBytes = 32
 	if times := s.v[a.dram] / (sectorBytes * s.v[a.sectors] * s.needed(a)); times >= 1.9 && s.v[a.use] > 0 {
 		direction := map[string]string{counter.DRAMRead: "come from", counter.DRAMWritten: "go to"}[a.dram]
 		d.Evidence += fmt.Sprintf(", and %s times the needed bytes %s memory", number(times), direction)
@@ -263,7 +273,7 @@ func imbalance(s subject) *Diagnosis {
 }
 
 func occupancy(s subject) *Diagnosis {
-	if !s.has(counter.MaxOccupancy) || s.v[counter.MaxOccupancy] > residentShare {
+	if !s.has(counter.MaxOccupancy) || s.v[counter.MaxOccupancy] > residentShare || s.pipelined() {
 		return nil
 	}
 	d := s.lowOccupancy()
@@ -282,7 +292,11 @@ func latency(s subject) *Diagnosis {
 	if s.stall() != counter.StallMemory || s.v[counter.StallMemory]+s.v[counter.StallBarrier] < stallShare {
 		return nil
 	}
-	return s.say(Latency, "memory's latency is the limit", "keep more bytes in flight, by wider loads or several independent ones per thread",
+	advice := "keep more bytes in flight, by wider loads or several independent ones per thread"
+	if s.pipelined() {
+		advice = "keep more bytes in flight, as by more stages of asynchronous copies"
+	}
+	return s.say(Latency, "memory's latency is the limit", advice,
 		"warps wait for loads %s of their time, with memory at only %s of its peak", cite(counter.StallMemory), cite(counter.DRAMBusy))
 }
 
