@@ -16,8 +16,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // MaxLineBytes is the longest line that can be read, well above real use.
@@ -32,8 +30,8 @@ type line struct {
 	ended  bool   // by a line break, and so not cut short
 }
 
-// A lineScanner undoes what happens to output on its way into a file: a byte-order
-// mark, go test -json, terminal colours and a CI log's timestamps.
+// A lineScanner undoes what happens to output on its way into a file:
+// go test -json, terminal colours and a CI log's timestamps.
 type lineScanner struct {
 	scanner *bufio.Scanner
 	// verbatim undoes nothing, for a file that a run is to append to.
@@ -48,9 +46,6 @@ type lineScanner struct {
 }
 
 func newLineScanner(r io.Reader, verbatim bool) *lineScanner {
-	if !verbatim {
-		r = transform.NewReader(r, textunicode.BOMOverride(transform.Nop))
-	}
 	s := &lineScanner{scanner: bufio.NewScanner(r), verbatim: verbatim, partial: map[string][]byte{}}
 	s.scanner.Buffer(make([]byte, 64<<10), MaxLineBytes)
 	s.scanner.Split(s.split)

@@ -15,6 +15,9 @@ import (
 	"unicode"
 
 	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchunit"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The records that only reading gives.
@@ -28,7 +31,7 @@ type (
 	UnitInfo = *benchfmt.UnitMetadata
 	// A BadLine is a line that could not be used, or not all of it.
 	BadLine struct {
-		Number int
+		Number int // 0 in JSON
 		Cause  string
 		Lost   bool // it should have been a sample
 	}
@@ -61,11 +64,20 @@ type reader struct {
 }
 
 // Read is the inverse of [Text], and also takes any other Go benchmark output, however
-// it was saved. All the text that reaches sink is [Printable], and every figure is finite.
+// it was saved, and the JSON of nvbench and Google Benchmark.
+// All the text that reaches sink is [Printable], and every figure is finite.
 // A line that cannot be used becomes a [BadLine], and reading goes on. The file's name
 // is for messages.
 func Read(input io.Reader, file string, sink Sink) error {
-	lines := newLineScanner(input, false)
+	buffered := bufio.NewReader(transform.NewReader(input, textunicode.BOMOverride(transform.Nop)))
+	// Peek's error comes again at the next read.
+	if start, _ := buffered.Peek(256); foreignStart.Match(start) {
+		if err := newReader(sink).foreign(buffered); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		return nil
+	}
+	lines := newLineScanner(buffered, false)
 	r, err := read(lines, sink)
 	switch {
 	case !r.found && errors.Is(err, errLineTooLong):
@@ -89,9 +101,14 @@ func Read(input io.Reader, file string, sink Sink) error {
 	return fmt.Errorf("%s: %w: %s", file, ErrNoResults, why)
 }
 
-func read(lines *lineScanner, sink Sink) (*reader, error) {
+func newReader(sink Sink) *reader {
 	r := &reader{sink: sink, names: map[string]Name{}, units: map[string]bool{}}
 	r.parser = benchfmt.NewReader(&r.feed, "")
+	return r
+}
+
+func read(lines *lineScanner, sink Sink) (*reader, error) {
+	r := newReader(sink)
 	err := lines.each(func(l line) error {
 		r.line = l
 		r.take()
@@ -185,12 +202,16 @@ func (r *reader) result(text []byte) {
 		case r.cutShort(written(result.Values[len(result.Values)-1]).Unit):
 			r.reject("the line is cut short")
 		default:
-			r.sample(text[:len(benchmarkPrefix)+len(result.Name)], result)
+			figures := make([]Figure, len(result.Values))
+			for i, v := range result.Values {
+				figures[i] = written(v)
+			}
+			r.sample(r.name(text[:len(benchmarkPrefix)+len(result.Name)]), result.Iters, figures)
 		}
 	}
 }
 
-func (r *reader) sample(fullName []byte, result *benchfmt.Result) {
+func (r *reader) name(fullName []byte) Name {
 	name, known := r.names[string(fullName)]
 	if !known {
 		if len(r.names) == 1<<14 {
@@ -199,20 +220,24 @@ func (r *reader) sample(fullName []byte, result *benchfmt.Result) {
 		name = ParseName(string(fullName))
 		r.names[name.Full] = name
 	}
-	sample := Sample{Name: name, Ops: result.Iters, Figures: make([]Figure, 0, len(result.Values))}
-	for _, v := range result.Values {
-		figure, size := written(v), math.Abs(v.Value)
-		impossible := v.Value < 0 && (v.Unit == "sec/op" || v.Unit == "B/s")
+	return name
+}
+
+// sample emits the figures that can have been measured.
+func (r *reader) sample(name Name, ops int, figures []Figure) {
+	figures = slices.DeleteFunc(figures, func(f Figure) bool {
+		value, unit := benchunit.Tidy(f.Value, f.Unit)
+		size, impossible := math.Abs(value), value < 0 && (unit == "sec/op" || unit == "B/s")
 		if inRange := size == 0 || size >= 1/MaxMagnitude && size <= MaxMagnitude; impossible || !inRange {
-			r.warn(false, "value not used: %v %s of %s", figure.Value, figure.Unit, result.Name)
-			continue
+			r.warn(false, "value not used: %v %s of %s", f.Value, f.Unit, ShortName(name.Full))
+			return true
 		}
-		sample.Figures = append(sample.Figures, figure)
-		if r.found = true; !r.units[figure.Unit] {
-			r.units[figure.Unit] = true
+		if r.found = true; !r.units[f.Unit] {
+			r.units[f.Unit] = true
 		}
-	}
-	r.emit(sample)
+		return false
+	})
+	r.emit(Sample{Name: name, Ops: ops, Figures: figures})
 }
 
 // written undoes benchfmt's change of ns to seconds.

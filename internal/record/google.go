@@ -1,0 +1,131 @@
+package record
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A googleRow is a repetition or an aggregate. Its counters lie among its own keys.
+type googleRow map[string]json.RawMessage
+
+func (row googleRow) text(key string) string {
+	var text string
+	_ = json.Unmarshal(row[key], &text) // it stays empty if the key is missing
+	return text
+}
+
+func (row googleRow) number(key string) (float64, bool) {
+	v, err := strconv.ParseFloat(string(row[key]), 64)
+	return v, err == nil
+}
+
+var (
+	// oldAggregate is how versions before 1.5 marked one.
+	oldAggregate = regexp.MustCompile(`^(.*)_(mean|median|stddev|cv|BigO|RMS)$`)
+	namedArg     = regexp.MustCompile(`^([^:=]+):([^:]+)$`)
+
+	googleTimeUnits = map[string]float64{"": 1, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+	notCounters     = []string{"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations", "real_time", "cpu_time"}
+	googleUnits     = map[string]Figure{ // the factor and the unit
+		"bytes_per_second": {1e-6, "MB/s"}, "items_per_second": {1, "items/s"}, "allocs_per_iter": {1, "allocs/op"},
+	}
+)
+
+// identify returns the benchmark's name, and which aggregate the row is, or "".
+func (row googleRow) identify() (name, aggregate string) {
+	name, kind := row.text("name"), row.text("run_type")
+	if m := oldAggregate.FindStringSubmatch(name); m != nil && kind != "iteration" {
+		name, aggregate = m[1], m[2]
+	}
+	return cmp.Or(row.text("run_name"), name), cmp.Or(row.text("aggregate_name"), aggregate)
+}
+
+// googleBenchmark reads each repetition as a sample. Where the file has only
+// aggregates, the median, or else the mean, stands for them as one.
+func (r *reader) googleBenchmark(document []byte) error {
+	var file struct {
+		Context    googleRow
+		Benchmarks []googleRow
+	}
+	if err := json.Unmarshal(document, &file); err != nil {
+		return err
+	}
+	r.googleContext(file.Context)
+	has := map[[2]string]bool{}
+	for _, row := range file.Benchmarks {
+		name, aggregate := row.identify()
+		has[[2]string{name, aggregate}] = true
+	}
+	for _, row := range file.Benchmarks {
+		full, aggregate := row.identify()
+		usable := []string{"", "median", "mean"}
+		if i := slices.IndexFunc(usable, func(kind string) bool { return has[[2]string{full, kind}] }); i < 0 || aggregate != usable[i] {
+			continue
+		}
+		if aggregate != "" {
+			r.emit(Note{"Google Benchmark", "only aggregates were stored, so the " + aggregate + " of a benchmark's repetitions counts as one sample"})
+		}
+		levels := strings.Split(full, "/")
+		for i := 1; i < len(levels); i++ {
+			levels[i] = namedArg.ReplaceAllString(levels[i], "$1=$2")
+		}
+		switch name := foreignName(levels...); {
+		case string(row["error_occurred"]) == "true":
+			r.foreignFailure(name, row.text("error_message"))
+		case string(row["skipped"]) == "true":
+			r.emit(Skip{name, Printable(row.text("skip_message"))})
+		default:
+			r.googleSample(name, row)
+		}
+	}
+	return nil
+}
+
+func (r *reader) googleContext(context googleRow) {
+	for _, layout := range []string{time.RFC3339, time.DateTime} {
+		if date, err := time.Parse(layout, context.text("date")); err == nil {
+			r.emit(Comment{"date", date.Format(time.RFC3339)})
+		}
+	}
+	// The clock rate is left out: it differs from run to run, and would make two machines of one.
+	if cores, known := context.number("num_cpus"); known {
+		r.emit(ConfigLine{"cpu", strings.TrimPrefix(fmt.Sprintf("%s, %g cores", Printable(context.text("host_name")), cores), ", ")})
+	}
+	if executable := context.text("executable"); executable != "" {
+		r.emit(Comment{"executable", Printable(executable)})
+	}
+	if context.text("library_build_type") == "debug" {
+		r.emit(Note{"Google Benchmark", "the library was a debug build"})
+	}
+	if string(context["cpu_scaling_enabled"]) == "true" {
+		r.emit(Note{"Google Benchmark", "CPU frequency scaling was on"})
+	}
+}
+
+func (r *reader) googleSample(name Name, row googleRow) {
+	factor, known := googleTimeUnits[row.text("time_unit")]
+	elapsed, timed := row.number("real_time")
+	if !known || !timed {
+		r.warn(true, "result not used: %s has no real_time in ns, us, ms or s", ShortName(name.Full))
+		return
+	}
+	figures := []Figure{{elapsed * factor, "ns/op"}}
+	if cpu, ok := row.number("cpu_time"); ok {
+		figures = append(figures, Figure{cpu * factor, "cpu-ns/op"})
+	}
+	for _, key := range slices.Sorted(maps.Keys(row)) {
+		if v, ok := row.number(key); ok && key != "" && !slices.Contains(notCounters, key) {
+			unit := cmp.Or(googleUnits[key], Figure{1, foreignWord(key)})
+			figures = append(figures, Figure{v * unit.Value, unit.Unit})
+		}
+	}
+	iterations, _ := row.number("iterations")
+	r.sample(name, max(1, int(iterations)), figures)
+}
