@@ -1,78 +1,115 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"net/url"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 	"github.com/kernmeter/kernmeter/internal/browsertest"
 )
 
-// markup would run a script, or at least add an element, wherever it was not escaped.
-const markup = `"></title><script>document.title='run'</script><marquee>`
+// A tab is the one that all the page's tests share.
+type tab struct {
+	testing.TB
+	ctx context.Context
+}
 
-func TestReportInChromium(t *testing.T) {
-	ctx := browsertest.Start(t)
-	long := strings.Repeat("W", 300)
-	trouble := "# flags: " + markup + long + "\n# skipped: host: no pipes here\n# note: " + markup + "\n" +
-		"# kernel: device | registers\n# kernel: " + markup + " | 4242\n" +
-		"BenchmarkOdd/" + markup + long + " 1 1 ns/op\n--- FAIL: BenchmarkHalve/dev=cuda0/n=3: out[2] is wrong " + markup + "\n"
-	folder := analysistest.Folder(t, smallRun(1), smallRun(2)+trouble)
-	report, _ := benchplot(t, "-format", "svg", folder)
-	comparison, _ := benchplot(t, "-format", "svg", "-base", filepath.Join(folder, "1.txt"), folder)
+func newTab(tb testing.TB) tab {
+	tb.Helper()
+	t := tab{tb, browsertest.Start(tb)}
+	t.do(chromedp.EmulateViewport(1280, 800))
+	return t
+}
 
-	do := func(steps ...chromedp.Action[chromedp.Void]) {
-		t.Helper()
-		if err := chromedp.Do(ctx, steps...); err != nil {
-			t.Fatal(err)
-		}
+func (t tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	t.Helper()
+	if err := chromedp.Do(t.ctx, steps...); err != nil {
+		t.Fatal(err)
 	}
-	require := func(what, script string) {
-		t.Helper()
-		if ok, err := chromedp.Run(ctx, chromedp.Evaluate[bool](script, chromedp.EvalAwaitPromise)); err != nil || !ok {
-			t.Errorf("want that %s: %v", what, err)
-		}
-	}
-	open := func(dir string) {
-		t.Helper()
-		do(chromedp.Navigate((&url.URL{Scheme: "file", Path: filepath.ToSlash(filepath.Join(dir, "index.html"))}).String()))
-	}
-	const visibleCharts = `[...document.images].filter(img => img.checkVisibility()).length`
+}
 
-	open(report)
-	require("the newest run's findings lead", `/What to choose\s+Halve – cuda0, cache=cold · kernel=tuned[^]*?of peak[^]*?2\.txt/.test(document.body.innerText)`)
-	require("the failure is in sight", `document.querySelector('.trouble').innerText.includes('out[2] is wrong')`)
-	require("the run's remarks are shown", `['commit2', 'no pipes here', '4242', '<marquee>'].every(s => document.querySelector('#runs').innerText.includes(s))`)
-	require("a dozen charts are shown", visibleCharts+` == 12`)
-	do(chromedp.Click(chromedp.CSS("#charts summary")))
-	require("more are a click away", visibleCharts+` > 12`)
+// helpers are what the tests' scripts may use.
+const helpers = `
+	var $ = s => document.querySelector(s), $$ = s => [...document.querySelectorAll(s)], errors = [];
+	var text = s => $$(s).filter(e => e.checkVisibility()).map(e => (e.innerText ?? e.textContent).replace(/\s+/g, ' ').trim()).join(' | ');
+	var change = (e, value, event) => { e.value = value; e.dispatchEvent(new Event(event, {bubbles: true})); };
+	var choose = (name, value) => change($('select[name="' + name + '"]'), value, 'change');
+	var back = () => new Promise(done => { addEventListener('popstate', () => done(true), {once: true}); history.back(); });
+	addEventListener('error', e => errors.push(e.message));`
 
-	for _, dir := range []string{report, comparison} {
-		for _, width := range []int64{1280, 360} {
-			do(chromedp.EmulateViewport(width, 800))
-			open(dir)
-			require("every chart loads", `document.querySelectorAll('details').forEach(d => d.open = true);
-				Promise.all([...document.images].map(img => { img.loading = 'eager'; return img.decode() })).then(all => all.length > 12)`)
-			require("the page is no wider than the window", `document.documentElement.scrollWidth <= innerWidth`)
-			require("names stay text", `!document.querySelector('script, marquee') && document.title.startsWith('Benchmarks')`)
-			require("nothing comes from elsewhere", `[...document.querySelectorAll('[src], [href]')].every(e => /^(file|data):/.test(e.src || e.href))`)
-		}
+func (t tab) openFile(path, view string) {
+	t.Helper()
+	// Going by way of a blank page loads the file again, even if only the view differs.
+	t.do(chromedp.Navigate("about:blank"), chromedp.Navigate((&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()+view))
+	t.eval(helpers)
+}
+
+func (t tab) open(dir, view string) {
+	t.Helper()
+	t.openFile(filepath.Join(dir, "index.html"), view)
+}
+
+// eval returns the value of a script's last expression as text.
+func (t tab) eval(script string) string {
+	t.Helper()
+	quoted, _ := json.Marshal(script) // a string always can be
+	value, err := chromedp.Run(t.ctx, chromedp.Evaluate[string]("Promise.resolve((0, eval)("+string(quoted)+")).then(String)", chromedp.EvalAwaitPromise))
+	if err != nil {
+		t.Fatalf("%s: %v", script, err)
 	}
+	return value
+}
 
-	for _, pattern := range []string{"odd-*.svg", "roofline-*.svg", "history-*.svg", "roundtrip-is-*.svg"} {
-		charts, err := filepath.Glob(filepath.Join(report, pattern))
-		if err != nil || charts == nil {
-			t.Fatalf("no chart %s: %v", pattern, err)
-		}
-		do(chromedp.Navigate((&url.URL{Scheme: "file", Path: filepath.ToSlash(charts[0])}).String()))
-		require(pattern+" has no text clipped, and no script", `!document.querySelector('script, parsererror') &&
-			[...document.querySelectorAll('text')].map(e => e.getBoundingClientRect()).every(text => {
-				const sheet = document.querySelector('path').getBoundingClientRect();
-				return text.left >= sheet.left && text.right <= sheet.right && text.top >= sheet.top && text.bottom <= sheet.bottom;
-			})`)
+func (t tab) want(script, pattern string) {
+	t.Helper()
+	if got := t.eval(script); !regexp.MustCompile(pattern).MatchString(got) {
+		t.Errorf("%s\n got %.600q\nwant %q", script, got, pattern)
+	}
+}
+
+func (t tab) require(what, script string) {
+	t.Helper()
+	if got := t.eval(script); got != "true" {
+		t.Errorf("want that %s, but got %.300s", what, got)
+	}
+}
+
+// middle returns where the middle of an element is, once it is in sight.
+func (t tab) middle(element string) (x, y float64) {
+	t.Helper()
+	at, err := chromedp.Run(t.ctx, chromedp.Evaluate[[2]float64](`{
+		const e = `+element+`;
+		e.scrollIntoView({block: 'center'});
+		const box = e.getBoundingClientRect();
+		[box.x + box.width / 2, box.y + box.height / 2] }`))
+	if err != nil {
+		t.Fatalf("%s: %v", element, err)
+	}
+	return at[0], at[1]
+}
+
+func (t tab) click(element string) {
+	t.Helper()
+	t.do(chromedp.MouseClickXY(t.middle(element)))
+}
+
+func (t tab) colourScheme(scheme string) {
+	t.Helper()
+	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
+	if _, err := chromedp.Call(t.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (t tab) scripts(on bool) {
+	t.Helper()
+	if _, err := chromedp.Call(t.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: !on}); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -2,15 +2,10 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
-
-	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // AxisValues are the values that some points take in one dimension.
@@ -58,16 +53,6 @@ func numbers(values []string, parse func(string) (float64, bool)) map[string]flo
 		number[value], taken[n] = n, true
 	}
 	return number
-}
-
-// parseSize reads 1024, 0.5, 1e5, 4KB and 64Ki.
-func parseSize(text string) (float64, bool) {
-	if n, err := strconv.ParseFloat(text, 64); err == nil {
-		size := math.Abs(n)
-		return n, size == 0 || size >= 1/record.MaxMagnitude && size <= record.MaxMagnitude
-	}
-	n, err := humanize.ParseBytes(text)
-	return float64(n), err == nil
 }
 
 func parseDuration(text string) (float64, bool) {

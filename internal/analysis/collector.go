@@ -20,7 +20,8 @@ const (
 	maxNameBytes = 1 << 10
 	maxPoints    = 1_000_000
 	maxUnits     = 1024 // of one point
-	maxKeys      = 256  // of one configuration
+	// maxConfigLines bounds the keys in force, summed over every change of configuration.
+	maxConfigLines = 10_000_000
 	// maxWarnings are kept in full; the rest are counted.
 	maxWarnings = 100
 )
@@ -30,13 +31,14 @@ var errFileTooLarge = fmt.Errorf("larger than the limit of %d GiB", maxFileBytes
 // A Collector is the [record.Sink] that builds a Run, from a file or as it is measured.
 type Collector struct {
 	run          *Run
-	lines        Fields       // the configuration in force
-	current      *Environment // the same, interned; nil after a change
+	lines        map[string]string // the configuration in force
+	current      *Environment      // the same, interned; nil after a change
 	environments map[string]*Environment
 	results      map[resultKey]*Result
 	failures     map[failureKey]*FailedPoint
 	units        benchfmt.UnitMetadataMap
 	warnings     int
+	configLines  int
 	counted      bool   // the run in force has -counters
 	minimize     string // the unit that it ranks by, if not its time
 }
@@ -51,7 +53,7 @@ type failureKey struct{ pkg, name string }
 // NewCollector starts a run. The file's name is for messages.
 func NewCollector(file string) *Collector {
 	return &Collector{
-		run: newRun(record.Printable(file)), environments: map[string]*Environment{},
+		run: newRun(record.Printable(file)), lines: map[string]string{}, environments: map[string]*Environment{},
 		results: map[resultKey]*Result{}, failures: map[failureKey]*FailedPoint{}, units: benchfmt.UnitMetadataMap{},
 	}
 }
@@ -88,13 +90,13 @@ func (c *Collector) Write(r record.Record) error {
 			c.configure(line)
 		}
 	case record.ConfigLine:
-		if c.configure(r); len(c.lines) > maxKeys {
-			return fmt.Errorf("more than the limit of %d configuration keys", maxKeys)
+		if c.configure(r); c.configLines+len(c.lines) > maxConfigLines {
+			return fmt.Errorf("its configuration changes too often for its %d keys: the limit is %d keys in all", len(c.lines), maxConfigLines)
 		}
 	case record.UnitInfo:
 		c.units[r.UnitMetadataKey] = r
 	case record.Failure:
-		failure := FailedPoint{Name: record.ShortName(r.Name.Full), Cause: r.Headline(), retry: r.Retry}
+		failure := FailedPoint{Name: record.ShortName(r.Name.Full), Cause: r.Headline(), config: c.environment(), retry: r.Retry}
 		key := failureKey{c.environment().Pkg(), failure.Name}
 		if earlier := c.failures[key]; earlier == nil {
 			c.failures[key], c.run.Failures = &failure, append(c.run.Failures, &failure)
@@ -103,7 +105,7 @@ func (c *Collector) Write(r record.Record) error {
 		}
 	case record.BadLine:
 		if c.warnings++; c.warnings <= maxWarnings {
-			c.run.Warnings = append(c.run.Warnings, fmt.Sprintf("%s:%d: %s", c.run.File, r.Number, r.Cause))
+			c.run.Warnings = append(c.run.Warnings, strings.TrimSuffix(fmt.Sprintf("%s:%d", c.run.File, r.Number), ":0")+": "+r.Cause)
 		}
 	case record.Header:
 		c.counted, c.minimize = r.Counters, ""
@@ -120,13 +122,11 @@ func (c *Collector) Write(r record.Record) error {
 }
 
 func (c *Collector) configure(line record.ConfigLine) {
-	if c.lines.Get(line.Key) == line.Value {
+	if c.lines[line.Key] == line.Value {
 		return
 	}
-	c.current = nil
-	c.lines = slices.DeleteFunc(c.lines, func(f record.Field) bool { return f.Key == line.Key })
-	if line.Value != "" {
-		c.lines = append(c.lines, record.Field(line))
+	if c.current, c.lines[line.Key] = nil, line.Value; line.Value == "" {
+		delete(c.lines, line.Key)
 	}
 	if line.Key == "date" {
 		c.run.noteDate(line.Value)
@@ -135,7 +135,8 @@ func (c *Collector) configure(line record.ConfigLine) {
 
 func (c *Collector) environment() *Environment {
 	if c.current == nil {
-		env := newEnvironment(slices.Clone(c.lines))
+		env := newEnvironment(c.lines)
+		c.configLines += len(c.lines)
 		c.current = cmp.Or(c.environments[env.ID], env)
 		c.environments[env.ID] = c.current
 	}

@@ -23,7 +23,7 @@ type Family struct {
 }
 
 // sizeKeys are taken for the size before any other axis.
-var sizeKeys = []string{"n", "size", "len", "length", "bytes", "elements", "count"}
+var sizeKeys = []string{"n", "size", "len", "length", "bytes", "elements", "elements{io}", "count"}
 
 // Families sorts points into families: first those with something to tune, and otherwise in input order.
 func Families(points []*Result) []*Family {
@@ -151,4 +151,14 @@ func Best(points []*Result) *Result {
 // Units returns the units that any of points has, in input order.
 func Units(points []*Result) []string {
 	return Distinct(FlatMap(points, func(p *Result) []*Distribution { return p.Metrics }), func(m *Distribution) string { return m.Unit })
+}
+
+// LeadingUnits returns the units of points, the most telling first: the one that a search
+// minimised if not time, their own rates, such as FLOP/s, then bandwidth, then time.
+func LeadingUnits(points []*Result) []string {
+	order := func(unit string) int {
+		own := IsRate(unit) && unit != UnitBandwidth && unit != UnitPeakShare && unit != "items/s"
+		return slices.Index([]bool{unit == points[0].minimize, own, unit == UnitBandwidth, unit == "items/s", unit == UnitTime, true}, true)
+	}
+	return slices.SortedStableFunc(slices.Values(Units(points)), func(a, b string) int { return cmp.Compare(order(a), order(b)) })
 }

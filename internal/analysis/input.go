@@ -47,6 +47,7 @@ func (s *Input) label() {
 	}
 	labelDevices(s)
 	markOlder(s)
+	markFailures(s)
 }
 
 func load(path string, stdin io.Reader) (*Input, error) {
@@ -156,13 +157,13 @@ func OlderRuns(points []*Result) []string {
 func (p *Result) Identity() string { return p.Config.Machine + p.Config.Pkg() + "\n" + p.Name }
 
 // Current returns each point from the newest run that has it, newest runs first.
-// Points that failed are left out: their samples may be of a wrong result.
+// Points that failed, then or later, are left out: their samples may be of a wrong result.
 func (s *Input) Current() []*Result {
 	var current []*Result
 	owner := map[string]*Run{}
 	for _, run := range s.Runs {
 		for _, p := range run.Points {
-			if id := p.Identity(); !p.Failed && cmp.Or(owner[id], run) == run {
+			if id := p.Identity(); !p.Failed && !p.FailedLater && cmp.Or(owner[id], run) == run {
 				owner[id] = run
 				current = append(current, p)
 			}

@@ -84,11 +84,11 @@ func TestFilter(t *testing.T) {
 		"pkg:q":         {"q B 1×4e-09 sec/op"},
 		".name:Missing": nil,
 	} {
-		filter, err := ParseQuery(query)
+		run := read(t, text)
+		filter, err := ParseQuery(query, run.Points)
 		if err != nil {
 			t.Fatal(err)
 		}
-		run := read(t, text)
 		filter.Apply(run)
 		check(t, query, rows(run.Points), want)
 		check(t, "unfiltered rows", len(rows(run.Unfiltered)), 4)

@@ -35,6 +35,7 @@ func nameAxes(points []*Result) {
 				p.Procs = "" // go test never writes -1; the harness does, to guard a name's own digits
 			}
 		}
+		findSizes(group)
 		if slices.ContainsFunc(group, func(p *Result) bool { return p.Procs != group[0].Procs }) {
 			for _, p := range group {
 				p.Axes = record.AppendAxis(p.Axes, KeyProcs, cmp.Or(p.Procs, "1"))
@@ -66,6 +67,12 @@ func procsRule(points []*Result) func(stem, suffix string) bool {
 	}
 }
 
+// IsPositional reports whether key stands for a level that has none, as arg1 does.
+func IsPositional(key string) bool {
+	number, found := strings.CutPrefix(key, record.PositionalKey)
+	return found && number != "" && strings.Trim(number, "0123456789") == ""
+}
+
 // Dim returns the point's value in the dimension key, or "".
 func (p *Result) Dim(key string) string {
 	switch key {
@@ -87,9 +94,8 @@ func (p *Result) Describe(keys []string) string {
 	var parts []string
 	for _, key := range keys {
 		value := p.Dim(key)
-		number, positional := strings.CutPrefix(key, record.PositionalKey)
 		switch {
-		case key != KeyDevice && key[0] != '.' && (!positional || strings.Trim(number, "0123456789") != ""):
+		case key != KeyDevice && key[0] != '.' && !IsPositional(key):
 			parts = append(parts, key+"="+Abbreviate(key, value))
 		case value != "":
 			parts = append(parts, value)

@@ -2,6 +2,9 @@ package analysis
 
 import (
 	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchproc"
@@ -13,13 +16,44 @@ import (
 // A Query selects points and units, in benchstat's syntax.
 type Query struct{ query *benchproc.Filter }
 
-// ParseQuery parses a query such as ".name:Halve /dev:cuda0".
-func ParseQuery(query string) (*Query, error) {
+// ParseQuery parses a query such as ".name:Halve /dev:cuda0". A size in it matches
+// however the points write it: 256Mi, 2^28 or 268435456.
+func ParseQuery(query string, points []*Result) (*Query, error) {
 	parsed, err := benchproc.NewFilter(query)
+	if err == nil {
+		parsed, err = benchproc.NewFilter(axisTerm.ReplaceAllStringFunc(query, func(term string) string { return respell(term, points) }))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w\na filter is written as for benchstat, such as '.name:Halve /dev:cuda0 /n:(1024 OR 4096)'", err)
 	}
 	return &Query{parsed}, nil
+}
+
+// axisTerm matches /key:value and /key:(value OR value), and the quoted words and
+// regular expressions that may hold such text.
+var axisTerm = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|:\s*/(?:[^/\\]|\\.)*/|/([^\s:()"/]+):\s*(\([^()/]*\)|[^\s()/]+)`)
+
+// respell adds to each size in a term the other ways in which points write it.
+func respell(term string, points []*Result) string {
+	m := axisTerm.FindStringSubmatch(term)
+	if m[1] == "" {
+		return term
+	}
+	list := strings.Trim(m[2], "()")
+	wanted := map[float64]bool{}
+	for word := range strings.FieldsSeq(list) {
+		if size, ok := parseSize(strings.Trim(word, `"`)); ok {
+			wanted[size] = true
+		}
+	}
+	if len(wanted) == 0 {
+		return term
+	}
+	others := Where(Distinct(points, func(p *Result) string { return p.Axes.Get(m[1]) }), func(value string) bool {
+		size, ok := parseSize(value)
+		return ok && wanted[size]
+	})
+	return "/" + m[1] + ":(" + strings.Join(append(Map(others, strconv.Quote), list), " OR ") + ")"
 }
 
 // Apply narrows a run's Points to those that match.

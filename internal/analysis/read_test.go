@@ -248,11 +248,17 @@ func TestOtherEncodingsKeepNamesApart(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	var units, keys strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&keys, "key%d: v\n", i)
+	}
 	for i := range maxUnits + 1 {
 		fmt.Fprintf(&units, " 1 unit%dx", i)
 	}
-	for i := range maxKeys + 1 {
-		fmt.Fprintf(&keys, "key%d: v\n", i)
+	check(t, "a machine with many keys", rows(read(t, keys.String()+"BenchmarkA 1 5 x\n").Points), []string{" A 1×5 x"})
+	c := NewCollector("in.txt")
+	c.configLines = maxConfigLines - 1000 // as after many changes of them
+	if err := record.Read(strings.NewReader(keys.String()), "in.txt", c); err == nil || !strings.Contains(err.Error(), "in.txt:1001: its configuration changes too often") {
+		t.Errorf("too many keys gave %v", err)
 	}
 	for _, tc := range []struct {
 		text, want string
@@ -268,7 +274,6 @@ func TestRefusals(t *testing.T) {
 		{"BenchmarkA 1 1 " + strings.Repeat("x", 1<<16), "limit of 64 KiB", false},
 		{"Benchmark" + strings.Repeat("A", maxNameBytes+1) + " 1 1 x", "limit of 1024 bytes", false},
 		{"BenchmarkA 1" + units.String(), "limit of 1024 units", false},
-		{keys.String(), "limit of 256 configuration keys", false},
 	} {
 		_, err := Read("in.txt", strings.NewReader(tc.text))
 		if err == nil || !strings.Contains(err.Error(), tc.want) || errors.Is(err, record.ErrNoResults) != tc.noResults {

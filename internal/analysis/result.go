@@ -9,12 +9,15 @@ package analysis
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/perf/benchmath"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -52,18 +55,26 @@ type Environment struct {
 	ID string
 	// Machine identifies the hardware and timer, whatever the package or commit.
 	Machine string
+	pkg     string
 }
 
-func newEnvironment(fields Fields) *Environment {
-	slices.SortFunc(fields, func(a, b record.Field) int { return strings.Compare(a.Key, b.Key) })
-	var id, machine strings.Builder
-	for _, f := range fields {
-		id.WriteString(f.Key + ": " + f.Value + "\n")
+func newEnvironment(lines map[string]string) *Environment {
+	env := &Environment{pkg: lines["pkg"]}
+	var id strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(lines)) {
+		env.Fields = append(env.Fields, record.Field{Key: key, Value: lines[key]})
+		id.WriteString(key + ": " + lines[key] + "\n")
 	}
-	for _, key := range record.MachineKeys {
-		machine.WriteString(fields.Get(key) + "\n")
+	env.ID, env.Machine = id.String(), strings.Join(Map(record.MachineKeys, env.Get), "\n")+"\n"
+	return env
+}
+
+// Get returns the value of key, or "". A machine's description may have hundreds.
+func (c *Environment) Get(key string) string {
+	if i, found := slices.BinarySearchFunc(c.Fields, key, func(f record.Field, key string) int { return strings.Compare(f.Key, key) }); found {
+		return c.Fields[i].Value
 	}
-	return &Environment{Fields: fields, ID: id.String(), Machine: machine.String()}
+	return ""
 }
 
 // String returns the configuration on one line.
@@ -72,7 +83,7 @@ func (c *Environment) String() string {
 }
 
 // Pkg returns the import path of the benchmark's package, or "".
-func (c *Environment) Pkg() string { return c.Get("pkg") }
+func (c *Environment) Pkg() string { return c.pkg }
 
 // Model names the device, or for a plain Go benchmark the processor.
 func (c *Environment) Model() string {
@@ -80,6 +91,12 @@ func (c *Environment) Model() string {
 		return model
 	}
 	return c.Get("cpu")
+}
+
+// Bytes reads a key such as "cache-size: 50 MiB" or "peak-bandwidth: 3352 GB/s"; it is 0 if unknown.
+func (c *Environment) Bytes(key string) float64 {
+	n, _ := humanize.ParseBytes(strings.TrimSuffix(c.Get(key), "/s"))
+	return float64(n)
 }
 
 // A Direction says which way a unit improves.
@@ -174,6 +191,10 @@ type Result struct {
 	Metrics []*Distribution
 	// Failed marks a point that failed after it gave these samples.
 	Failed bool
+	// FailedLater marks a point that a newer run in its folder found broken.
+	FailedLater bool
+	// WrongElsewhere is a point with the same choices that gave a wrong result, or nil.
+	WrongElsewhere *FailedPoint
 	// Older marks a point whose folder has a newer run, not a peer, on the same host or device.
 	Older bool
 
@@ -212,13 +233,6 @@ func (p *Result) BytesMoved() float64 {
 		return 0
 	}
 	return rate.Median * duration.Median
-}
-
-// A FailedPoint is a "--- FAIL" line.
-type FailedPoint struct {
-	Name, Cause string
-	// A later sample cancels a failure that was to be tried again.
-	retry, cancelled bool
 }
 
 // A Caveat is a "# note:" line. Point is a full name, or "" if it is about no single point.

@@ -65,7 +65,7 @@ func Races(families []*Family) []Race {
 func pastResults(p *Result) []*Result {
 	runs := p.Run.Input.Runs
 	return append([]*Result{p}, Where(PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *Result) bool {
-		return past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed()
+		return past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed() && !past.FailedLater
 	})...)
 }
 
@@ -85,7 +85,7 @@ func hostTrips(run *Run, pkg, size string) map[string]*Result {
 	trips := map[string]*Result{}
 	for _, peer := range slices.Concat([]*Run{run}, Where(run.Input.Runs, run.Peer)) {
 		points := Where(peer.Unfiltered, func(p *Result) bool {
-			return p.Benchmark == RoundTrip && p.Config.Pkg() == pkg && p.Axes.Get(KeyDevice) == Host && p.Timed()
+			return p.Benchmark == RoundTrip && p.Config.Pkg() == pkg && p.Axes.Get(KeyDevice) == Host && p.Timed() && !p.FailedLater
 		})
 		if len(GroupBy(points, func(p *Result) string { return p.Config.Machine })) > 1 {
 			continue // several nodes in one file: nothing says which host a device had

@@ -3,11 +3,14 @@ package plot
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -24,73 +27,91 @@ type digest struct {
 	Commands []string
 }
 
-// A table's cells are plain text; whoever writes them out escapes them.
-type table struct {
-	Title   string
-	Columns []column
-	Rows    [][]string
-	// Omitted counts the rows that only comparison.csv has.
-	Omitted int
-	// Folded tables are a click away.
-	Folded bool
-}
+const maxCommands = 20
 
-type column struct {
-	Name    string
-	Numeric bool
-	// Verbatim marks a column of the user's own text.
-	Verbatim bool
-}
-
+// The kinds of change. Each change that is judged is of one, and in one table, so that
+// the summary's counts are the tables'.
 const (
-	maxTableRows = 2000
-	maxCommands  = 20
+	regressed   = "regression"
+	undecided   = "undecided"
+	worse       = "worse"
+	better      = "better"
+	changed     = "changed" // in a unit with no direction, or that is not judged
+	maybeWorse  = "large and worse, with too few samples"
+	maybeBetter = "large, with too few samples"
+	tooFew      = "too few samples"
+	unchanged   = "unchanged"
 )
 
-func newTable[T any](title string, columns []column, items []T, row func(T) []string) table {
-	kept := min(len(items), maxTableRows)
-	return table{Title: title, Columns: columns, Rows: analysis.Map(items[:kept], row), Omitted: len(items) - kept}
+func kinds(c *compare.Comparison, v *compare.Verdict) map[string][]compare.Change {
+	status, all := statuses(v), map[string][]compare.Change{}
+	for _, change := range c.Changes {
+		kind := status(change)
+		switch {
+		case !change.Judged && (kind == "" || analysis.IsRate(change.Before.Unit) || counter.Is(change.Before.Unit)):
+			continue // a rate only restates the time, and counters have a table of their own
+		case !change.Judged:
+			kind = changed
+		case kind != "":
+		case !change.TooFew():
+			kind = unchanged
+		case !change.Large():
+			kind = tooFew
+		case change.Slowdown() > 0:
+			kind = maybeWorse
+		default:
+			kind = maybeBetter
+		}
+		all[kind] = append(all[kind], change)
+	}
+	return all
 }
 
-func newDigest(c *compare.Comparison, v *compare.Verdict) *digest {
-	d := &digest{Headline: "Comparison", Passed: true, Base: c.Base.Label, New: c.New.Label, Summary: tally(c)}
+// newDigest takes the function that gives a point's address in the page.
+func newDigest(c *compare.Comparison, v *compare.Verdict, link func(*analysis.Result) string) *digest {
+	of := kinds(c, v)
+	d := &digest{Headline: "Comparison", Passed: true, Base: c.Base.Label, New: c.New.Label}
+	d.tally(c, of)
 	if n := len(c.New.Failures) + len(c.New.FailedDevices); n > 0 {
 		d.Summary += fmt.Sprintf(" The new run has %s in all.", quantity.Count(n, "failure"))
 	}
-	notable := analysis.Where(c.Changes, func(change compare.Change) bool {
-		return change.Significant() && (change.Judged || !analysis.IsRate(change.Before.Unit))
-	})
-	unchanged := analysis.Where(c.Judged(), func(change compare.Change) bool { return !change.Significant() })
-	changeTable := changeTables(c, v)
-	point := column{Name: "point", Verbatim: true}
-	name := func(p *analysis.Result) []string { return []string{c.Name(p)} }
-	d.Tables = []table{
-		newTable("What differs", []column{{Name: "key", Verbatim: true}, {Name: "base", Verbatim: true}, {Name: "new", Verbatim: true}},
-			c.Differences, func(d compare.Difference) []string { return []string{d.Key, d.Old, d.New} }),
-		newTable("Failed in the new run", []column{point, {Name: "cause", Verbatim: true}},
-			c.Failed, func(l compare.Loss) []string { return []string{c.Name(l.Point), l.Cause} }),
-	}
-	significant := "Changes with p ≤ 0.05"
 	if v != nil {
 		d.judge(v)
-		if len(v.Regressions)+len(v.Undecided) > 0 {
-			significant = "Other changes with p ≤ 0.05"
-		}
-		d.Tables = append(d.Tables,
-			changeTable("Regressions", compare.Largest(v.Regressions)),
-			changeTable("Past the threshold, but undecided", compare.Largest(v.Undecided)))
-		status := statuses(v)
-		unlisted := func(change compare.Change) bool { return status(change) != regressed && status(change) != undecided }
-		notable, unchanged = analysis.Where(notable, unlisted), analysis.Where(unchanged, unlisted)
 	}
-	steady := changeTable("No significant change", unchanged)
-	steady.Folded = len(steady.Rows) > 20
-	d.Tables = append(d.Tables,
-		changeTable(significant, compare.Largest(notable)),
+	changes := func(title, kind, mark string) table {
+		listed := of[kind]
+		if kind != unchanged {
+			listed = compare.Largest(listed)
+		}
+		t := changeTable(title, c, v, listed)
+		t.Kind, t.Links = mark, analysis.Map(listed[:len(t.Rows)], func(c compare.Change) string {
+			return link(c.New) + "&unit=" + url.QueryEscape(c.After.Unit)
+		})
+		t.Folded = (kind == unchanged || kind == tooFew) && len(listed) > 20
+		return t
+	}
+	point := column{Name: "point", Verbatim: true}
+	name := func(p *analysis.Result) []string { return []string{c.Name(p)} }
+	failed := newTable("Failed in the new run", []column{point, {Name: "cause", Verbatim: true}}, c.Failed, func(l compare.Loss) []string { return []string{c.Name(l.Point), l.Cause} })
+	failed.Kind = worse
+	large := fmt.Sprintf(" by more than %g%%, but too few samples to tell", 100*compare.LargeChange)
+	d.Tables = analysis.Where([]table{
+		changes("Regressions", regressed, worse),
+		failed,
+		changes("Past the threshold, but undecided", undecided, worse),
+		changes("Worse, with p ≤ 0.05", worse, worse),
+		changes("Worse"+large, maybeWorse, worse),
+		newTable("What differs", []column{{Name: "key", Verbatim: true}, {Name: "base", Verbatim: true}, {Name: "new", Verbatim: true}},
+			c.Differences, func(d compare.Difference) []string { return []string{d.Key, d.Old, d.New} }),
+		changes("Better, with p ≤ 0.05", better, better),
+		changes("Better"+large, maybeBetter, better),
+		movedCounters(c, link),
+		changes("Changes in other units, with p ≤ 0.05", changed, ""),
 		newTable("Only in the base", []column{point}, c.Missing, name),
 		newTable("Only in the new run", []column{point}, c.Added, name),
-		steady)
-	d.Tables = analysis.Where(d.Tables, func(t table) bool { return len(t.Rows) > 0 })
+		changes("Smaller changes, with too few samples to tell", tooFew, ""),
+		changes("No significant change", unchanged, ""),
+	}, func(t table) bool { return len(t.Rows) > 0 })
 	return d
 }
 
@@ -108,32 +129,42 @@ func (d *digest) judge(v *compare.Verdict) {
 	d.Commands = slices.Compact(d.Commands)
 }
 
-func tally(c *compare.Comparison) string {
+func (d *digest) tally(c *compare.Comparison, of map[string][]compare.Change) {
 	judged := c.Judged()
-	count := func(sign float64) int {
-		return len(analysis.Where(judged, func(c compare.Change) bool { return c.Significant() && c.Slowdown()*sign > 0 }))
+	parts := []string{quantity.Count(len(analysis.GroupBy(judged, func(c compare.Change) *analysis.Result { return c.Old })), "point") + " compared"}
+	rest := ""
+	gated := len(of[regressed]) + len(of[undecided])
+	if gated > 0 {
+		parts, rest = append(parts, fmt.Sprintf("%s and %d undecided", quantity.Count(len(of[regressed]), "regression"), len(of[undecided]))), "of the rest, "
 	}
-	points := len(analysis.GroupBy(judged, func(c compare.Change) *analysis.Result { return c.Old }))
-	return fmt.Sprintf("%s compared; at p ≤ 0.05, %d worse and %d better.", quantity.Count(points, "point"), count(1), count(-1))
+	starved := len(of[maybeWorse]) + len(of[maybeBetter]) + len(of[tooFew])
+	if starved+gated < len(judged) {
+		parts = append(parts, fmt.Sprintf("%sat p ≤ 0.05, %d worse and %d better", rest, len(of[worse]), len(of[better])))
+	}
+	if starved > 0 {
+		parts = append(parts, fmt.Sprintf("too few samples to tell at %d, where %d look worse and %d better by more than %g%%. Measure both sides with -count=6 or more",
+			starved, len(of[maybeWorse]), len(of[maybeBetter]), 100*compare.LargeChange))
+	}
+	if d.Summary = strings.Join(parts, "; ") + "."; starved > 0 && starved == len(judged) {
+		d.Headline = "Too few samples to tell"
+	}
 }
 
-func changeTables(c *compare.Comparison, v *compare.Verdict) func(string, []compare.Change) table {
+func changeTable(title string, c *compare.Comparison, v *compare.Verdict, changes []compare.Change) table {
 	columns := []column{
 		{Name: "point", Verbatim: true}, {Name: "unit", Verbatim: true}, {Name: "base", Numeric: true}, {Name: "new", Numeric: true},
 		{Name: "change", Numeric: true}, {Name: "p", Numeric: true}, {Name: "samples", Numeric: true},
 	}
-	return func(title string, changes []compare.Change) table {
-		return newTable(title, columns, changes, func(change compare.Change) []string {
-			p := strconv.FormatFloat(change.P, 'f', 3, 64)
-			if v != nil && change.P < 0.001 {
-				p = strconv.FormatFloat(change.P, 'g', 2, 64) // to be read against the gate's level
-			}
-			return []string{
-				c.Name(change.New), change.Before.Unit, median(change.Before), median(change.After),
-				quantity.Change(change.Delta()), p, fmt.Sprintf("%d+%d", len(change.Before.Values), len(change.After.Values)),
-			}
-		})
-	}
+	return newTable(title, columns, changes, func(change compare.Change) []string {
+		p := strconv.FormatFloat(change.P, 'f', 3, 64)
+		if v != nil && change.P < 0.001 {
+			p = strconv.FormatFloat(change.P, 'g', 2, 64) // to be read against the gate's level
+		}
+		return []string{
+			c.Name(change.New), change.Before.Unit, median(change.Before), median(change.After),
+			quantity.Change(change.Delta()), p, fmt.Sprintf("%d+%d", len(change.Before.Values), len(change.After.Values)),
+		}
+	})
 }
 
 // median writes a median to four digits, as benchstat does, with its interval's wider side.
@@ -145,11 +176,6 @@ func median(m *analysis.Distribution) string {
 	}
 	return text
 }
-
-const (
-	regressed = "regression"
-	undecided = "undecided"
-)
 
 // statuses returns a function that names a change's standing. The verdict may be nil.
 func statuses(v *compare.Verdict) func(compare.Change) string {
@@ -166,6 +192,6 @@ func statuses(v *compare.Verdict) func(compare.Change) string {
 		if !change.Significant() {
 			return gated[change.Before]
 		}
-		return cmp.Or(gated[change.Before], []string{"better", "changed", "worse"}[1+cmp.Compare(change.Slowdown(), 0)])
+		return cmp.Or(gated[change.Before], []string{better, changed, worse}[1+cmp.Compare(change.Slowdown(), 0)])
 	}
 }

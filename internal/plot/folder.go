@@ -33,11 +33,16 @@ const (
 
 // A report is everything to be written.
 type report struct {
-	Runs    []*analysis.Run // newest first within each source
-	Tunings []analysis.Tuning
-	Races   []analysis.Race
-	Charts  []*selection.Chart
-	Formats []chart.Format
+	Runs   []*analysis.Run // newest first within each source
+	Inputs []*analysis.Input
+	// Families has every point to explore, and Judged those to advise on: with a base, the new run's.
+	Families, Judged []*analysis.Family
+	Searches         []analysis.PastSearch
+	Partial          bool // there were too many charts to draw
+	Tunings          []analysis.Tuning
+	Races            []analysis.Race
+	Charts           []*selection.Chart
+	Formats          []chart.Format
 	// Comparison is nil without a base, and Verdict without a gate.
 	Comparison *compare.Comparison
 	Verdict    *compare.Verdict

@@ -2,7 +2,8 @@ package plot
 
 import (
 	"cmp"
-	_ "embed" // for the page's template
+	"embed"
+	"encoding/json"
 	"fmt"
 	"html/template"
 	"io"
@@ -16,25 +17,42 @@ import (
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
-//go:embed index.html
-var indexSource string
+//go:embed page
+var pageFiles embed.FS
 
-var indexTemplate = template.Must(template.New(indexFile).Funcs(template.FuncMap{"count": quantity.Count}).Parse(indexSource))
+func pageText(names ...string) string {
+	return strings.Join(analysis.Map(names, func(name string) string {
+		text, _ := pageFiles.ReadFile("page/" + name) // the browser's tests need each of them
+		return string(text)
+	}), "\n")
+}
 
-// leadingTunings are in sight when the page opens.
-const leadingTunings = 6
+var indexTemplate = template.Must(template.New(indexFile).Funcs(template.FuncMap{
+	"count":   quantity.Count,
+	"percent": func(cell string) string { return strings.TrimSuffix(cell, quantity.Percent) },
+}).Parse(pageText(indexFile)))
 
-// A page is what index.html shows.
+// A page is what index.html shows. All but the explorer reads without its script.
 type page struct {
-	Subject             string
-	Comparison          *digest
-	Troubled            []runView // runs in use that had failures or unusable lines
-	Verdicts            []string
-	Tunings, More       []tuningView
-	Main                []figureView
-	Sections            [][]figureView
-	Runs                []runView
+	Subject       string
+	Comparison    *digest
+	Troubled      []runView // runs in use that had failures or unusable lines
+	Devices       []card
+	Previews      []string // the addresses of views
+	Tunings, More []tuningView
+	Unlisted      int // further tunings
+	Searches      []searchView
+	Limits        []table
+	Verdicts      []string
+	Benchmarks    *table
+	Main          []figureView
+	Sections      [][]figureView
+	Partial       bool
+	Runs          []runView
+
 	TieMargin, Testable int
+	Style               template.CSS
+	Data, Script        template.JS
 }
 
 type figureView struct {
@@ -55,18 +73,18 @@ type runView struct {
 
 // index writes the page; heights are those of r.Charts.
 func (r *report) index(w io.Writer, heights []int) error {
-	p := page{TieMargin: 100 * analysis.TieMargin, Testable: analysis.TestableSamples}
+	p := page{TieMargin: 100 * analysis.TieMargin, Testable: analysis.TestableSamples, Partial: r.Partial}
 	p.Subject = strings.Join(analysis.Distinct(r.Runs, func(run *analysis.Run) string { return run.Input.Label }), ", ")
+	devices := byDevice(r.Judged)
+	d := newPageData(r.Families, r.Inputs, analysis.Map(devices, func(points []*analysis.Result) string { return points[0].Device }))
 	if r.Comparison != nil {
-		p.Comparison = newDigest(r.Comparison, r.Verdict)
+		p.Comparison = newDigest(r.Comparison, r.Verdict, func(p *analysis.Result) string { return d.link(p) })
 	}
 	p.Verdicts = analysis.Map(r.Races, analysis.Race.Verdict)
-	for i, t := range r.Tunings {
-		p.Tunings = append(p.Tunings, newTuningView(t, i == 0))
-	}
-	if len(p.Tunings) > leadingTunings {
-		p.Tunings, p.More = p.Tunings[:leadingTunings], p.Tunings[leadingTunings:]
-	}
+	p.addFindings(d, devices, r.Tunings)
+	p.addSearches(d, r.Searches)
+	p.addLimits(d, r.Judged)
+	p.addBenchmarks(d)
 	var rest []figureView
 	for i, c := range r.Charts {
 		if figure := r.newFigureView(c, heights[i]); c.Main {
@@ -90,6 +108,12 @@ func (r *report) index(w io.Writer, heights []int) error {
 			p.Troubled = append(p.Troubled, view)
 		}
 	}
+	data, err := json.Marshal(d) // which escapes <, > and &, so that no name can end the script
+	if err != nil {
+		return err
+	}
+	p.Style, p.Data = template.CSS(pageText("page.css")), template.JS(data)
+	p.Script = template.JS("'use strict';\n{\n" + pageText("base.js", "merge.js", "view.js", "chart.js", "table.js", "explore.js", "app.js") + "}")
 	// The template would drop the signature, as it does every comment.
 	if _, err := io.WriteString(w, signatures[indexFile]+"\n"); err != nil {
 		return err

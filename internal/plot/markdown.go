@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -18,7 +19,7 @@ const (
 
 // writeMarkdown writes a comparison for a pull request. The verdict may be nil.
 func writeMarkdown(w io.Writer, c *compare.Comparison, v *compare.Verdict) error {
-	d := newDigest(c, v)
+	d := newDigest(c, v, func(*analysis.Result) string { return "" })
 	var out strings.Builder
 	fmt.Fprintf(&out, "## %s\n\n%s against %s: %s\n", d.Headline, code(d.New), code(d.Base), d.Summary)
 	if d.Reasons != nil {
@@ -38,7 +39,7 @@ func writeMarkdown(w io.Writer, c *compare.Comparison, v *compare.Verdict) error
 
 // markdown writes as many rows as fit before out reaches limit.
 func (t table) markdown(out *strings.Builder, limit int) {
-	title := fmt.Sprintf("%s (%d)", t.Title, len(t.Rows)+t.Omitted)
+	title := fmt.Sprintf("%s (%d)", t.Title, t.Total())
 	if t.Folded {
 		fmt.Fprintf(out, "\n<details><summary>%s</summary>\n\n", title)
 		defer out.WriteString("\n</details>\n")

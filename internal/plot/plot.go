@@ -51,19 +51,24 @@ func (j *Invocation) Run() (compare.Decision, error) {
 	}
 
 	in := selection.Subject{Sources: sources, Families: analysis.Families(current(sources)), Comparison: r.Comparison}
-	judged := in.Families
+	judged := sources
+	r.Inputs, r.Families, r.Judged = sources, in.Families, in.Families
 	if j.Base != "" {
-		judged = analysis.Families(current(sources[1:])) // advice is for the new run only
+		judged = sources[1:] // advice is for the new run only
+		r.Judged = analysis.Families(current(judged))
 	}
-	r.Tunings, r.Races = analysis.Tunings(judged), analysis.Races(judged)
-	in.Races = r.Races
-	if r.Charts, err = selection.Plan(in, j.Preferences); err != nil {
+	r.Tunings, r.Races, r.Searches = analysis.Tunings(r.Judged), analysis.Races(r.Judged), analysis.FlatMap(judged, (*analysis.Input).Searches)
+	in.Races, in.Searches = r.Races, r.Searches
+	if r.Charts, r.Partial, err = selection.Plan(in, j.Preferences); err != nil {
 		return 0, err
 	}
 	if err := r.Write(j.Out); err != nil {
 		return 0, err
 	}
 	j.say("%s; open %s", quantity.Count(len(r.Charts), "chart"), filepath.Join(j.Out, indexFile))
+	if r.Partial {
+		j.say("there are too many points to draw each as a file: the page has them all, and -filter chooses which to draw")
+	}
 	if r.Verdict == nil {
 		return compare.Pass, nil
 	}
@@ -123,13 +128,16 @@ func (j *Invocation) narrow(runs []*analysis.Run) error {
 	all := analysis.PointsOf(runs)
 	if len(all) == 0 {
 		first := runs[0]
+		if len(first.Searches) > 0 {
+			return nil // one that was interrupted has tries, but no finalists
+		}
 		if len(first.Failures) > 0 {
 			return fmt.Errorf("%s: %w, only failures, such as %s: %s", first.File, record.ErrNoResults, first.Failures[0].Name, first.Failures[0].Cause)
 		}
 		return fmt.Errorf("%s: %w, since %s failed: %s", first.File, record.ErrNoResults, first.FailedDevices[0].Device, first.FailedDevices[0].Cause)
 	}
 	if j.Filter != "" {
-		filter, err := analysis.ParseQuery(j.Filter)
+		filter, err := analysis.ParseQuery(j.Filter, all)
 		if err != nil {
 			return fmt.Errorf("-filter: %w", err)
 		}

@@ -10,17 +10,22 @@ import (
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
-// namedTies are the most that a cell lists.
-const namedTies = 24
+const (
+	// namedTies are the most that a cell lists.
+	namedTies = 24
+	// maxSizes are the most that a table lists: the largest.
+	maxSizes = 64
+)
 
 // A tuningView is a tuning as the page shows it: one line, which opens into a table.
 type tuningView struct {
 	Title, Headline, Source string
 	Table                   table
+	Notes                   []string
 	Open                    bool
 }
 
-func newTuningView(t analysis.Tuning, open bool) tuningView {
+func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 	f := t.Family
 	view := tuningView{Title: t.Title, Open: open}
 	var ranked []*analysis.Result
@@ -36,20 +41,24 @@ func newTuningView(t analysis.Tuning, open bool) tuningView {
 	}
 
 	columns := []column{
-		{Name: f.Size, Numeric: true}, {Name: "best " + strings.Join(f.Choices, " / "), Verbatim: true}, {Name: "time", Numeric: true}, {Name: "rate", Numeric: true},
+		{Name: f.Size, Numeric: true}, {Name: "best " + strings.Join(f.Choices, " / "), Verbatim: true}, {Name: quantity.Name(ranked[0].Score().Unit), Numeric: true},
+		{Name: "time", Numeric: true}, {Name: "rate", Numeric: true},
 		{Name: "of peak", Numeric: true}, {Name: "gain over the worst", Numeric: true}, {Name: "worst"}, {Name: "ties"},
 		{Name: "note"},
 	}
-	view.Table = newTable("", columns, t.Rankings, func(r analysis.Ranking) []string {
+	rankings := t.Rankings[max(0, len(t.Rankings)-maxSizes):]
+	view.Table = newTable("", columns, rankings, func(r analysis.Ranking) []string {
 		gain, worst := "", ""
 		if r.Worst != r.Best && r.Best.Score().Median > 0 && r.Worst.Score().Median > 0 {
 			gain, worst = quantity.Times(r.Gain()), choices(f.Choices, r.Worst)
 		}
 		return []string{
-			analysis.Abbreviate(f.Size, r.Best.Dim(f.Size)), choices(f.Choices, r.Best), measured(r.Best, analysis.UnitTime), rate(r.Best),
+			analysis.Abbreviate(f.Size, r.Best.Dim(f.Size)), choices(f.Choices, r.Best), otherScore(r.Best), measured(r.Best, analysis.UnitTime), rate(r.Best),
 			measured(r.Best, analysis.UnitPeakShare), gain, worst, choices(f.Choices, r.Ties...), caveat(f.Choices, r, most),
 		}
 	}).withoutEmptyColumns()
+	view.Table.Links = analysis.Map(rankings, func(r analysis.Ranking) string { return d.link(r.Best) })
+	view.Table.Omitted = len(t.Rankings) - len(rankings)
 
 	last := t.Rankings[len(t.Rankings)-1]
 	view.Headline = last.Best.Describe(f.Choices)
@@ -69,6 +78,13 @@ func newTuningView(t analysis.Tuning, open bool) tuningView {
 	if note := caveat(f.Choices, last, most); note != "" {
 		view.Headline += "; " + note
 	}
+	if diagnosis, ok := last.Best.Diagnosis(); ok {
+		view.Headline += "; limit: " + string(diagnosis.Limit)
+		view.Notes = []string{"The winner, " + last.Best.Describe(append(slices.Clone(f.Choices), analysis.Without([]string{f.Size}, "")...)) + ": " + diagnosis.String() + "."}
+	}
+	if contrast := last.Contrast(); contrast != "" {
+		view.Notes = append(view.Notes, "It is "+contrast+".")
+	}
 	return view
 }
 
@@ -83,10 +99,23 @@ func caveat(keys []string, r analysis.Ranking, most int) string {
 		best := r.Recent[0]
 		notes = append(notes, fmt.Sprintf("the newest run's best of %d is %s, at %s", len(r.Recent), choices(keys, best), headlineFigure(best)))
 	}
+	if f := r.Best.WrongElsewhere; f != nil {
+		notes = append(notes, "but this choice gave a wrong result at "+f.Name)
+	}
 	return strings.Join(notes, "; ")
 }
 
-func headlineFigure(p *analysis.Result) string { return cmp.Or(rate(p), measured(p, p.Score().Unit)) }
+func headlineFigure(p *analysis.Result) string {
+	return cmp.Or(otherScore(p), rate(p), measured(p, cmp.Or(p.Score(), p.Metrics[0]).Unit))
+}
+
+// otherScore returns what a point was ranked by, such as energy, unless that is its time or a rate.
+func otherScore(p *analysis.Result) string {
+	if score := p.Score(); score != nil && score.Unit != analysis.UnitTime && !analysis.IsRate(score.Unit) {
+		return measured(p, score.Unit)
+	}
+	return ""
+}
 
 func measured(p *analysis.Result, unit string) string {
 	if m := p.Metric(unit); m != nil {
@@ -95,26 +124,21 @@ func measured(p *analysis.Result, unit string) string {
 	return ""
 }
 
-// rate returns a point's own rate, such as packets/s, or else its bandwidth.
-func rate(p *analysis.Result) string {
-	for _, m := range p.Metrics {
-		if analysis.IsRate(m.Unit) && m.Unit != analysis.UnitBandwidth && m.Unit != analysis.UnitPeakShare {
-			return measured(p, m.Unit)
+// rateOf returns a point's own rate, such as packets/s, or else its bandwidth, or nil.
+func rateOf(p *analysis.Result) *analysis.Distribution {
+	for _, unit := range analysis.LeadingUnits([]*analysis.Result{p}) {
+		if analysis.IsRate(unit) && unit != analysis.UnitPeakShare {
+			return p.Metric(unit)
 		}
 	}
-	return measured(p, analysis.UnitBandwidth)
+	return nil
 }
 
-func (t table) withoutEmptyColumns() table {
-	for i := range slices.Backward(t.Columns) {
-		if !slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" }) {
-			t.Columns = slices.Delete(t.Columns, i, i+1)
-			for j, row := range t.Rows {
-				t.Rows[j] = slices.Delete(row, i, i+1)
-			}
-		}
+func rate(p *analysis.Result) string {
+	if m := rateOf(p); m != nil {
+		return quantity.Format(m.Median, m.Unit)
 	}
-	return t
+	return ""
 }
 
 // choices writes the points' values of keys in brief, as "tuned / 128, 256; direct / 256".

@@ -26,23 +26,26 @@ var (
 	bandwidths = []Prefix{{1, " B/s"}, {1e3, " kB/s"}, {1e6, " MB/s"}, {1e9, " GB/s"}}
 )
 
-// PrefixFor returns the prefix with which value reads best. The unit is as benchstat tidies it.
-func PrefixFor(value float64, unit string) Prefix {
-	var scales []Prefix
+// Prefixes returns those that a unit can take, smallest first. The unit is as benchstat tidies it.
+func Prefixes(unit string) []Prefix {
 	switch numerator, _, _ := strings.Cut(unit, "/"); {
 	case strings.HasPrefix(unit, Percent):
-		return Prefix{1, Percent}
+		return []Prefix{{1, Percent}}
 	case unit == "B/s":
-		scales = bandwidths
+		return bandwidths
 	case numerator == "sec" || strings.HasSuffix(numerator, "-sec"):
-		scales = seconds
+		return seconds
 	case unit == "J/op":
-		scales = joules
-	case unit == "B/op" || unit == "B":
-		scales = byteSizes
-	default:
-		scales = decimalScales(unit)
+		return joules
+	case unit == "B/op" || unit == "B" || strings.HasSuffix(numerator, "-B") && !strings.HasSuffix(unit, "/s"):
+		return byteSizes
 	}
+	return decimalScales(unit)
+}
+
+// PrefixFor returns the prefix with which value reads best.
+func PrefixFor(value float64, unit string) Prefix {
+	scales := Prefixes(unit)
 	best := scales[0]
 	for _, scale := range scales[1:] {
 		// What would round to 1,000 belongs to the next prefix.

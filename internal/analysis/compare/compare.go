@@ -14,6 +14,9 @@ import (
 // Alpha is the significance level: of one change, and in the gate, of all together.
 const Alpha = 0.05
 
+// LargeChange is more than one sample of an unchanged point usually strays by.
+const LargeChange = 0.05
+
 // A Change is one point's difference between the runs, in one unit.
 type Change struct {
 	Old, New      *analysis.Result
@@ -41,6 +44,14 @@ func (c Change) Slowdown() float64 {
 
 // Significant reports whether benchstat would show the change, with no correction.
 func (c Change) Significant() bool { return c.P <= Alpha && c.Delta() != 0 }
+
+// TooFew reports whether the samples are so few that no change could be significant.
+func (c Change) TooFew() bool {
+	return !c.Before.Exact && analysis.SmallestP(len(c.Before.Values), len(c.After.Values)) > Alpha
+}
+
+// Large reports whether a change is worth a look even if its samples cannot prove it.
+func (c Change) Large() bool { return max(math.Abs(c.Delta()), math.Abs(c.Slowdown())) > LargeChange }
 
 func growth(from, to float64) float64 {
 	if from == to {
@@ -96,6 +107,7 @@ func Compare(base, next *analysis.Run, units []string) *Comparison {
 		}
 	}
 	m := match(base, next)
+	seen := map[[2]*analysis.Environment]bool{}
 	noted := map[Difference]bool{}
 	for _, old := range base.Points {
 		switch now, cause := m.partner[old], m.failure[old]; {
@@ -105,7 +117,7 @@ func Compare(base, next *analysis.Run, units []string) *Comparison {
 		case now == nil || !c.add(old, now, units):
 			c.Missing = append(c.Missing, old)
 		default:
-			for _, d := range differences(old, now) {
+			for _, d := range differences(old, now, seen) {
 				if !noted[d] {
 					noted[d] = true
 					c.Differences = append(c.Differences, d)
@@ -139,22 +151,33 @@ func (c *Comparison) Judged() []Change {
 	return analysis.Where(c.Changes, func(change Change) bool { return change.Judged })
 }
 
-// Largest returns changes sorted by size, the significant ones first.
+// Largest returns changes in the order to read them: those for the worse, then those for
+// the better, then the noise, and each kind by size.
 func Largest(changes []Change) []Change {
 	size := func(c Change) float64 { return math.Abs(math.Log1p(max(c.Delta(), -1))) }
-	bySize := func(a, b Change) int { return cmp.Compare(size(b), size(a)) }
-	noise := func(c Change) bool { return !c.Significant() }
-	return slices.Concat(
-		slices.SortedStableFunc(slices.Values(analysis.Where(changes, Change.Significant)), bySize),
-		slices.SortedStableFunc(slices.Values(analysis.Where(changes, noise)), bySize))
+	kind := func(c Change) int {
+		proven, worse := c.Significant(), c.Slowdown() > 0
+		possible := !proven && c.Large() && c.TooFew()
+		return slices.Index([]bool{proven && worse, possible && worse, proven, possible, true}, true)
+	}
+	type ranked struct {
+		Change
+		kind int
+		size float64
+	}
+	all := analysis.Map(changes, func(c Change) ranked { return ranked{c, kind(c), size(c)} })
+	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Or(a.kind-b.kind, cmp.Compare(b.size, a.size)) })
+	return analysis.Map(all, func(r ranked) Change { return r.Change })
 }
 
-func differences(old, now *analysis.Result) []Difference {
+// differences compares each pair of configurations only once.
+func differences(old, now *analysis.Result, seen map[[2]*analysis.Environment]bool) []Difference {
 	all := []Difference{
 		{analysis.KeyDevice, old.Axes.Get(analysis.KeyDevice), now.Axes.Get(analysis.KeyDevice)},
 		{"GOMAXPROCS", procs(old, now), procs(now, old)},
 	}
-	if old.Config.ID != now.Config.ID {
+	if pair := [2]*analysis.Environment{old.Config, now.Config}; !seen[pair] {
+		seen[pair] = true
 		for _, f := range slices.Concat(old.Config.Fields, now.Config.Fields) {
 			all = append(all, Difference{f.Key, old.Config.Get(f.Key), now.Config.Get(f.Key)})
 		}

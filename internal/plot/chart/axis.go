@@ -112,6 +112,14 @@ func (sc *fittedAxis) at(value float64) float64 {
 	return sc.from + share*(sc.to-sc.from)
 }
 
+// origin returns where bars start.
+func (sc *fittedAxis) origin() float64 {
+	if sc.log {
+		return sc.from
+	}
+	return sc.at(0)
+}
+
 func (sc *fittedAxis) labels() []string {
 	labels := make([]string, len(sc.ticks))
 	for i, tick := range sc.ticks {

@@ -1,6 +1,7 @@
 package chart
 
 // Bars is a chart of horizontal bars from zero, each with its value written out.
+// On a log scale, where a length would mean nothing, each is a dot.
 type Bars struct {
 	Heading
 	Axis AxisLayout
@@ -49,11 +50,14 @@ func (b *Bars) draw(s *Sheet) {
 		}
 	}
 	axis := b.Axis
-	axis.Zero, axis.Log = true, false // a bar's length is its value
+	axis.Zero = true
 	x := axis.fit(values)
+	if x.log {
+		axis.Label += ", on a log scale"
+	}
 	area := box{left: margin + smallFont.widest(labels) + gap, top: s.height, right: key.left() - gap}
 	x.from = max(area.left, margin+x.overhang())
-	x.to = area.right - max(smallFont.widest(texts)+gap/2, x.overhang())
+	x.to = area.right - max(smallFont.widest(texts)+0.75*gap, x.overhang())
 	area.bottom = area.top
 	for _, row := range b.Rows {
 		area.bottom += row.height()
@@ -69,7 +73,7 @@ func (b *Bars) draw(s *Sheet) {
 		}
 		top += row.height()
 	}
-	s.stroke(pen{color: muted, width: 0.75}, position{x.at(0), area.top}, position{x.at(0), area.bottom})
+	s.stroke(pen{color: muted, width: 0.75}, position{x.origin(), area.top}, position{x.origin(), area.bottom})
 	s.height = max(bottom, key.draw(s, area.top))
 }
 
@@ -80,7 +84,12 @@ func (r Row) height() float64 {
 
 func (b Bar) draw(s *Sheet, x *fittedAxis, middle float64) {
 	const half = barPitch/2 - 1
-	s.fill(b.Style.color(), box{x.at(0), middle - half, x.at(b.Y), middle + half}.corners()...)
+	if x.log {
+		s.stroke(pen{color: b.Style.color(), width: 0.5}, position{x.origin(), middle}, position{x.at(b.Y), middle})
+		s.fill(b.Style.color(), b.Style.marker(position{x.at(b.Y), middle})...)
+	} else {
+		s.fill(b.Style.color(), box{x.at(0), middle - half, x.at(b.Y), middle + half}.corners()...)
+	}
 	if b.hasInterval() {
 		whisker := pen{color: ink, width: 0.75}
 		s.stroke(whisker, position{x.at(b.Low), middle}, position{x.at(b.High), middle})
@@ -88,5 +97,5 @@ func (b Bar) draw(s *Sheet, x *fittedAxis, middle float64) {
 			s.stroke(whisker, position{end, middle - half/2}, position{end, middle + half/2})
 		}
 	}
-	s.write(b.Text, position{x.at(max(0, b.Y, b.High)) + gap/2, middle}, alignLeft, smallFont, ink)
+	s.write(b.Text, position{x.at(max(0, b.Y, b.High)) + 0.75*gap, middle}, alignLeft, smallFont, ink)
 }

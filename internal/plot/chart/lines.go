@@ -17,8 +17,8 @@ type Series struct {
 	Label   string
 	Style   Style
 	Markers []Marker
-	// Scatter leaves the markers unjoined.
-	Scatter bool
+	// Scatter leaves the markers unjoined, and Bare draws only the line.
+	Scatter, Bare bool
 }
 
 // A Marker is a value at a position.
@@ -141,7 +141,7 @@ func (se Series) drawLine(s *Sheet, x, y *fittedAxis) {
 	for i, p := range points {
 		if se.Markers[i].Hollow {
 			se.Style.markHollow(s, p)
-		} else if se.Scatter || len(points) <= maxMarkers {
+		} else if se.Scatter || !se.Bare && len(points) <= maxMarkers {
 			se.Style.mark(s, p)
 		}
 	}

@@ -3,8 +3,10 @@ package selection
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
@@ -18,6 +20,10 @@ const (
 	maxGrouped = 4
 	// largestChanges are shown in a comparison's first chart.
 	largestChanges = 20
+	// logBars is the ratio beyond which the shortest bars would vanish.
+	logBars = 100
+
+	changesSection = "Changes"
 )
 
 // bars draws a family with no numeric axis. The rows are v.x, or else all that is not a series.
@@ -42,24 +48,54 @@ func (p *planner) bars(v view, units []string) {
 	p.stylesOf(v.Points, series)
 	for _, points := range ordered(v.Points, fixed) {
 		for i, unit := range units {
-			subject := v.Title + ": " + quantity.Name(unit)
-			points := having(points, unit)
-			if points == nil || p.full() {
-				continue
-			}
-			perRow := len(analysis.Split(points, series...))
-			for suffix, rows := range pages(ordered(points, rowKeys), max(1, maxBars/perRow)) {
-				figure := p.barChart(rows, rowKeys, series, unit)
-				figure.Title = title(subject, points[0].Describe(fixed)) + suffix
-				p.add(v.Title, subject, min(useful+rank(i), detail), figure)
+			p.barPages(v.Title, having(points, unit), rowKeys, series, fixed, unit, min(useful+rank(i), detail))
+		}
+	}
+}
+
+func (p *planner) barPages(section string, points []*analysis.Result, rowKeys, series, fixed []string, unit string, r rank) {
+	if points == nil || p.full() {
+		return
+	}
+	subject, perRow := section+": "+quantity.Name(unit), len(analysis.Split(points, series...))
+	label := func(row []*analysis.Result) string { return row[0].Describe(rowKeys) }
+	for suffix, rows := range wholeGroups(ordered(points, rowKeys), max(1, maxBars/perRow), label) {
+		if p.full() {
+			return
+		}
+		figure := p.barChart(rows, rowKeys, series, unit)
+		figure.Title = title(subject, points[0].Describe(fixed)) + suffix
+		p.add(section, subject, r, figure)
+	}
+}
+
+// wholeGroups is like pages, but keeps together the rows whose labels differ only in
+// their last part, unless they are too many for one page.
+func wholeGroups[T any](rows []T, size int, label func(T) string) iter.Seq2[string, []T] {
+	var all [][]T
+	for _, group := range analysis.GroupBy(rows, func(row T) string {
+		text := label(row)
+		return text[:strings.LastIndexAny(text, ",/_")+1]
+	}) {
+		for _, part := range pages(group, size) {
+			if last := len(all) - 1; last >= 0 && len(all[last])+len(part) <= size {
+				all[last] = slices.Concat(all[last], part)
+			} else {
+				all = append(all, part)
 			}
 		}
 	}
+	if len(all) == 1 {
+		return numbered([][]T{rows})
+	}
+	return numbered(all)
 }
 
 func (p *planner) barChart(rows [][]*analysis.Result, rowKeys, series []string, unit string) *chart.Bars {
 	points := slices.Concat(rows...)
 	figure := &chart.Bars{Heading: p.heading("", points, unit, starredValues), Axis: chart.AxisLayout{Label: measure(points[0].Metric(unit)), Unit: unit}}
+	medians := analysis.Map(points, func(p *analysis.Result) float64 { return p.Metric(unit).Median })
+	figure.Axis.Log = slices.Max(medians) > logBars*slices.Min(medians)
 	labels := describe(ordered(points, series), series)
 	styles := p.legend(figure, labels)
 	for _, row := range rows {
@@ -88,17 +124,19 @@ func bar(p *analysis.Result, unit string, style chart.Style) chart.Bar {
 
 // changes draws a comparison: its largest changes, and then every point's.
 func (p *planner) changes(c *compare.Comparison) {
-	const section = "Changes"
 	for _, changes := range analysis.GroupBy(c.Judged(), func(c compare.Change) string { return c.Before.Unit }) {
 		subject := "Change in " + quantity.Name(changes[0].Before.Unit)
 		if len(changes) <= largestChanges {
-			p.add(section, subject, headline, p.changeChart(subject, c, changes))
+			p.add(changesSection, subject, headline, p.changeChart(subject, c, compare.Largest(changes)))
 			continue
 		}
-		p.add(section, subject, headline, p.changeChart(subject+": the largest", c, compare.Largest(changes)[:largestChanges]))
+		p.add(changesSection, subject, headline, p.changeChart(subject+": the largest, worse first", c, compare.Largest(changes)[:largestChanges]))
 		for _, dev := range analysis.GroupBy(changes, func(c compare.Change) string { return c.New.Device }) {
-			for suffix, page := range pages(dev, maxBars) {
-				p.add(section, subject, useful, p.changeChart(title(subject, page[0].New.Device)+suffix, c, page))
+			for suffix, page := range wholeGroups(dev, maxBars, func(c compare.Change) string { return c.New.Stem }) {
+				if p.full() {
+					return
+				}
+				p.add(changesSection, subject, useful, p.changeChart(title(subject, page[0].New.Device)+suffix, c, page))
 			}
 		}
 	}
@@ -118,12 +156,18 @@ func (p *planner) changeChart(text string, c *compare.Comparison, changes []comp
 	if changes[0].Before.Better == analysis.Undirected {
 		figure.Legend = []chart.Swatch{{Label: "changed", Style: undirected}, figure.Legend[2]}
 	}
+	const unproven = chart.Style(1)
+	if slices.ContainsFunc(changes, compare.Change.TooFew) {
+		figure.Legend = append(figure.Legend, chart.Swatch{Label: "too few samples to tell", Style: unproven})
+	}
 	for _, change := range changes {
 		b := chart.Bar{Style: undirected, Text: quantity.Change(change.Delta()) + fmt.Sprintf(", p=%.2g", change.P)}
 		if !math.IsInf(change.Delta(), 0) {
 			b.Estimate = exactly(100 * change.Delta())
 		}
 		switch {
+		case change.TooFew():
+			b.Style = unproven
 		case !change.Significant():
 			b.Style = chart.Reference
 		case change.Slowdown() > 0:

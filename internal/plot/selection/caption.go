@@ -8,6 +8,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -68,15 +69,16 @@ func listOf(items []string, most int, separator string) string {
 
 // pages yields items in even parts of at most size, each with a suffix for its title.
 func pages[T any](items []T, size int) iter.Seq2[string, []T] {
+	count := max(1, (len(items)+size-1)/size)
+	return numbered(slices.Collect(slices.Chunk(items, max(1, (len(items)+count-1)/count))))
+}
+
+func numbered[T any](all [][]T) iter.Seq2[string, []T] {
 	return func(yield func(string, []T) bool) {
-		count := (len(items) + size - 1) / size
-		if count == 0 {
-			return
-		}
-		for i, page := range slices.Collect(slices.Chunk(items, (len(items)+count-1)/count)) {
+		for i, page := range all {
 			suffix := ""
-			if count > 1 {
-				suffix = fmt.Sprintf(" (%d of %d)", i+1, count)
+			if len(all) > 1 {
+				suffix = fmt.Sprintf(" (%d of %d)", i+1, len(all))
 			}
 			if !yield(suffix, page) {
 				return
@@ -96,7 +98,7 @@ func exactly(y float64) chart.Estimate { return chart.Estimate{Y: y, Low: y, Hig
 
 // measure names a value axis.
 func measure(m *analysis.Distribution) string {
-	return quantity.Name(m.Unit) + map[analysis.Direction]string{
+	return counter.Name(quantity.Name(m.Unit)) + map[analysis.Direction]string{
 		analysis.LowerIsBetter:  " (lower is better)",
 		analysis.HigherIsBetter: " (higher is better)",
 	}[m.Better]

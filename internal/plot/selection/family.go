@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/counter"
 )
 
 const (
@@ -147,9 +148,9 @@ func (p *planner) crossSections(v view, key string, units []string) {
 	}
 }
 
-// units returns the units to draw, the most telling first.
+// units returns the units to draw, the most telling first. Counters are drawn only if asked for.
 func (p *planner) units(f *analysis.Family) []string {
-	all := analysis.Units(f.Points)
+	all := analysis.LeadingUnits(f.Points)
 	if p.Units != nil {
 		return intersect(p.Units, all)
 	}
@@ -157,7 +158,7 @@ func (p *planner) units(f *analysis.Family) []string {
 		if unit == analysis.UnitPeakShare || f.OnDevices() && isExtraTiming(unit) {
 			return false // shown by the peak's line, and by the chart of extra timings
 		}
-		return slices.ContainsFunc(f.Points, func(p *analysis.Result) bool {
+		return !counter.Is(unit) && slices.ContainsFunc(f.Points, func(p *analysis.Result) bool {
 			m := p.Metric(unit)
 			return m != nil && m.Median != 0
 		})
@@ -165,10 +166,6 @@ func (p *planner) units(f *analysis.Family) []string {
 	if units == nil {
 		return all[:1]
 	}
-	order := func(unit string) int {
-		return slices.Index([]bool{analysis.IsRate(unit) && unit != analysis.UnitBandwidth, analysis.IsRate(unit), unit == analysis.UnitTime, true}, true)
-	}
-	slices.SortStableFunc(units, func(a, b string) int { return cmp.Compare(order(a), order(b)) })
 	return units
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/perf/benchunit"
+
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -14,9 +16,18 @@ import (
 // logSpread is the ratio between values beyond which a linear axis would flatten the smaller.
 const logSpread = 20
 
+// maxMarkers are the most on one line: more than the chart has pixels.
+const maxMarkers = 1000
+
 // lines draws one unit of points, which agree in v's fixed keys, against v.x.
 func (p *planner) lines(v view, points []*analysis.Result, unit string, r rank) {
 	if points = having(points, unit); points == nil || p.full() {
+		return
+	}
+	if len(analysis.Varying(points, []string{v.x})) == 0 {
+		// Lines through one size are a column of dots, which bars show better.
+		bests := analysis.Map(ordered(points, v.series), analysis.Best)
+		p.barPages(v.Title, bests, v.series, nil, analysis.Without(v.Keys, slices.Concat(v.series, analysis.Varying(bests, v.folded))...), unit, r)
 		return
 	}
 	subject := fmt.Sprintf("%s: %s against %s", v.Title, quantity.Name(unit), v.x)
@@ -24,12 +35,20 @@ func (p *planner) lines(v view, points []*analysis.Result, unit string, r rank) 
 		subject += ", by device"
 	}
 	for suffix, groups := range pages(ordered(points, v.series), maxLines) {
+		if p.full() {
+			return
+		}
+		stride := 1
 		tracks := make([][]*analysis.Result, len(groups))
 		var narrow []*analysis.Result // the best of fewer choices than others on their line
 		for i, group := range groups {
 			sizes := analysis.Along(group, v.x)
 			most := len(slices.MaxFunc(sizes, func(a, b []*analysis.Result) int { return len(a) - len(b) }))
-			for _, rivals := range sizes {
+			stride = max(stride, (len(sizes)+maxMarkers-1)/maxMarkers)
+			for j, rivals := range sizes {
+				if (len(sizes)-1-j)%stride != 0 {
+					continue
+				}
 				if tracks[i] = append(tracks[i], analysis.Best(rivals)); len(rivals) < most {
 					narrow = append(narrow, rivals[0])
 				}
@@ -39,6 +58,9 @@ func (p *planner) lines(v view, points []*analysis.Result, unit string, r rank) 
 		figure, axis := p.lineChart(text, tracks, describe(groups, v.series), v.x, unit)
 		if folded := analysis.Varying(points, v.folded); folded != nil {
 			figure.Notes = append(figure.Notes, bestNote(folded, v.x, narrow))
+		}
+		if stride > 1 {
+			figure.Notes = append(figure.Notes, fmt.Sprintf("Only one %s in %d is drawn.", v.x, stride))
 		}
 		p.refs.draw(figure, slices.Concat(tracks...), axis, unit)
 		p.add(v.Title, subject, r, figure)
@@ -125,6 +147,35 @@ func (p *planner) roundTrips(races []analysis.Race) {
 			figure.Series[0].Style = chart.Reference
 			figure.Notes = append(verdicts, figure.Notes...)
 			p.add(analysis.RoundTrip, "race", headline, figure)
+		}
+	}
+}
+
+// searches draws the best cost so far against the points tried, among all the tries.
+func (p *planner) searches(searches []analysis.PastSearch) {
+	for _, s := range searches {
+		tries, best := chart.Series{Label: "a candidate", Style: 4, Scatter: true}, chart.Series{Label: "the best so far", Style: chart.Bad, Bare: true}
+		unit := ""
+		for i, t := range s.Tries {
+			if !t.Passed() {
+				continue
+			}
+			var cost float64
+			cost, unit = benchunit.Tidy(t.Cost.Value, t.Cost.Unit)
+			marker := chart.Marker{X: float64(i + 1), Estimate: exactly(cost)}
+			if tries.Markers = append(tries.Markers, marker); best.Markers == nil {
+				best.Markers = []chart.Marker{marker}
+			} else if last := best.Markers[len(best.Markers)-1]; cost < last.Y {
+				best.Markers = append(best.Markers, chart.Marker{X: marker.X, Estimate: last.Estimate}, marker)
+			}
+		}
+		if len(tries.Markers) > 1 {
+			best.Markers = append(best.Markers, chart.Marker{X: float64(len(s.Tries)), Estimate: best.Markers[len(best.Markers)-1].Estimate})
+			p.add("Searches", "search", headline, &chart.Lines{
+				Heading: chart.Heading{Title: title("Search", s.Title()), Notes: []string{"It " + s.Coverage() + ", with one quick sample each. From " + s.Run.Label + "."}},
+				X:       chart.AxisLayout{Label: "points tried", Zero: true}, Y: chart.AxisLayout{Label: quantity.Name(unit), Unit: unit, Log: true},
+				Series: []chart.Series{tries, best},
+			})
 		}
 	}
 }

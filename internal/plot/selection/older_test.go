@@ -29,7 +29,8 @@ func checkNote(t *testing.T, f chart.Drawing, text string, want bool) {
 
 func TestAShortRunOverAFullOne(t *testing.T) {
 	all := map[int]float64{32: 30, 64: 10, 128: 20}
-	full := "# date: 2026-01-01T00:00:00Z\n# commit: old\n" + blocks(1, all) + blocks(2, all) + analysistest.Samples("Launch/dev=cuda0/kernel=empty", 1, 2)
+	full := "# date: 2026-01-01T00:00:00Z\n# commit: old\n" + blocks(1, all) + blocks(2, all) + analysistest.Samples("Launch/dev=cuda0/kernel=empty", 1, 2) +
+		analysistest.Samples("Launch/dev=cuda0/kernel=hello", 1, 3)
 	short := "# date: 2026-01-02T00:00:00Z\n# commit: new\n" + blocks(2, map[int]float64{32: 40}) + blocks(4, map[int]float64{32: 50})
 	charts := plan(t, selection.Preferences{}, full, short)
 

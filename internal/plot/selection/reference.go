@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
@@ -36,12 +33,12 @@ func keyFor(p *analysis.Result, benchmark, how string) referenceKey {
 
 func newReferences(sources []*analysis.Input) references {
 	refs := references{}
-	seen := map[referenceKey]bool{}
+	seen, tellingAxis := map[referenceKey]bool{}, map[string]string{copyBenchmark: analysis.KeyCache, launchBenchmark: "kernel"}
 	for _, source := range sources {
 		for _, run := range source.Runs {
 			for _, p := range run.Unfiltered {
-				how, ok := map[string]string{copyBenchmark: analysis.KeyCache, launchBenchmark: "kernel"}[p.Benchmark]
-				if !ok || p.Failed || p.Axes.Get(analysis.KeyDevice) == "" || seen[keyFor(p, p.Name, "")] {
+				how, ok := tellingAxis[p.Benchmark]
+				if !ok || p.Failed || p.FailedLater || p.Axes.Get(analysis.KeyDevice) == "" || seen[keyFor(p, p.Name, "")] {
 					continue
 				}
 				seen[keyFor(p, p.Name, "")] = true
@@ -68,6 +65,15 @@ func (refs references) floor(p *analysis.Result) (seconds float64, label string)
 		label += " (older run)"
 	}
 	return seconds, label
+}
+
+// EmptyLaunch returns a function that says what an empty launch takes on a point's device, or gives "".
+func EmptyLaunch(inputs []*analysis.Input) func(*analysis.Result) string {
+	refs := newReferences(inputs)
+	return func(p *analysis.Result) string {
+		_, label := refs.floor(p)
+		return label
+	}
 }
 
 // copies returns the copy's throughput against bytes moved, on p's device and with its cache.
@@ -104,7 +110,7 @@ func (refs references) draw(figure *chart.Lines, points []*analysis.Result, x an
 			figure.Rules = append(figure.Rules, chart.Rule{Label: label, At: floor})
 		}
 	}
-	if size := configured(first, "cache-size"); traffic && oneDevice && size > 0 {
+	if size := first.Config.Bytes("cache-size"); traffic && oneDevice && size > 0 {
 		var sizes curve
 		for _, v := range footprints(points, x) {
 			sizes = append(sizes, [2]float64{v[1], v[0]})
@@ -117,9 +123,9 @@ func (refs references) draw(figure *chart.Lines, points []*analysis.Result, x an
 }
 
 func drawPeaks(figure *chart.Lines, points []*analysis.Result) {
-	peaks := analysis.GroupBy(points, func(p *analysis.Result) float64 { return configured(p, "peak-bandwidth") })
+	peaks := analysis.GroupBy(points, func(p *analysis.Result) float64 { return p.Config.Bytes("peak-bandwidth") })
 	for _, group := range peaks {
-		peak := configured(group[0], "peak-bandwidth")
+		peak := group[0].Config.Bytes("peak-bandwidth")
 		label := "peak, " + quantity.Format(peak, analysis.UnitBandwidth)
 		if len(peaks) > 1 {
 			label += " (" + models(group) + ")"
@@ -186,12 +192,6 @@ func footprints(points []*analysis.Result, x analysis.AxisValues) curve {
 }
 
 func near(a, b float64) bool { return a <= b*slack && b <= a*slack }
-
-// configured reads a key such as "cache-size: 50 MiB" or "peak-bandwidth: 3352 GB/s"; it is 0 if unknown.
-func configured(p *analysis.Result, key string) float64 {
-	n, _ := humanize.ParseBytes(strings.TrimSuffix(p.Config.Get(key), "/s"))
-	return float64(n)
-}
 
 // A curve is pairs of x and y.
 type curve [][2]float64

@@ -65,7 +65,7 @@ func intensity(p *analysis.Result) float64 {
 
 func (p *planner) drawRoof(figure *chart.Lines, points []*analysis.Result) {
 	first := points[0]
-	bandwidth, origin := configured(first, "peak-bandwidth"), "peak bandwidth, "
+	bandwidth, origin := first.Config.Bytes("peak-bandwidth"), "peak bandwidth, "
 	if copies := p.refs.copies(first); bandwidth == 0 && copies != nil {
 		bandwidth, origin = copies[len(copies)-1][1], "largest copy, "
 	}

@@ -22,6 +22,8 @@ import (
 const (
 	// MaxCharts is the most that one call draws; the whole built-in suite takes a few hundred.
 	MaxCharts = 2000
+	// Beyond manyPoints nobody would leaf through files, so only fewCharts are drawn.
+	manyPoints, fewCharts = 20_000, 24
 	// mainCharts lead the report.
 	mainCharts = 12
 )
@@ -62,6 +64,7 @@ type Subject struct {
 	Sources    []*analysis.Input
 	Families   []*analysis.Family
 	Races      []analysis.Race
+	Searches   []analysis.PastSearch
 	Comparison *compare.Comparison // nil without a base
 }
 
@@ -70,41 +73,71 @@ type planner struct {
 	charts []*Chart
 	styles map[string]chart.Style
 	refs   references
+	// limit is the number of charts at which to stop, for now; partial says that it was reached.
+	limit   int
+	partial bool
+	lone    *Chart // the first that was left out for showing only one value
 }
 
-// Plan returns the charts, in the order of the report.
-func Plan(in Subject, opts Preferences) ([]*Chart, error) {
+// Plan returns the charts, in the order of the report, and whether there were too many to draw all.
+func Plan(in Subject, opts Preferences) (charts []*Chart, partial bool, err error) {
 	p := &planner{Preferences: opts, styles: map[string]chart.Style{}, refs: newReferences(in.Sources)}
 	if err := p.resolveAxes(in.Families); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	points := analysis.FlatMap(in.Families, func(f *analysis.Family) []*analysis.Result { return f.Points })
 	p.stylesOf(points, []string{analysis.KeyDevice})
 
-	if in.Comparison != nil {
+	most := MaxCharts
+	if len(points) > manyPoints {
+		most = fewCharts
+	}
+	if p.limit = most / 2; in.Comparison != nil {
 		p.changes(in.Comparison)
 	}
-	for _, f := range in.Families {
+	for i, f := range in.Families {
+		// A large benchmark must leave room for those after it.
+		p.limit = min(most, max(len(p.charts)+1, most-4*(len(in.Families)-i)))
 		p.family(f)
 	}
+	p.limit = most
 	p.roundTrips(in.Races)
 	p.rooflines(in.Families)
 	for _, source := range in.Sources {
 		p.history(source)
 	}
-	if p.full() {
-		return nil, fmt.Errorf("these results need more than the limit of %d charts; narrow them with -filter or -unit", MaxCharts)
+	p.searches(in.Searches)
+	if p.charts == nil && p.lone != nil {
+		p.charts = []*Chart{p.lone}
 	}
 	name(p.charts)
 	chooseMain(p.charts)
-	return p.charts, nil
+	return p.charts, p.partial, nil
 }
 
-// full reports whether planning may as well stop.
-func (p *planner) full() bool { return len(p.charts) > MaxCharts }
+// full reports whether planning may as well stop. It is asked only when there is more to draw.
+func (p *planner) full() bool {
+	p.partial = p.partial || len(p.charts) >= p.limit
+	return len(p.charts) >= p.limit
+}
 
+// add leaves out a chart that says nothing: one value, with nothing to set it against.
 func (p *planner) add(section, kind string, r rank, figure chart.Drawing) {
-	p.charts = append(p.charts, &Chart{Drawing: figure, Section: section, kind: kind, rank: r})
+	c := &Chart{Drawing: figure, Section: section, kind: kind, rank: r}
+	values := 2
+	switch figure := figure.(type) {
+	case *chart.Lines:
+		values = len(figure.Rules) + len(analysis.FlatMap(figure.Series, func(s chart.Series) []chart.Marker { return s.Markers }))
+	case *chart.Bars:
+		if section != changesSection { // a change is of two values
+			values = len(analysis.FlatMap(figure.Rows, func(row chart.Row) []chart.Bar { return row.Bars }))
+		}
+	}
+	if values < 2 {
+		p.lone = cmp.Or(p.lone, c)
+	} else if !p.full() {
+		p.charts = append(p.charts, c)
+	}
 }
 
 // resolveAxes turns the names in the options into keys, and refuses one that nothing has.

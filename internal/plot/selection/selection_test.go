@@ -34,7 +34,7 @@ func input(source *analysis.Input) selection.Subject {
 
 func plan(t *testing.T, opts selection.Preferences, runs ...string) []*selection.Chart {
 	t.Helper()
-	charts, err := selection.Plan(input(analysistest.Input(t, runs...)), opts)
+	charts, _, err := selection.Plan(input(analysistest.Input(t, runs...)), opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -172,14 +172,41 @@ func TestAWideHeatMapGoesOnInAnotherChart(t *testing.T) {
 	check(t, "its cell", *second.Cells[1][9], chart.Cell{Text: "61.0 ns", Share: 1, Best: true})
 }
 
-func TestTooManyChartsAreRefused(t *testing.T) {
+func TestTooManyChartsAreLeftToThePage(t *testing.T) {
 	var text strings.Builder
 	for i := range selection.MaxCharts + 1 {
-		text.WriteString(results(fmt.Sprintf("A%d/x", i)))
+		text.WriteString(results(fmt.Sprintf("A%dx/x A%[1]dx/y", i)))
 	}
-	if _, err := selection.Plan(input(analysistest.Input(t, text.String())), selection.Preferences{}); err == nil || !strings.Contains(err.Error(), "-filter") {
-		t.Errorf("error is %v", err)
+	charts, partial, err := selection.Plan(input(analysistest.Input(t, text.String())), selection.Preferences{})
+	if err != nil || !partial || len(charts) != selection.MaxCharts {
+		t.Errorf("%d charts, partial %v, %v", len(charts), partial, err)
 	}
+}
+
+func TestNoChartOfOneValue(t *testing.T) {
+	for names, want := range map[string][]string{
+		"A/n=1/d=x A/n=2/d=x B/x": {"A: time against n – d=x"},
+		"A/cache=a/k=x/n=1 A/cache=a/k=x/n=2 A/cache=b/k=x/n=1 A/cache=a/k=y/n=1": {"A: time against n – cache=a"},
+		"A/cache=a/k=x/n=1 A/cache=a/k=x/n=2 A/cache=b/k=x/n=1 A/cache=b/k=y/n=1": {"A: time against n – cache=a", "A: time – cache=b, n=1"},
+		"A": {"Benchmarks: time"}, // unless there is no other
+	} {
+		check(t, names, titles(plan(t, selection.Preferences{}, results(names))), want)
+	}
+}
+
+func TestBarsOverDecades(t *testing.T) {
+	var text strings.Builder
+	for group := range 6 {
+		for i := range 11 {
+			text.WriteString(analysistest.Samples(fmt.Sprintf("G%c_%c", 'a'+group, 'a'+i), 1, math.Pow10(group/4*i/2)))
+		}
+	}
+	charts := plan(t, selection.Preferences{}, text.String())
+	first, second := find[*chart.Bars](t, charts, "Benchmarks: time (1 of 2)"), find[*chart.Bars](t, charts, "Benchmarks: time (2 of 2)")
+	check(t, "the second page starts with a group", second.Rows[0].Label, "Ge_a")
+	check(t, "log scales", []bool{first.Axis.Log, second.Axis.Log}, []bool{false, true})
+	svg, err := chart.Layout(second).Encode(chart.SVG)
+	check(t, "the scale is named", err == nil && strings.Contains(string(svg), "log scale"), true)
 }
 
 func TestEveryPointsChangeIsDrawn(t *testing.T) {
@@ -189,7 +216,7 @@ func TestEveryPointsChangeIsDrawn(t *testing.T) {
 		next.WriteString(analysistest.Samples(fmt.Sprint("A/n=", i), 6, 100+float64(i)))
 	}
 	c := compare.Compare(analysistest.Input(t, base.String()).Runs[0], analysistest.Input(t, next.String()).Runs[0], nil)
-	charts, err := selection.Plan(selection.Subject{Comparison: c}, selection.Preferences{})
+	charts, _, err := selection.Plan(selection.Subject{Comparison: c}, selection.Preferences{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -23,7 +23,7 @@ func TestDifferentTimersGetAFootnote(t *testing.T) {
 
 	for timer, want := range map[string]bool{"events": true, "cupti": false} {
 		c := compare.Compare(analysistest.Input(t, cuda).Runs[0], analysistest.Input(t, strings.Replace(cuda, "cupti", timer, 1)).Runs[0], nil)
-		charts, err := selection.Plan(selection.Subject{Comparison: c}, selection.Preferences{})
+		charts, _, err := selection.Plan(selection.Subject{Comparison: c}, selection.Preferences{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -66,6 +66,9 @@ func (p *planner) timingBars(f *analysis.Family, extra []string, subject string,
 			}
 		}
 		for suffix, page := range pages(analysis.Map(rows, analysis.Best), max(1, maxBars/len(units))) {
+			if p.full() {
+				return
+			}
 			text := title(f.Title+": "+subject, dev[0].Device) + suffix
 			figure := &chart.Bars{Heading: p.heading(text, page, analysis.UnitTime, starredValues), Axis: chart.AxisLayout{Label: "time", Unit: analysis.UnitTime}}
 			figure.Notes = append(figure.Notes, notes...)

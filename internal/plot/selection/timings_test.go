@@ -15,7 +15,7 @@ func TestOnlyTimesThatAddUpAreParts(t *testing.T) {
 		"60 write-ns/op 90 read-ns/op":              {beside + "write-sec/op and read-sec/op – cuda0"},
 		"60 write-ns/op 40 read-ns/op 9 host-ns/op": {parts, beside + "the host's time to queue it – cuda0"},
 	} {
-		charts := plan(t, selection.Preferences{}, "BenchmarkA/dev=cuda0 1 100 ns/op "+values+"\n")[1:]
+		charts := plan(t, selection.Preferences{}, "BenchmarkA/dev=cuda0 1 100 ns/op "+values+"\n")
 		check(t, values, titles(charts), want)
 		for _, c := range charts {
 			checkNote(t, c, "do not add up", c.Caption().Title != parts)

@@ -1,0 +1,111 @@
+// The results, and the ways to write them. Users' text reaches the page only as text nodes.
+
+const data = JSON.parse(document.getElementById('data').textContent);
+
+// make builds an element. Attributes that start with "on" are listeners; null and false are left out.
+function make(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes ?? {})) {
+    if (name.startsWith('on')) node.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) node.setAttribute(name, value === true ? '' : value);
+  }
+  for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
+  return node;
+}
+const html = (tag, attributes, ...children) => make(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) => make(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+const fill = (node, ...children) => { node.replaceChildren(); return make(node, null, children); };
+
+const whole = new Intl.NumberFormat('en-US');
+const count = (n, noun) => `${whole.format(n)} ${noun}${n === 1 ? '' : 's'}`;
+const indices = n => Array.from({length: n}, (_, i) => i);
+
+function digits(value, significant) {
+  const size = Math.abs(value);
+  if (size === 0) return '0';
+  if (size >= 1e9 || size < 1e-4) return value.toExponential(significant - 1);
+  return size >= 10 ** (significant - 1) - 0.5 ? whole.format(Math.round(value)) : value.toPrecision(significant);
+}
+
+const prefixFor = (value, unit) => unit.prefixes.findLast(p => Math.abs(value) >= p.Factor * 0.99995) ?? unit.prefixes[0];
+
+function format(value, unit) {
+  const prefix = prefixFor(value, unit), scaled = value / prefix.Factor;
+  return (Number.isInteger(scaled) && prefix.Factor === 1 && Math.abs(scaled) < 1e9 ? whole.format(scaled) : digits(scaled, 4)) + prefix.Suffix;
+}
+
+// round writes a tick, with only the digits that it needs.
+function round(value, prefix) {
+  const scaled = Number((value / prefix.Factor).toPrecision(9));
+  return (Number.isInteger(scaled) && Math.abs(scaled) < 1e9 ? whole.format(scaled) : String(scaled)) + prefix.Suffix;
+}
+
+function interval(unit, point) {
+  if (unit.low[point] == null) return '';
+  const prefix = prefixFor(unit.median[point], unit);
+  return `${digits(unit.low[point] / prefix.Factor, 4)} – ${digits(unit.high[point] / prefix.Factor, 4)}${prefix.Suffix}`;
+}
+
+const intervalInWords = (unit, point) => (unit.low[point] == null ? 'no interval, which takes 6 samples' : `95% interval ${interval(unit, point)}`);
+const unitTitle = unit => unit.name + ['(lower is better)', '', '(higher is better)'][unit.better + 1].replace('(', ' (');
+
+// ratio writes value over base, marked as better or worse beyond what counts as a tie.
+function ratio(value, base, unit) {
+  if (value == null || !base || !(value / base >= 0)) return null;
+  const r = value / base, verdict = Math.abs(r - 1) <= data.tieMargin ? 0 : Math.sign(r - 1) * Math.sign(base) * unit.better;
+  return html('span', {class: 'ratio ' + ['bad', '', 'good'][verdict + 1]}, digits(r, 3) + '×');
+}
+
+// parseSize reads 268435456, 268,435,456, 256Mi, 256MiB, 2^28, 1e6 and 64x64. It returns NaN for other text.
+function parseSize(text) {
+  text = text.toLowerCase().replace(/(?<=\d)[,_](?=\d{3})/g, '');
+  const power = /^(\d+)(?:\^|\*\*)(\d+)$/.exec(text);
+  if (power) return power[1] ** power[2];
+  if (/^[1-9]\d*([x×][1-9]\d*)+$/.test(text)) return text.split(/[x×]/).reduce((product, side) => product * side, 1);
+  const m = /^(-?[\d.]+(?:e[+-]?\d+)?)(?:([kmgtp])(i?))?b?$/.exec(text);
+  return m ? m[1] * (m[3] ? 1024 : 1000) ** (m[2] ? 1 + 'kmgtp'.indexOf(m[2]) : 0) : NaN;
+}
+
+// An axis has values, and for each point of its benchmark the index of its value, in "of".
+const shortValue = (axis, value) => axis.short?.[value] || (axis.values[value] ?? '');
+const level = (axis, value) => (axis.bare || value < 0 ? '' : axis.key + '=') + shortValue(axis, value);
+const describe = (axes, point) => axes.map(axis => level(axis, axis.of[point])).filter(Boolean).join(', ');
+const machineOf = (benchmark, point) => data.machines[benchmark.machine[point]];
+const withLimits = (benchmark, axes) => (benchmark.limits ? [...axes, benchmark.limits] : axes);
+const scoreOf = benchmark => benchmark.units[benchmark.score];
+
+// matcher returns a test for the points of a benchmark that fit every word of a query. A word is
+// part of a name or of a device's model, a size however it is written, or either after "key=".
+function matcher(benchmark, query) {
+  const tests = query.toLowerCase().replace(/\s*[=:]\s*/g, '=').split(/[\s/]+/).map(word => word.replace(/,$/, '')).filter(Boolean).map(word => {
+    const axes = withLimits(benchmark, benchmark.axes), keyOf = axis => axis.key.replace(/^\./, '').toLowerCase();
+    const keyed = axes.filter(axis => word.startsWith(keyOf(axis) + '='));
+    const text = keyed.length ? word.slice(keyOf(keyed[0]).length + 1) : word, size = parseSize(text), isSize = !Number.isNaN(size);
+    const inName = name => isSize ? name.split(/[^\w.^]+|_/).includes(text) : name.includes(text);
+    if (!keyed.length && inName(benchmark.title.toLowerCase()) || text === 'benchmark' + benchmark.title.toLowerCase()) return () => true;
+    const masks = (keyed.length ? keyed : axes).map(axis => {
+      axis.lower ??= axis.values.map(value => value.toLowerCase());
+      if (isSize) axis.sizes ??= axis.numbers ?? axis.values.map(parseSize);
+      // A key with a whole value means that value alone, so that impl=tuned32 is not also tuned320.
+      const exact = keyed.length && axis.lower.includes(text);
+      return [axis.of, axis.lower.map((value, i) => value === text || (isSize ? axis.sizes[i] === size || !axis.numbers && inName(value) : !exact && value.includes(text)))];
+    });
+    if (!keyed.length) masks.push([benchmark.machine, data.machines.map(machine => inName(machine.model.toLowerCase()))]);
+    return point => masks.some(([of, mask]) => mask[of[point]]);
+  });
+  return point => tests.every(test => test(point));
+}
+
+// placeOf returns the part of an address that selects a point along these axes.
+const placeOf = (axes, point) => Object.fromEntries(axes.filter(axis => axis.values.length > 1).map(axis => ['at.' + axis.key, axis.values[axis.of[point]]]));
+
+// changed returns params with some replaced; null removes one.
+function changed(params, changes) {
+  const next = new URLSearchParams(params);
+  for (const [name, value] of Object.entries(changes)) {
+    next.delete(name);
+    for (const item of [value ?? []].flat()) next.append(name, item);
+  }
+  return next;
+}
+
+const pointLink = (benchmark, point) => '#explore?' + changed({benchmark: benchmark.title}, placeOf(benchmark.axes, point));

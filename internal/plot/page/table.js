@@ -1,0 +1,63 @@
+// Tables. On a narrow screen each row wraps, and its cells carry their column's name.
+
+const pageRows = 50;
+
+const cell = (column, content) => html('td', {class: column.class, 'data-label': column.bare ? null : column.name}, content);
+
+// table shows rows a page at a time. A column has a name, show(row), and key(row) if it sorts.
+// With params, the order is part of the address.
+function table(columns, rows, params) {
+  const host = html('div');
+  let limit = pageRows;
+  const draw = () => {
+    const order = params?.get('sort') ?? '', sign = order.startsWith('-') ? -1 : 1, by = columns.find(c => c.key && c.name === order.replace(/^-/, ''));
+    let sorted = rows;
+    if (by) {
+      const keys = Float64Array.from(rows, row => sign * (by.key(row) ?? sign * Number.MAX_VALUE));
+      sorted = indices(rows.length).sort((a, b) => keys[a] - keys[b]).map(i => rows[i]);
+    }
+    const sort = column => {
+      params.set('sort', (column === by && sign > 0 ? '-' : '') + column.name);
+      remember(params);
+      keepFocus(draw);
+    };
+    const more = () => { limit += 10 * pageRows; keepFocus(draw); };
+    fill(host, html('table', {class: params ? 'sortable' : null},
+      html('thead', null, html('tr', null, columns.map(c => html('th', {scope: 'col', class: c.class, 'aria-sort': c === by ? (sign > 0 ? 'ascending' : 'descending') : null},
+        c.key && params ? html('button', {'data-focus': 'sort ' + c.name, onclick: () => sort(c)}, c.name) : c.name)))),
+      html('tbody', null, sorted.slice(0, limit).map(row => html('tr', null, columns.map(c => cell(c, c.show(row))))))),
+    rows.length > limit && html('p', {class: 'aside'}, `${whole.format(limit)} of ${count(rows.length, 'row')}. `, html('button', {'data-focus': 'more', onclick: more}, 'Show more')));
+  };
+  draw();
+  return host;
+}
+
+// figureColumns are a point's median, interval and number of samples. locate(row) gives its unit and point.
+function figureColumns(locate, link) {
+  const at = f => row => f(...locate(row));
+  return [
+    {name: 'median', class: 'number own', bare: true, key: at((u, p) => u.median[p]),
+      show: row => html('a', {href: link(row)}, at((u, p) => (u.median[p] == null ? 'none' : format(u.median[p], u)))(row))},
+    {name: '95% interval', class: 'number', key: at((u, p) => (u.low[p] == null ? null : (u.high[p] - u.low[p]) / Math.abs(u.median[p] || 1))), show: at(interval)},
+    {name: 'samples', class: 'number', key: at((u, p) => u.count[p]), show: at((u, p) => String(u.count[p]))},
+  ];
+}
+
+// find lists the points of all benchmarks that fit a query.
+function find(params) {
+  const query = params.get('q') ?? '', rows = [];
+  for (const benchmark of data.benchmarks) {
+    const fits = matcher(benchmark, query);
+    for (let point = 0; point < benchmark.machine.length; point++) if (fits(point)) rows.push({benchmark, point, order: rows.length});
+  }
+  const columns = [
+    {name: 'point', class: 'name', bare: true, key: row => row.order, show: ({benchmark, point}) => [html('b', null, benchmark.title), ' ', describe(benchmark.axes, point)]},
+    ...figureColumns(row => [scoreOf(row.benchmark), row.point], row => pointLink(row.benchmark, row.point)),
+  ];
+  const failures = [...document.querySelectorAll('.failures li')].map(item => item.textContent)
+    .filter(text => query.trim() && query.toLowerCase().split(/\s+/).every(word => text.toLowerCase().includes(word)));
+  fill(document.getElementById('find'), html('h2', {role: 'status'}, `${count(rows.length, 'point')} found`),
+    failures.length > 0 && html('p', {class: 'warning'}, `${count(failures.length, 'failure')} too, such as ${failures[0]}`),
+    rows.length ? table(columns, rows, params) :
+      html('p', null, 'Every word must fit. A word is part of a name or of a device’s model, a size such as 256Mi or 2^28, or key=value.'));
+}

@@ -1,0 +1,166 @@
+// A view is one way to look at a benchmark: one axis runs along x, some make the series, and each
+// of the others is held at a value or, if it is a choice, takes its best. The address holds all of it.
+
+const maxSeries = 16;
+// Beyond this many choices, as after a search, few combinations have been measured.
+const fewChoices = 3;
+const bestValue = '(best)', choicesKey = '.choices';
+
+// allChoices is an axis whose values are the combinations of choices that were measured.
+function allChoices(benchmark, choices) {
+  let made;
+  const build = () => {
+    const index = new Map();
+    const of = benchmark.machine.map((_, point) => {
+      const label = describe(choices, point);
+      return index.get(label) ?? index.set(label, index.size).size - 1;
+    });
+    return {of, values: [...index.keys()]};
+  };
+  return {key: choicesKey, label: 'choices', bare: true, parts: choices, get of() { return (made ??= build()).of; }, get values() { return (made ??= build()).values; }};
+}
+
+function defaultX(benchmark, free, choices) {
+  const longest = axes => axes.reduce((a, b) => (b.values.length > a.values.length ? b : a), axes[0]);
+  const ordinary = free.filter(axis => ![nameKey, '.file', 'dev', 'cache'].includes(axis.key));
+  return free.find(axis => axis.key === benchmark.size) ?? (choices.length > fewChoices ? benchmark.combined : null) ??
+    longest(ordinary.filter(axis => axis.numbers && axis.values.length > 2)) ?? longest(ordinary) ?? free[0] ?? benchmark.axes.at(-1);
+}
+
+function defaultSeries(free, choices) {
+  const worth = axis => [
+    axis.key === nameKey || axis.key === '.file' || axis.key === '.config',
+    !axis.numbers && axis.choice,
+    !axis.numbers && axis.key !== 'dev' && axis.key !== 'cache',
+    axis.numbers && axis.values.length <= 8,
+    axis.key === 'dev',
+    axis.key === 'cache',
+  ].findIndex(Boolean);
+  return free.filter(axis => worth(axis) >= 0 && !(axis.choice && choices.length > fewChoices)).sort((a, b) => worth(a) - worth(b)).slice(0, 1);
+}
+
+function beats(benchmark, a, b) {
+  const {median, better} = scoreOf(benchmark);
+  return median[b] == null || median[a] != null && (median[a] - median[b]) * better > 0;
+}
+
+// defaultValue picks where to hold an axis, given how many points have each value.
+function defaultValue(view, axis, counts, points) {
+  const {benchmark, x} = view;
+  if (axis.choice) {
+    // A named choice, such as a kernel, is held, or one device's would stand against another's.
+    if (axis.numbers || view.choices.length > fewChoices) return bestValue;
+    const ahead = (a, b) => (x.numbers && !x.choice && x.of[a] !== x.of[b] ? x.of[a] > x.of[b] : beats(benchmark, a, b));
+    return axis.of[points.filter(point => axis.of[point] >= 0).reduce((best, point) => (ahead(point, best) ? point : best))];
+  }
+  // Two benchmarks are compared where both ran.
+  const names = benchmark.parts && benchmark.axes[0].of;
+  const both = value => !names || [0, 1].every(side => points.some(point => names[point] === side && (axis.of[point] === value || axis.of[point] < 0)));
+  if (axis.key === 'dev' || axis.key === 'cache') return [counts.findIndex((n, value) => n && both(value)), counts.findIndex(Boolean)].find(value => value >= 0);
+  const most = counts.reduce((a, b) => Math.max(a, b));
+  return axis.key === benchmark.size ? counts.lastIndexOf(most) : counts.indexOf(most);
+}
+
+// valueIn finds a value of the address in an axis, or returns -1. A size may be written in any way.
+function valueIn(axis, text) {
+  if (text == null) return -1;
+  const exact = axis.values.indexOf(text);
+  return exact < 0 && axis.numbers ? axis.numbers.indexOf(parseSize(text)) : exact;
+}
+
+// defaultUnit is the most telling one that the point in the address has.
+function defaultUnit(benchmark, params) {
+  const wishes = benchmark.axes.map(axis => [axis.of, valueIn(axis, params.get('at.' + axis.key))]).filter(([, value]) => value >= 0);
+  return benchmark.units.find(unit => unit.median.some((median, point) => median != null && wishes.every(([of, value]) => of[point] === value))) ?? benchmark.units[0];
+}
+
+function hold(view, axes, points) {
+  view.held = [];
+  for (const axis of [...axes.filter(a => !a.choice), ...axes.filter(a => a.choice)]) {
+    const counts = new Uint32Array(axis.values.length), {of} = axis, wish = view.params.get('at.' + axis.key);
+    for (const point of points) if (of[point] >= 0) counts[of[point]]++;
+    if (!counts.some(Boolean)) continue;
+    let value = valueIn(axis, wish);
+    if (axis.choice && wish === bestValue) value = bestValue;
+    else if (!counts[value]) value = defaultValue(view, axis, counts, points);
+    if (value !== bestValue) points = points.filter(point => of[point] === value || of[point] < 0);
+    view.held.push({axis, value, counts});
+  }
+  return points;
+}
+
+// gather sorts points into series, each with its best point at each value of x.
+function gather(view) {
+  const {benchmark, seriesAxes, params} = view, byID = new Map(), xOf = view.x.of, columns = seriesAxes.map(axis => [axis.of, axis.values.length]);
+  for (const point of view.points) {
+    let id = 0;
+    for (const [of, length] of columns) id = id * (length + 1) + of[point] + 1;
+    if (!byID.has(id)) byID.set(id, {id, first: point, at: new Map()});
+    const {at} = byID.get(id), rival = at.get(xOf[point]);
+    if (rival === undefined || beats(benchmark, point, rival)) at.set(xOf[point], point);
+  }
+  const all = [...byID.values()].sort((a, b) => a.id - b.id);
+  const wished = seriesAxes.map(axis => valueIn(axis, params.get('at.' + axis.key)));
+  const selected = all.find(s => seriesAxes.every((axis, i) => axis.of[s.first] === wished[i]));
+  view.seriesCount = all.length;
+  view.series = all.slice(0, maxSeries);
+  if (selected && !view.series.includes(selected)) view.series[maxSeries - 1] = selected;
+  view.series.forEach((s, i) => {
+    s.label = describe(seriesAxes, s.first) || benchmark.title;
+    s.style = all[0].id > 0 && all.at(-1).id <= maxSeries ? s.id - 1 : i; // so a series keeps its colour from view to view
+    s.hidden = params.getAll('hide').includes(s.label);
+  });
+  if (view.series.every(s => s.hidden)) view.series.forEach(s => (s.hidden = false));
+  view.shown = view.series.filter(s => !s.hidden);
+  view.baseline = view.shown.length > 1 ? view.shown.find(s => s.label === params.get('baseline')) ?? view.shown[0] : null;
+
+  const used = new Uint8Array(view.x.values.length);
+  for (const s of view.shown) for (const value of s.at.keys()) used[value] = 1;
+  view.xs = indices(used.length).filter(value => used[value]);
+  const cursor = valueIn(view.x, params.get('at.' + view.x.key));
+  const shared = view.x.numbers ? view.xs.findLast(value => view.shown.every(s => s.at.has(value))) ?? view.xs.at(-1) : view.xs[0];
+  view.cursor = used[cursor] ? cursor : shared;
+  const rivals = view.shown.filter(s => s.at.has(view.cursor));
+  view.selected = (rivals.includes(selected) ? [selected] : rivals).map(s => s.at.get(view.cursor)).reduce((a, b) => (beats(benchmark, b, a) ? b : a));
+}
+
+function resolve(params) {
+  const named = name => data.benchmarks.find(b => b.title === params.get(name)), first = named('benchmark') ?? data.benchmarks[0], second = named('beside');
+  const benchmark = second && second !== first ? merge(first, second) : first;
+  const unit = benchmark.units.find(u => u.unit === params.get('unit')) ?? defaultUnit(benchmark, params);
+  const free = benchmark.axes.filter(axis => axis.values.length > 1 && !axis.follows), choices = free.filter(axis => axis.choice);
+  if (choices.length > 1) benchmark.combined ??= allChoices(benchmark, choices);
+  const axes = benchmark.combined ? [...free, benchmark.combined] : free;
+  const view = {params, first, benchmark, unit, choices, axes};
+  const measured = indices(benchmark.machine.length).filter(point => unit.median[point] != null);
+  // Of two benchmarks, only an axis that both have can run along x.
+  view.xAxes = benchmark.parts ? free.filter(axis => !axis.of.includes(-1)) : axes;
+  view.x = view.xAxes.find(axis => axis.key === params.get('x')) ?? defaultX(benchmark, free.filter(axis => view.xAxes.includes(axis)), choices);
+  const apart = (a, b) => a !== b && !a.parts?.includes(b) && !b.parts?.includes(a);
+  view.seriesAxes = params.has('series') ? axes.filter(axis => params.getAll('series').includes(axis.key) && apart(axis, view.x)) :
+    defaultSeries(free.filter(axis => apart(axis, view.x)), choices);
+  const rest = free.filter(axis => [view.x, ...view.seriesAxes].every(used => apart(axis, used)));
+  view.points = hold(view, rest, measured);
+  view.folded = view.held.filter(h => h.value === bestValue).map(h => h.axis);
+  gather(view);
+  view.drawn = view.shown.flatMap(s => [...s.at.values()]);
+  return view;
+}
+
+function viewTitle({benchmark, unit, x, held, axes, seriesAxes}) {
+  const fixed = benchmark.axes.filter(axis => axis.values.length === 1).map(axis => level(axis, 0));
+  const conditions = [...fixed, ...held.map(({axis, value}) => (value === bestValue ? 'best ' + axis.key : level(axis, value)))];
+  const along = axes.includes(x) ? ` ${x.numbers ? 'against' : 'by'} ${x.label}` : '';
+  const across = seriesAxes.length ? ', for each ' + seriesAxes.map(axis => axis.label).join(' and ') : '';
+  return [`${benchmark.title}: ${unit.name}${along}${across}`, conditions.join(', ')];
+}
+
+const machinesOf = (benchmark, points) => [...new Set(points.map(point => benchmark.machine[point]))].map(i => data.machines[i]);
+
+function timerWarning(machines) {
+  const timed = machines.filter(machine => machine.timer);
+  if (new Set(timed.map(machine => machine.timer)).size < 2) return null;
+  const each = new Set(timed.map(m => `${m.device || m.run}: timer ${m.timer}${m.launch ? `, ${m.launch}` : ''}`));
+  return html('details', {class: 'warning'}, html('summary', null, html('b', null, 'The timers differ'), ', which can be most of a gap between short times.'),
+    'Each counts its own share of a launch.', html('ul', null, [...each].map(text => html('li', null, text))));
+}
