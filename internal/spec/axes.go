@@ -23,6 +23,7 @@ var (
 	integerType = reflect.TypeFor[int64]()
 	floatType   = reflect.TypeFor[float64]()
 	textType    = reflect.TypeFor[string]()
+	switchType  = reflect.TypeFor[bool]()
 )
 
 const (
@@ -149,15 +150,19 @@ func items(n *node, yield func(n *node, value any)) {
 
 // typeOfValues makes an axis one of texts only if it has no number of TOML's own.
 func typeOfValues(n *node) reflect.Type {
-	var numbers, floats, texts bool
+	var numbers, floats, texts, switches bool
 	items(n, func(_ *node, value any) {
 		text, quoted := value.(string)
 		_, float := value.(float64)
+		_, isSwitch := value.(bool)
+		switches = switches || isSwitch
 		from, _, _ := strings.Cut(text, "..")
 		numbers, texts = numbers || !quoted, texts || quoted && !numberLike.MatchString(text)
 		floats = floats || float || strings.Contains(from, "e-") || strings.Contains(from, ".") && !strings.HasSuffix(from, "i")
 	})
 	switch {
+	case switches:
+		return switchType
 	case texts && !numbers:
 		return textType
 	case floats:
@@ -169,9 +174,6 @@ func typeOfValues(n *node) reflect.Type {
 func (r *reader) values(n *node, t reflect.Type) []any {
 	values := []any{}
 	items(n, func(n *node, value any) {
-		if b, ok := value.(bool); ok {
-			value = boolValue(b)
-		}
 		text, quoted := value.(string)
 		switch given := reflect.TypeOf(value); {
 		case len(values) > maxValues:
@@ -189,7 +191,7 @@ func (r *reader) values(n *node, t reflect.Type) []any {
 		case t == textType:
 			r.failf(n, "want text in quotes")
 		default:
-			r.failf(n, `want numbers or texts of one kind, as in [64, 128], "64Ki..16Mi" or ["naive", "tiled"]`)
+			r.failf(n, `want values of one kind, as in [64, 128], "64Ki..16Mi" or ["naive", "tiled"]`)
 		}
 	})
 	return values

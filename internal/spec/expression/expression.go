@@ -49,12 +49,14 @@ func (u *usage) add(other usage) {
 // Axes returns the columns of the axes that the expression depends on.
 func (e Expr) Axes() []int { return e.axes }
 
-// OfAxis returns the value of an axis, which is an int64, a float64 or a string like the example.
+// OfAxis returns the value of an axis, which is an int64, a float64, a bool or a string like the example.
 func OfAxis(column int, example any) Expr {
 	e := Expr{usage: usage{axes: []int{column}}}
 	switch example.(type) {
 	case string:
 		e.Text = func(env Env) string { return env.Point.At(column).(string) }
+	case bool:
+		e.Number = func(env Env) float64 { return truth(env.Point.At(column).(bool)) }
 	case float64:
 		e.Number = func(env Env) float64 { return env.Point.At(column).(float64) }
 	default:
