@@ -32,12 +32,21 @@ func (i Info) Traits() Traits { return traits[i.API] }
 // RunsGo reports whether the device's kernels are Go functions, and not files.
 func (i Info) RunsGo() bool { return i.API == Host }
 
-// StandIn describes a device that builds a language, for reading sources where there is none.
+// Builds reports whether the device takes any of these languages.
+func (i Info) Builds(languages ...Language) bool {
+	return slices.ContainsFunc(i.Traits().Languages, func(l Language) bool { return slices.Contains(languages, l) })
+}
+
+// StandIn describes a large card that builds a language, for reading sources where there is none.
 func StandIn(language Language) Info {
-	for api, t := range traits {
-		if slices.Contains(t.Languages, language) {
-			return Info{API: api, Compiles: true}
+	info := Info{
+		GPU: true, Compiles: true, Units: 128, ThreadsPerUnit: 2048, MaxBlock: 1024, MaxShared: 256 << 10,
+		Memory: 1 << 40, MaxAlloc: 1 << 40, Align: 256, CacheBytes: 64 << 20,
+	}
+	for info.API = range traits {
+		if info.Builds(language) {
+			break
 		}
 	}
-	return Info{}
+	return info
 }

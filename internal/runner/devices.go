@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -84,7 +85,9 @@ func (o *Options) DescribeDevices(ctx context.Context, launcher worker.Launcher)
 // probeAll probes the runtimes that could match words. Absent says, for each that gave
 // no devices, why.
 func (o *Options) probeAll(ctx context.Context, launcher worker.Launcher, words []string) (all Devices, absent []string, err error) {
-	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool { return !r.MayHave(words) })
+	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool {
+		return !r.MayHave(words) || o.Languages != nil && o.Devices == nil && !device.Info{API: r.API}.Builds(o.Languages...)
+	})
 	answers := make([]worker.Event, len(runtimes))
 	var group errgroup.Group
 	for i, r := range runtimes {

@@ -49,6 +49,9 @@ type Options struct {
 	Verbose     bool
 	FailFast    bool
 
+	// Languages, if set, are all that the sweeps have sources in. Without -device, a runtime
+	// that builds none of them is then not even loaded.
+	Languages []device.Language
 	// VerifyOnly checks each point once and times nothing.
 	VerifyOnly bool
 	// CommandLine is the flags as they were typed, for the record.

@@ -32,9 +32,8 @@ const (
 
 // Checked is what [Spec.Check] has learnt of a spec that has no mistakes.
 type Checked struct {
-	Devices []string // the ids of those for which it has a source
-	Files   []string // that it reads: sources, headers and data
-	Notes   []string
+	Files []string // that it reads: sources, headers and data
+	Notes []string
 }
 
 // A checker describes points without their data.
@@ -49,8 +48,9 @@ type checker struct {
 	sources    map[string]bool // that the spec names, for any device
 	used       map[*argument]bool
 	kernels    map[string][]string // the parameters of each
-	runsOn     map[string]bool
 
+	mayHavePoints bool
+	filtered      bool // -bench or -skip leaves some out
 	usedOldSource bool
 	judged        bool // some point has a reference
 	differs       bool // and is not that reference itself
@@ -62,37 +62,34 @@ type checker struct {
 // Check finds what is wrong at the points that a run with these flags has on these devices.
 func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter space.Filter) (Checked, error) {
 	c := &checker{
-		Spec: s, devices: slices.DeleteFunc(slices.Clone(devices), device.Info.RunsGo),
+		Spec: s, devices: slices.DeleteFunc(slices.Clone(devices), func(on device.Info) bool { return !on.Builds(s.Languages()...) }),
 		signatures: map[string]*signature{}, files: map[string]bool{}, sources: map[string]bool{},
-		used: map[*argument]bool{}, kernels: map[string][]string{}, runsOn: map[string]bool{},
+		used: map[*argument]bool{}, kernels: map[string][]string{},
 	}
-	// Only a device with a source can make room for an array that another cannot hold.
-	for _, on := range c.devices {
-		c.walk(on, nil, space.Filter{}, 1)
-	}
-	c.devices = slices.DeleteFunc(c.devices, func(on device.Info) bool { return !c.runsOn[on.ID] && len(c.mistakes) == 0 })
-	if len(c.devices) > 0 || len(c.mistakes) > 0 {
-		c.mistakes, c.blockFits, c.largeBlock = nil, false, nil
+	if len(c.devices) == 0 { // most mistakes show without one
+		c.devices = []device.Info{device.StandIn(s.Languages()[0])}
 	}
 	for _, on := range c.devices {
-		c.walk(on, overrides, filter, maxDescribed)
+		c.walk(on, overrides, filter)
 	}
 	if c.largeBlock != nil && !c.blockFits {
 		c.mistakes.add(c.largeBlock)
 	}
-	checked := Checked{Devices: slices.Sorted(maps.Keys(c.runsOn)), Files: slices.Sorted(maps.Keys(c.files))}
+	checked := Checked{Files: slices.Sorted(maps.Keys(c.files))}
 	// What follows is about the spec as it is written, whatever part of it the flags choose.
-	if found := c.mistakes; len(overrides) > 0 || filter.Match != nil || filter.Skip != nil {
+	if found := c.mistakes; len(overrides) > 0 || c.filtered {
 		for _, on := range c.devices {
 			c.mistakes = nil
-			c.walk(on, nil, space.Filter{}, maxDescribed)
+			c.walk(on, nil, space.Filter{})
 		}
 		c.mistakes = found
 	}
 	c.checkAllUsed()
 	switch {
 	case len(c.mistakes) > 0:
-	case s.OldSource != "" && !c.usedOldSource && len(c.devices) > 0:
+	case !c.mayHavePoints && s.where != nil:
+		c.mistakes.add(s.root.Get("where").Errorf("it leaves no point"))
+	case s.OldSource != "" && !c.usedOldSource:
 		return checked, fmt.Errorf("%s stands for none of the sources that %s has for these devices: give it the name of one", s.OldSource, s.File)
 	case s.OldSource != "":
 	case c.judged && !c.differs:
@@ -103,14 +100,15 @@ func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter sp
 	return checked, c.mistakes.err()
 }
 
-// walk describes up to limit points, and stops at the first that has mistakes.
-func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.Filter, limit int) {
+// walk describes points, and stops at the first that has mistakes.
+func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.Filter) {
 	layout, err := c.Space.Layout(c.Benchmark, on, overrides)
 	if err != nil {
 		return // it comes from -axis, and the plan reports it
 	}
 	keeps, size := layout.Keeps(filter), uint64(layout.Len())
-	seen, resolved := map[[2]int]bool{}, 0
+	seen, resolved, limit := map[[2]int]bool{}, 0, maxDescribed
+	c.mayHavePoints = c.mayHavePoints || size > maxDescribed
 	for i := uint64(0); i < min(size, maxCombinations) && limit > 0 && len(c.mistakes) == 0; i++ {
 		index := space.Index(i)
 		if size > maxDescribed { // multiples of the golden ratio spread evenly, however few are taken
@@ -118,8 +116,10 @@ func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.F
 			index = space.Index(scaled)
 		}
 		if !keeps(index) {
+			c.filtered = c.filtered || c.allows(expression.Env{Point: layout.At(index)})
 			continue
 		}
+		c.mayHavePoints = true
 		fresh := false // it is the first with one of its values
 		for column := range layout.Columns {
 			value := [2]int{column, layout.Columns[column].Position(index)}
@@ -188,9 +188,7 @@ func (c *checker) sawSource(b *builder, n *node, file string) bool {
 			return false
 		}
 	}
-	if c.sources[file] = true; builds(b.device(), file) && !b.isReference() {
-		c.runsOn[b.device().ID] = true
-	}
+	c.sources[file] = true
 	return true
 }
 
@@ -206,7 +204,7 @@ func (c *checker) sawArray(b *builder, n *node, a *workload.Array) {
 	var why error
 	for _, on := range c.devices {
 		err := workload.Env{Device: on}.Fits(a.Len, a.Element.Size)
-		if err == nil {
+		if err == nil || on.ID == "" {
 			return
 		}
 		why = cmp.Or(why, fmt.Errorf("on %s, %w", on.ID, err))

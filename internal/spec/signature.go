@@ -59,7 +59,25 @@ func isWithin(folder, path string) bool {
 // builds reports whether a device can use a file. A header may be of any language.
 func builds(on *device.Info, file string) bool {
 	language := device.LanguageOf(file)
-	return !on.RunsGo() && (language == 0 || slices.Contains(on.Traits().Languages, language))
+	return !on.RunsGo() && (language == 0 || on.Builds(language))
+}
+
+// Languages returns those that the spec's launches may have sources in.
+func (s *Spec) Languages() (languages []device.Language) {
+	for _, l := range s.work.launches {
+		for _, source := range l.sources {
+			name, _ := source.Value.(string)
+			if language := device.LanguageOf(name); language != 0 {
+				languages = append(languages, language)
+			} else {
+				languages = append(languages, device.CUDACpp, device.OpenCLC)
+			}
+		}
+	}
+	if languages == nil { // it has only copies
+		return []device.Language{device.CUDACpp, device.OpenCLC}
+	}
+	return languages
 }
 
 // sourceFiles returns the paths of a launch's sources for the device. The old source of

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 // standIn describes a device. These tests build cases and launch nothing; the command's run them.
 func standIn(language device.Language, id string, memory int64) device.Info {
 	info := device.StandIn(language)
-	info.ID, info.GPU, info.Units, info.MaxBlock, info.Align, info.MaxPacket, info.Capability = id, true, 10, 1024, 16, 64, 90
+	info.ID, info.Units, info.Align, info.MaxPacket, info.Capability = id, 10, 16, 64, 90
 	info.Memory, info.MaxAlloc = memory, memory
 	return info
 }
@@ -176,6 +176,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"5: define: there is no axis WORKS; did you mean WORK?", `["WORK"]`, `["WORKS"]`},
 		{"5: include: there is no folder nowhere", `define = ["WORK"]`, `include = "nowhere"`},
 		{"6: let.a: \"a + 1\": a is defined by itself", "where = [\"block * WORK <= 512\"]", "let.a = 'a + 1'"},
+		{"6: where: it leaves no point", "512", "1"},
 		{"8: axes.n: n=1000 is there twice", "65536", "1000"},
 		{`8: axes.n: bad value "64Ki..1Ki"`, "[1000, 65536]", `"64Ki..1Ki"`},
 		{`8: axes.n: bad value "64K"`, "65536", `"64K"`},

@@ -5,13 +5,10 @@ package command
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/console"
-	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/runner"
@@ -69,11 +66,14 @@ func Run(o *Options, files []string) (passed bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	for _, s := range versions[0].specs {
+		o.Languages = append(o.Languages, s.Languages()...)
+	}
 	devices, err := o.FindDevices(ctx, self)
 	if err != nil {
 		return false, err
 	}
-	if devices, err = o.check(versions, devices); err != nil {
+	if err := o.check(versions, devices); err != nil {
 		return false, err
 	}
 	var workers worker.Launcher = self
@@ -113,28 +113,15 @@ func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console
 	return screen, screen
 }
 
-// check refuses specs with mistakes. Unless -device chose them, it leaves out the devices
-// for which no spec has a source.
-func (o *Options) check(versions []*version, devices runner.Devices) (runner.Devices, error) {
+// check refuses specs with mistakes, and a run with no device.
+func (o *Options) check(versions []*version, devices runner.Devices) error {
 	filter, err := o.Filter()
-	if err != nil {
-		return devices, err
+	for i := 0; i < len(versions) && err == nil; i++ {
+		err = versions[i].check(devices, o.Axes, filter)
 	}
-	var useful []string
-	for _, v := range versions {
-		ids, err := v.check(devices, o.Axes, filter)
-		if err != nil {
-			return devices, err
-		}
-		useful = append(useful, ids...)
+	if err == nil && len(devices.Refs) == 0 {
+		return errors.New("no device here can run these sources: kernmeter devices says what is missing, " +
+			"and -compile-for sm_90 checks CUDA without a card")
 	}
-	if len(o.Devices) > 0 {
-		return devices, nil
-	}
-	found := devices.String()
-	if devices.Refs = slices.DeleteFunc(devices.Refs, func(ref backends.Ref) bool { return !slices.Contains(useful, ref.Info.ID) }); len(devices.Refs) == 0 {
-		return devices, fmt.Errorf("no device here (%s) can run these sources: kernmeter devices says what is missing, "+
-			"and -compile-for sm_90 checks CUDA without a card", found)
-	}
-	return devices, nil
+	return err
 }

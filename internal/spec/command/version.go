@@ -94,20 +94,19 @@ func (v *version) add(input spec.Input) error {
 	return nil
 }
 
-// check returns the ids of the devices that the specs have sources for.
-func (v *version) check(devices runner.Devices, axes space.Overrides, filter space.Filter) (useful []string, err error) {
+func (v *version) check(devices runner.Devices, axes space.Overrides, filter space.Filter) (err error) {
 	var infos []device.Info
 	for _, ref := range devices.Refs {
 		infos = append(infos, ref.Info)
 	}
 	for _, s := range v.specs {
 		checked, mistakes := s.Check(infos, axes, filter)
-		err, useful, v.files = errors.Join(err, mistakes), append(useful, checked.Devices...), append(v.files, checked.Files...)
+		err, v.files = errors.Join(err, mistakes), append(v.files, checked.Files...)
 		for _, note := range checked.Notes {
 			v.notes = append(v.notes, record.Note{Subject: s.Benchmark, Text: note})
 		}
 	}
-	return useful, err
+	return err
 }
 
 func (v *version) build(ctx context.Context, o *Options, workers worker.Launcher, sink record.Sink, out string) runner.Build {

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/spec"
 )
@@ -40,11 +39,9 @@ namespace img { template <typename T, int TILE, bool edge = true> __global__ voi
 				t.Errorf("no %s in\n%s%v", want, text, err)
 			}
 		}
-		on := device.StandIn(device.LanguageOf(test.file))
-		on.MaxBlock, on.Memory, on.MaxAlloc, on.Align = 1024, 1<<30, 1<<30, 16
 		s, err := spec.Parse(spec.Input{File: "k.toml", Text: text + "[reference]\n"})
 		if err == nil {
-			_, err = s.Check([]device.Info{on}, nil, space.Filter{})
+			_, err = s.Check(nil, nil, space.Filter{})
 		}
 		if err != nil {
 			t.Errorf("%s%v", text, err)
