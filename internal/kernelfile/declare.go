@@ -15,6 +15,8 @@ type Declaration struct {
 	Name     string   // with its namespaces
 	Template []string // the parameters of a template, such as "typename T" and "int TILE"
 	Params   []device.Param
+
+	written []string // each of Params
 }
 
 // Answers reports whether a kernel's name, which may leave out namespaces, means d.
@@ -37,6 +39,9 @@ func Declarations(source device.Source) (found []Declaration) {
 	types := aliases{source: source}
 	for _, d := range found {
 		for i := range d.Params {
+			if strings.Contains(d.Params[i].Elem, " ") && d.Params[i].ElemSize == 0 {
+				d.Params[i] = ParseParam(types.expandQualifiers(d.written[i]))
+			}
 			types.resolve(&d.Params[i], templateArguments(d.Template, source.Kernel))
 		}
 	}
@@ -146,7 +151,7 @@ func parseHead(head string, keywords []string) (d Declaration, ok bool) {
 	}
 	for _, item := range SplitList(list) {
 		if item != "void" {
-			d.Params = append(d.Params, ParseParam(item))
+			d.Params, d.written = append(d.Params, ParseParam(item)), append(d.written, item)
 		}
 	}
 	return d, !slices.Contains(keywords, d.Name)

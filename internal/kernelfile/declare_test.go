@@ -33,6 +33,10 @@ void k(__constant float4 *c, local unsigned int *l, const uint n, read_only imag
 			"a::k: in=const short*:2 out=short*:2 n=unsigned long long:8 scale=REAL:0",
 		},
 		{
+			device.Source{Language: device.OpenCLC, Text: "#define IN global const\n#define ONLY // nothing\nkernel void k(IN float *x, global int *ONLY y) {}"},
+			"k: x=const float*:4 y=int*:4",
+		},
+		{
 			device.Source{Language: device.OpenCLC, Text: openclText},
 			"k: c=const float4*:16 l=unsigned int*:4 n=const uint:4 i=image2d_t:0 p=struct P*:0",
 		},

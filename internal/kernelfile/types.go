@@ -119,6 +119,29 @@ func (a *aliases) resolve(p *device.Param, template map[string]string) {
 	}
 }
 
+var anyWord = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
+
+// expandQualifiers writes out the macros that stand for qualifiers or for nothing, as GLOBAL does
+// in code that serves both CUDA and OpenCL. Of several definitions it takes the first.
+func (a *aliases) expandQualifiers(param string) string {
+	bodies := map[string]string{}
+	for _, text := range texts(a.source) {
+		for d := range directives(text) {
+			name, body := cutWord(d.rest)
+			_, known := bodies[name]
+			if d.word == "define" && !known && !slices.ContainsFunc(strings.Fields(code(body)), func(word string) bool { return !slices.Contains(qualifiers, word) }) {
+				bodies[name] = code(body)
+			}
+		}
+	}
+	return anyWord.ReplaceAllStringFunc(param, func(word string) string {
+		if body, ok := bodies[word]; ok && !slices.Contains(qualifiers, word) {
+			return body
+		}
+		return word
+	})
+}
+
 // meaning returns what a name stands for, or "" unless that is one thing.
 func (a *aliases) meaning(name string) string {
 	if meaning, ok := a.known[name]; ok || lastWord.FindString(name) != name || name == "" {
