@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"reflect"
 	"regexp"
 	"slices"
@@ -143,9 +144,24 @@ func items(n *node, yield func(n *node, value any)) {
 			continue
 		}
 		for part := range strings.SplitSeq(text, ",") {
-			yield(item, strings.TrimSpace(part))
+			yield(item, calculate(strings.TrimSpace(part)))
 		}
 	}
+}
+
+// arithmetic matches what cannot be a text, or is not meant as one: "8 * 768" and "1Mi+1", but not "1-2".
+var arithmetic = regexp.MustCompile(`[ */%(]|(\di|\^\d+)[-+]`)
+
+// calculate replaces an expression without names by its value.
+func calculate(text string) string {
+	if !arithmetic.MatchString(text) {
+		return text
+	}
+	e, err := expression.Compile(text, func(string) (expression.Expr, error) { return expression.Expr{}, errors.ErrUnsupported })
+	if err != nil || e.Number == nil {
+		return text
+	}
+	return expression.Constant(rounded(e.Number(expression.Env{}))).Format(expression.Env{})
 }
 
 // typeOfValues makes an axis one of texts only if it has no number of TOML's own.

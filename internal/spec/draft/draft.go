@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,12 +104,14 @@ func (d *drafter) add(comment, format string, args ...any) {
 	d.lines = append(d.lines, [2]string{fmt.Sprintf(format, args...), comment})
 }
 
+var sizeName = regexp.MustCompile(`^([MNK]|width|height|rows|cols|columns)$`)
+
 // sizes returns the integer parameters that seem to be sizes, and an axis for each.
 func (d *drafter) sizes() (axes map[string]string, order []string) {
 	var integers, bounds []string
 	for _, p := range d.params {
 		if e, known := spec.ElementInC(p.Elem, &d.on); known && !p.Pointer && !e.Float && e.Fields == nil && e.Size >= 4 {
-			if integers = append(integers, p.Name); d.code.bounds(p.Name) {
+			if integers = append(integers, p.Name); sizeName.MatchString(p.Name) || d.code.bounds(p.Name) {
 				bounds = append(bounds, p.Name)
 			}
 		}
@@ -191,6 +194,9 @@ var tolerances = map[string]string{
 func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
 	e, known := spec.ElementInC(p.Elem, &d.on)
 	name, comment := key(cmp.Or(p.Name, "unnamed")), strings.TrimSpace(p.Type)
+	if p.Const && p.Pointer {
+		comment = "const " + comment
+	}
 	if !known {
 		e, comment = workload.Float32, "check the type: the signature does not show what "+p.Elem+" is"
 	}
