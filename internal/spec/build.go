@@ -162,6 +162,10 @@ func (b *builder) launch(l *launch) workload.Step {
 		Kind: workload.Launch, Kernel: l.kernel.Text(b.env), Cooperative: l.cooperative,
 		Threads: b.sizes(l.threads), Grid: b.sizes(l.grid), Block: b.sizes(l.block), Cluster: b.sizes(l.cluster),
 	}
+	if strings.TrimSpace(step.Kernel) == "" {
+		b.failf(l.kernel.node, "the name is empty%s", b.at())
+		return step
+	}
 	if l.threads != nil && len(l.block) > len(l.threads) {
 		b.failf(l.threads[0].node, "it has fewer dimensions than block%s", b.role())
 	}

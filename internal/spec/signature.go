@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -186,11 +187,11 @@ func (b *builder) params(l *launch, kernel string, s *signature) (params []devic
 			params[i].Name = name
 		}
 	case len(s.declarations) == 0 && s.source.Language.Compiled():
-		b.failf(l.kernel.node, "%s is compiled, so it does not name the parameters of %s: %s", s.source.File, kernel, byHand)
+		b.failf(l.kernel.node, "%s is compiled, so it does not name the parameters of %s: %s", path.Base(s.source.File), kernel, byHand)
 		return nil, false
 	case len(s.declarations) == 0:
 		b.failf(l.kernel.node, "%s has no kernel %s%s (if a macro declares it, %s)",
-			s.source.File, kernel, suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
+			path.Base(s.source.File), kernel, suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
 		return nil, false
 	case slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }):
 		b.failf(l.kernel.node, "a parameter of %s has no name: %s", kernel, byHand)
@@ -200,8 +201,8 @@ func (b *builder) params(l *launch, kernel string, s *signature) (params []devic
 }
 
 // fileError returns why a path cannot be read, without the path.
-func fileError(path string) error {
-	info, err := os.Stat(path)
+func fileError(file string) error {
+	info, err := os.Stat(file)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return cause.Err
 	}

@@ -173,6 +173,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"17: reference: where rules out its choice at n=1000, block=256, WORK=3", ref, "[reference]\nchoice = { block = 256, WORK = 3 }"},
 		{"18: reference.kernel: scale.cl has no kernel scale_plian; did you mean scale_plain?", "scale_plain", "scale_plian"},
 		{"1: source: scale.cu: no such file", "scale.cl", "scale.cu"},
+		{"2: kernel: the name is empty", `"scale"`, `""`},
 		{"1: a launch needs kernel", `kernel = "scale"`, ""},
 		{"5: define: there is no axis WORKS; did you mean WORK?", `["WORK"]`, `["WORKS"]`},
 		{"5: include: there is no folder nowhere", `define = ["WORK"]`, `include = "nowhere"`},
