@@ -54,13 +54,13 @@ func TestTheManual(t *testing.T) {
 		_ = os.Symlink(linker, filepath.Join(bin, "ld")) // a runtime that needs it will say so
 	}
 	t.Setenv("PATH", bin)
-	var printed string
+	var printed strings.Builder
 	for _, block := range codeBlock.FindAllStringSubmatch(read(t, root, "docs/command.md"), -1) {
 		switch name := fileName.FindStringSubmatch(block[2]); {
 		case name != nil:
 			write(t, name[1], block[2])
 		case block[1] == "sh":
-			printed += shell("/bin/sh", "-ec", block[2])
+			printed.WriteString(shell("/bin/sh", "-ec", block[2]))
 		case block[1] == "python":
 			t.Run("python", func(t *testing.T) {
 				if python == "" {
@@ -73,9 +73,9 @@ func TestTheManual(t *testing.T) {
 			})
 		}
 	}
-	if !strings.Contains(printed, "verified 6 points") || samples(read(t, "results/scale.txt")) != 6 || samples(read(t, "old.txt")) != 4 ||
+	if !strings.Contains(printed.String(), "verified 6 points") || samples(read(t, "results/scale.txt")) != 6 || samples(read(t, "old.txt")) != 4 ||
 		!strings.Contains(read(t, "plots/index.html"), "Scale") {
-		t.Error(printed)
+		t.Error(&printed)
 	}
 }
 

@@ -161,12 +161,12 @@ func transpose(dst, src []byte, shape []int, size int) {
 	}
 	for to, from := 0, 0; to < len(dst); to += size {
 		copy(dst[to:to+size], src[from:])
-		for dim := len(shape) - 1; dim >= 0; dim-- {
+		for dim, length := range slices.Backward(shape) {
 			index[dim], from = index[dim]+1, from+strides[dim]
-			if index[dim] < shape[dim] {
+			if index[dim] < length {
 				break
 			}
-			index[dim], from = 0, from-shape[dim]*strides[dim]
+			index[dim], from = 0, from-length*strides[dim]
 		}
 	}
 }

@@ -142,7 +142,7 @@ func (c *checker) describePoint(p space.Point) {
 		c.exact = true
 		described, err = c.describe(p, c)
 	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // it is the list itself that is wanted
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
 			mistake, _ := errors.AsType[*tomlfile.Error](each)
 			c.mistakes.add(mistake)

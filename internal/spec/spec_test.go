@@ -136,13 +136,13 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	const x, y, ref = `x = { in = "random", count = "n" }`, `out = "reference", count = "n"`, "[reference]\nkernel = \"scale_plain\"\nthreads = [\"n\"]\n"
 	for _, test := range [][]string{
 		{"4: blokc: unknown key; did you mean block?", "block = [\"", "blokc = [\""},
-		{"15: args.y.tolerence: unknown key; did you mean tolerance?", "tolerance", "tolerence"},
+		{"15: args.y.tolernce: unknown key; did you mean tolerance?", "tolerance", "tolernce"},
 		{"9: tuning: unknown key; the nearest is tune", "[tune]", "[tuning]"},
 		{"20: reference.verify: unknown key; if it is meant for the whole spec, move verify above", ref, ref + "verify = false"},
 		{"17: args.flops: it is not in the signature scale(a, x, y, n) or scale_plain(a, x, y, n); if it is meant", "[reference]", "flops = 2\n[reference]"},
 		{"12: args: a is missing: the kernel is scale(a, x, y, n)", "a = 2.5", ""},
 		{"14: args.xx: it is not in the signature scale(a, x, y, n); did you mean x?", "x = {", "xx = {"},
-		{`3: threads: "ceil(n / WROK)": unknown name WROK; did you mean WORK?`, "n / WORK", "n / WROK"},
+		{`3: threads: "ceil(n / WORJ)": unknown name WORJ; did you mean WORK?`, "n / WORK", "n / WORJ"},
 		{`3: threads: "n / WORK" is 333.3333333333333 at n=1000, block=64, WORK=3, which is not whole: round it with ceil`, "ceil(n / WORK)", "n / WORK"},
 		{`14: args.x.count: "n - 2000" is -1000 at n=1000`, `count = "n"`, `count = "n - 2000"`},
 		{`14: args.x.count: "n / (WORK - 1)" is +Inf`, `count = "n"`, `count = "n / (WORK - 1)"`},

@@ -166,7 +166,7 @@ func (r *reader) launch(table *node, l launch) launch {
 			l.shared = r.number(n)
 		case "define", "options", "include":
 			kept := slices.DeleteFunc(slices.Clone(l.options), func(o option) bool { return o.key == n.Key })
-			l.options = append(kept, r.options(n, table == r.root)...)
+			l.options = slices.Concat(kept, r.options(n, table == r.root))
 		}
 	}
 	if n := table.Get("params"); n != nil {

@@ -141,7 +141,8 @@ func (b *builder) add(table *Node, line *unstable.Node) *Node {
 		items, _ := list.Value.(List)
 		item := *list
 		item.Line, item.Value = b.line(line.Child(), list.Line), &Table{}
-		list.Value = append(items, &item)
+		items = append(items, &item)
+		list.Value = items
 		return &item
 	default:
 		b.fill(b.walk(table, line.Key()), line.Value())
