@@ -255,6 +255,22 @@ for i in 1 2; do SLURM_JOB_GPUS=0 SLURM_ARRAY_TASK_ID=$i "$@" || exit; done`
 	}
 }
 
+func TestCUDAIsCheckedWithoutACard(t *testing.T) {
+	if os.Getenv("KERNMETER_NVRTC") == "" {
+		devicetest.Absent(t, "nvrtc", "KERNMETER_NVRTC is not set")
+	}
+	t.Chdir(t.TempDir())
+	const kernel = "__global__ void NAME(const int *x, int *y, int n, int fault) { *y = *x; }"
+	write(t, "add.toml", strings.NewReplacer("add.cl", "add.cu", "args.skip = 0", "source = 'plain.cu'").Replace(add), "add.cu", strings.Replace(kernel, "NAME", "add", 1))
+	for body, want := range map[string]string{"*x": "compiled 1 of 1 point", "nonsense": `plain.cu(1): error: identifier "nonsense" is undefined`} {
+		write(t, "plain.cu", strings.NewReplacer("NAME", "plain", "= *x", "= "+body).Replace(kernel))
+		output, err := exec.CommandContext(t.Context(), binary, "check", "add.toml", "-compile-for", "sm_80").CombinedOutput()
+		if (err == nil) != (body == "*x") || !strings.Contains(string(output), want) || strings.Contains(string(output), "verified") {
+			t.Errorf("%v\n%s", err, output)
+		}
+	}
+}
+
 func TestTheExamplesVerify(t *testing.T) {
 	inFolder(t)
 	line := "check -axis n=37 -axis width=70 -axis height=37 -axis tile=8 -axis block=64 -axis each=4"

@@ -31,8 +31,6 @@ type Style struct {
 	Frame func(name, text, verdict string) string
 	// MoreRounds are the flags to suggest after a run of one round.
 	MoreRounds string
-	// Untimed says that the run only verifies, so that a [Brief] has nothing to suggest.
-	Untimed bool
 }
 
 // New returns a console on out, which ends up where from says.

@@ -43,7 +43,8 @@ func (b *Brief) Write(r record.Record) error {
 		}
 	case record.Verified:
 		b.count(r.Name)
-	case record.Sample, record.Header, record.Config, record.Tune, record.Driver, record.PeakFP32, record.Clocks, record.SourceDigest:
+	case record.Sample, record.Header, record.Config, record.Tune, record.Driver, record.PeakFP32, record.Clocks,
+		record.SourceDigest, record.TimerMethod, record.Compiler:
 	case record.End:
 		return b.end(r)
 	default:
@@ -70,7 +71,7 @@ func (b *Brief) end(end record.End) error {
 	if b.tables != nil {
 		writeTables(&text, b.tables.Results())
 	}
-	if err := b.Print(text.String()); err != nil || b.style.Untimed {
+	if err := b.Print(text.String()); err != nil {
 		return err
 	}
 	return b.Console.Write(end)

@@ -83,7 +83,7 @@ type builtCase struct {
 // the device cannot run it. The method is that of the point's earlier samples, if any.
 func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
 	defer func() { m.lastEnd = time.Now() }()
-	c, err := c.WithExpected(m.info, m.runReference)
+	c, err := m.withExpected(c)
 	if err != nil {
 		return Sample{}, err
 	}

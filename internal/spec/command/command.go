@@ -58,6 +58,9 @@ func Run(o *Options, files []string) (passed bool, err error) {
 	}
 	from := origin.Find(false)
 	screen, sink := o.output(stdout, from)
+	if o.CompileFor != nil {
+		sink = withoutVerified(sink)
+	}
 	ctx, stop := from.Interruptible()
 	defer stop()
 	defer screen.Close()
@@ -96,7 +99,7 @@ func Run(o *Options, files []string) (passed bool, err error) {
 // output chooses among result text, tables and JSON. With JSON, what is for people goes to
 // standard error.
 func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console, record.Sink) {
-	style := console.Style{Verbose: o.Verbose, MoreRounds: "-count=10", Untimed: o.VerifyOnly}
+	style := console.Style{Verbose: o.Verbose, MoreRounds: "-count=10"}
 	if o.JSON {
 		if from.Stdout == origin.Terminal { // where a bar would cut into the lines
 			from.Stderr = origin.Elsewhere
@@ -111,6 +114,16 @@ func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console
 		return screen, screen.Brief(true)
 	}
 	return screen, screen
+}
+
+// withoutVerified is for a run whose points pass by compiling, which a note sums up.
+func withoutVerified(sink record.Sink) record.Sink {
+	return record.SinkFunc(func(r record.Record) error {
+		if _, verified := r.(record.Verified); verified {
+			return nil
+		}
+		return sink.Write(r)
+	})
 }
 
 // check refuses specs with mistakes, and a run with no device.

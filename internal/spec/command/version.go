@@ -97,7 +97,9 @@ func (v *version) add(input spec.Input) error {
 func (v *version) check(devices runner.Devices, axes space.Overrides, filter space.Filter) (err error) {
 	var infos []device.Info
 	for _, ref := range devices.Refs {
-		infos = append(infos, ref.Info)
+		if ref.CompileFor == "" { // sizes are no mistake where nothing is allocated
+			infos = append(infos, ref.Info)
+		}
 	}
 	for _, s := range v.specs {
 		checked, mistakes := s.Check(infos, axes, filter)
