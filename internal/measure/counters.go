@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
@@ -16,6 +18,9 @@ const (
 	maxExternalKernels = 32
 	// maxSectorUseTime is the longest op that may run with code added to every access.
 	maxSectorUseTime = 200 * time.Millisecond
+	// Starting a pass leaves the cache with dirty lines of the profiler's, which the next op
+	// writes back. So a pass runs two ops and keeps the second, unless one takes this long.
+	maxDoubledTime = 10 * time.Millisecond
 )
 
 var errUnmatched = errors.New("the kernels that ran could not be matched with the op's steps")
@@ -44,27 +49,42 @@ func (m *Meter) count(c *builtCase, launches []countedLaunch, sample *Sample) {
 }
 
 func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime time.Duration, launches []countedLaunch) (err error) {
-	externals := 0
-	for _, l := range launches {
-		if l.step.Kind == workload.External {
-			externals++
+	ops := 1
+	if opTime <= maxDoubledTime {
+		ops = 2
+	}
+	// The kernels of a reset are counted too, in the order in which oneOp runs them.
+	var resets []countedLaunch
+	for i := range c.Reset {
+		if c.Reset[i].Kind != workload.Copy {
+			resets = append(resets, countedLaunch{&c.Reset[i], device.KernelCounters{Values: counter.Values{}}})
 		}
 	}
-	own := len(launches) - externals
+	if m.arena.slots == 1 {
+		launches = slices.Concat(resets, launches)
+	} else {
+		launches = slices.Concat(launches, resets)
+	}
 	session, err := reader.OpenCounters(device.CounterRequest{
-		Metrics: m.options.Counters.Metrics, SectorUse: opTime <= maxSectorUseTime, Kernels: own + externals*maxExternalKernels,
+		Metrics: m.options.Counters.Metrics, SectorUse: opTime <= maxSectorUseTime, Kernels: ops * countKernels(launches, maxExternalKernels),
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = cmp.Or(err, session.Close()) }()
 
-	launch := func(items []device.QueueItem) { m.run(device.Batch{Items: items}) }
-	for range m.batchOps(c, opTime) { // opening the session has used the cache
-		m.oneOp(c, launch)
+	runOps := func(n int) {
+		for range n {
+			m.oneOp(c, func(items []device.QueueItem) { m.run(device.Batch{Items: items}) })
+		}
 	}
+	runOps(m.batchOps(c, opTime)) // opening the session has used the cache
 	for done := false; !done && err == nil && m.err == nil; {
-		m.oneOp(c, func(items []device.QueueItem) { done, err = session.Pass(func() { launch(items) }) })
+		if m.room(c, ops) < ops { // a refill must not come within a pass
+			runOps(1)
+			m.room(c, ops)
+		}
+		done, err = session.Pass(func() { runOps(ops) })
 	}
 	if err != nil || m.err != nil {
 		return err
@@ -73,18 +93,33 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 	if err != nil {
 		return err
 	}
-	// Another library's step may be any number of kernels, but the same number each time.
-	perExternal := max((len(kernels)-own)/max(externals, 1), 1)
-	if len(kernels) != own+externals*perExternal {
-		return errUnmatched
-	}
+	return assign(launches, kernels, ops)
+}
+
+// countKernels returns how many kernels some steps launch, given that of another library's.
+func countKernels(launches []countedLaunch, perExternal int) (count int) {
 	for _, l := range launches {
-		count := 1
-		if l.step.Kind == workload.External {
-			count = perExternal
+		if count++; l.step.Kind == workload.External {
+			count += perExternal - 1
 		}
-		maps.Copy(l.Values, merge(kernels[:count]).Values)
-		kernels = kernels[count:]
 	}
-	return nil
+	return count
+}
+
+// assign gives an op's launches the counters of the last of several ops. Another library's
+// step may be any number of kernels, but the same number each time.
+func assign(launches []countedLaunch, kernels []device.KernelCounters, ops int) error {
+	for perExternal := 1; perExternal <= maxExternalKernels; perExternal++ {
+		if ops*countKernels(launches, perExternal) != len(kernels) {
+			continue
+		}
+		kernels = kernels[len(kernels)-len(kernels)/ops:]
+		for i, l := range launches {
+			count := countKernels(launches[i:i+1], perExternal)
+			maps.Copy(l.Values, merge(kernels[:count]).Values)
+			kernels = kernels[count:]
+		}
+		return nil
+	}
+	return errUnmatched
 }

@@ -17,8 +17,9 @@ import (
 // a pass counts one instruction, the second two, and so on.
 type countingDevice struct {
 	device.Device
-	refusal error
-	extra   int // kernels that a pass reports beyond those that ran
+	arrayBytes int // of the cases that are measured on it
+	refusal    error
+	extra      int // kernels that a pass reports beyond those that ran
 
 	opened, passes int
 	open, counting bool
@@ -53,8 +54,12 @@ func (d *countingDevice) OpenCounters(device.CounterRequest) (device.CounterSess
 type fakeSession struct{ *countingDevice }
 
 func (s fakeSession) Pass(run func()) (bool, error) {
+	before := s.launches
 	s.counting, s.launches = true, 0
 	run()
+	if s.passes > 0 && s.launches != before {
+		return false, errors.New("the passes differ")
+	}
 	s.counting = false
 	s.passes++
 	return s.passes == fakePasses, nil
@@ -74,9 +79,10 @@ func (s fakeSession) Close() error {
 }
 
 // measureIncrements measures an op whose kernels each add 1 to the first byte of a buffer.
+// One named reset is no part of the op, and comes before it.
 func measureIncrements(t *testing.T, m *Meter, d *countingDevice, cold bool, kernels ...string) Sample {
 	t.Helper()
-	want := make([]byte, 16<<10)
+	want := make([]byte, d.arrayBytes)
 	want[0] = byte(len(kernels))
 	array := &workload.Array{
 		Name: "x", Element: workload.Uint32, Len: len(want) / 4, Role: workload.InPlace,
@@ -93,7 +99,11 @@ func measureIncrements(t *testing.T, m *Meter, d *countingDevice, cold bool, ker
 	}
 	var c workload.Case
 	for _, name := range kernels {
-		c.Steps = append(c.Steps, workload.Step{
+		steps := &c.Steps
+		if name == "reset" {
+			steps = &c.Reset
+		}
+		*steps = append(*steps, workload.Step{
 			Kind: workload.Launch, Kernel: name, Grid: []int{1}, Block: []int{1}, Args: []workload.Argument{{View: array.Slice(0, array.Len)}},
 			Go: func(*workload.Step) (device.HostFunc, error) { return increment, nil },
 		})
@@ -111,7 +121,7 @@ func measureIncrements(t *testing.T, m *Meter, d *countingDevice, cold bool, ker
 
 func newCountingMeter(t *testing.T, monitor device.Monitor, options Options) (*Meter, *countingDevice) {
 	t.Helper()
-	d := &countingDevice{Device: host.Open()}
+	d := &countingDevice{Device: host.Open(), arrayBytes: 16 << 10}
 	m := New(d, monitor, options)
 	t.Cleanup(func() {
 		if err := m.Close(); err != nil {
@@ -122,18 +132,18 @@ func newCountingMeter(t *testing.T, monitor device.Monitor, options Options) (*M
 }
 
 func TestPassesFindTheBuffersAsATimedOpDoes(t *testing.T) {
-	for cold, wantBuffers := range map[bool]int{false: 1, true: fakePasses} {
+	for cold, wantBuffers := range map[bool]int{false: 1, true: 2 * fakePasses} {
 		m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
 		for range 2 { // the second point finds the arena as the first one's probes left it
 			d.buffers, d.found = nil, nil
 			sample := measureIncrements(t, m, d, cold, "k")
-			if conflicts, ok := sample.Counters[counter.Conflicts]; !ok || conflicts != 0 || sample.Counters[counter.Instructions] != 1 {
+			if conflicts, ok := sample.Counters[counter.Conflicts]; !ok || conflicts != 0 || sample.Counters[counter.Instructions] != 2 {
 				t.Errorf("cold=%t: the counters are %v", cold, sample.Counters)
 			}
 			if _, ok := sample.Counters[counter.HotSpeedup]; ok != cold {
 				t.Errorf("cold=%t: timed hot too: %t", cold, ok)
 			}
-			if !slices.Equal(d.found, make([]byte, fakePasses)) || len(slices.Compact(d.buffers)) != wantBuffers {
+			if !slices.Equal(d.found, make([]byte, 2*fakePasses)) || len(slices.Compact(d.buffers)) != wantBuffers {
 				t.Errorf("cold=%t: the passes found %v in the buffers %v", cold, d.found, d.buffers)
 			}
 		}
@@ -146,7 +156,7 @@ func TestPassesFindTheBuffersAsATimedOpDoes(t *testing.T) {
 func TestEachKernelOfASequenceIsCounted(t *testing.T) {
 	m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
 	got := measureIncrements(t, m, d, false, "scan<int, 4>", "add", "scan<int, 4>").Counters
-	if got["scan_int_4:inst/op"] != 1+3 || got["add:inst/op"] != 2 {
+	if got["scan_int_4:inst/op"] != 4+6 || got["add:inst/op"] != 5 {
 		t.Errorf("the counters are %v", got)
 	}
 	if total := got["scan_int_4:%time"] + got["add:%time"]; total < 99.9 || total > 100.1 {
@@ -156,6 +166,35 @@ func TestEachKernelOfASequenceIsCounted(t *testing.T) {
 	sample := measureIncrements(t, m, d, false, "k")
 	if _, ok := sample.Counters[counter.Instructions]; ok || !strings.Contains(strings.Join(sample.Warnings, ""), "could not be matched") {
 		t.Errorf("with a stray kernel the counters are %v, and the warnings %q", sample.Counters, sample.Warnings)
+	}
+}
+
+func TestResetsAreNotCounted(t *testing.T) {
+	// A pass is reset, op, reset, op when hot, and op, reset, op, reset when cold.
+	for cold, want := range map[bool]float64{false: 4, true: 3} {
+		for _, bytes := range []int{16 << 10, 4} { // the second is so small that a rotation ends in a refill
+			m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
+			d.arrayBytes, m.info.CacheBytes = bytes, 1<<10
+			sample := measureIncrements(t, m, d, cold, "reset", "k")
+			if sample.Counters[counter.Instructions] != want {
+				t.Errorf("cold=%t, %d bytes: got %+v", cold, bytes, sample)
+			}
+		}
+	}
+}
+
+func TestAnotherLibrarysKernelsAreMerged(t *testing.T) {
+	var launches []countedLaunch
+	for _, kind := range []workload.StepKind{workload.External, workload.Launch} {
+		launches = append(launches, countedLaunch{&workload.Step{Kind: kind}, device.KernelCounters{Values: counter.Values{}}})
+	}
+	var kernels []device.KernelCounters
+	for _, n := range []float64{10, 90, 20, 5} {
+		kernels = append(kernels, device.KernelCounters{Nanos: n, Values: counter.Values{counter.Instructions: n, counter.DRAMBusy: n}})
+	}
+	err := assign(launches, kernels, 1)
+	if got := launches[0].Values; err != nil || got[counter.Instructions] != 120 || got[counter.DRAMBusy] != 90 || launches[1].Values[counter.DRAMBusy] != 5 {
+		t.Errorf("got %v, %v", launches, err)
 	}
 }
 

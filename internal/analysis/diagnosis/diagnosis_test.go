@@ -1,0 +1,112 @@
+package diagnosis
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/counter"
+)
+
+// point takes figures as on a result line. Package analysis tests the rules on recorded ones.
+func point(t *testing.T, figures string) Point {
+	t.Helper()
+	p, fields := Point{Nanos: 1e5, Counters: counter.Values{}}, strings.Fields(figures)
+	for i := 0; i < len(fields); i += 2 {
+		value, err := strconv.ParseFloat(fields[i], 64)
+		if err != nil || !counter.Is(fields[i+1]) {
+			t.Fatalf("bad figure %s %s", fields[i], fields[i+1])
+		}
+		p.Counters[fields[i+1]] = value
+	}
+	return p
+}
+
+const (
+	// card is a full grid with hardware counters, on which nothing is busy.
+	card = "97 %active 10 %issue 32 threads/inst 30 blocks/unit 8 max-blocks/unit 100 %max-occupancy 256 threads/block "
+	// gpu has no counters, and is neither launch- nor memory-bound.
+	gpu = "5 %launch 10 %copy-rate 30 blocks/unit "
+)
+
+var cases = []struct {
+	figures string
+	limit   Limit
+	says    string
+}{
+	{"", Unsure, "nothing is known"},
+	{"90 %copying 3 %launch", Copy, "90% of the time"},
+	{"80 %launch 1 blocks/unit", Launch, "more work"},
+	{"80 %launch 5000 blocks/unit", Launch, "fewer blocks"},
+	{"5 %launch 90 %copy-rate 400 %cache-size", Memory, "90% of the bandwidth of the device's own copy"},
+	{"5 %launch 8 %copy-rate 20 %cache-size 4 hot-speedup", Memory, "4 times as fast with a hot cache"},
+	{"5 %launch 200 %copy-rate 20 %cache-size", Cache, "runs from the cache"},
+	{"5 %launch 70 %copy-rate 10 %cache-size 1.02 hot-speedup", Kernel, "arithmetic, barriers and atomics"},
+	{"5 %launch 8 %copy-rate 400 %cache-size", Kernel, "scattered accesses"},
+	{"5 %launch 8 %copy-rate 0.25 blocks/unit", FewBlocks, "75% of them idle"},
+	{gpu + "96 local-B/thread", Kernel, "96.0 B of local (private) memory"},
+	{gpu + "25 %max-occupancy 2 max-blocks/unit 256 threads/block 128 regs/thread 4096 shared-B/block", Occupancy, "perhaps because registers hold"},
+	{gpu + "25 %max-occupancy 2 max-blocks/unit 256 threads/block 32 regs/thread 99000 shared-B/block", Occupancy, "shared memory holds"},
+	{gpu + "50 %max-occupancy 32 max-blocks/unit 32 threads/block 32 regs/thread 128 shared-B/block 100 blocks/unit", Occupancy, "the block's size"},
+
+	{card + "20 %stall-wait", Unsure, "no rule is sure: the highest is the use of issue slots, at 10%"},
+	{card + "78 %launch 54 %dram", Launch, "78%"},
+	{card + "72 %launch 85 %dram", Memory, "85% of the peak"},
+	{card + "1.5 blocks/unit", FewBlocks, "where 8 would fit"},
+	{card + "87 %l2 3 %dram", Cache, "L2"},
+	{card + "80 %l1 1000000 load-sectors/op", Cache, "L1"},
+	{card + "92 %fp64 50 %issue", FP64, "92%"},
+	{card + "92 %special 81 %stall-shared", Special, "92%"},
+	{card + "85 %issue 40 %fp32 40 %int", Issue, "85%"},
+	{card + "95 %l1 1000000 shared-wavefronts/op 94 %tensor", Tensor, "94%"},
+	{card + "56 %issue 70 %stall-barrier", Barriers, "70%"},
+	{card + "4 %active 2 %issue", Imbalance, "4% of the time"},
+	{card + "42 %stall-memory 24 %stall-barrier", Latency, "42%"},
+	{card + "70 %issue 8 threads/inst 8 threads/block", Divergence, "multiple of 32"},
+	{card + "94 %l1 1000 shared-wavefronts/op 900 bank-conflicts/op 990 atomic-wavefronts/op", Atomics, "in shared memory"},
+	{card + "23 %atomic 60 %l2 75 %dram", Memory, "nearest limit"}, // atomics that are spread out
+	{card + "72 %l1 1000 shared-wavefronts/op 400 bank-conflicts/op 60 %issue", BankConflicts, "but expect little"},
+	{card + "88 %l2 100 load-sectors/op 800 store-sectors/op 32 sectors/store 12.5 %store-use", Uncoalesced, "stores are uncoalesced: 32 sectors per request where 4 would do;"},
+	// Where the used bytes were not counted, 16 sectors may be wide loads, and 32 cannot.
+	{card + "88 %dram 800 load-sectors/op 16 sectors/load", Memory, ""},
+	{card + "88 %dram 800 load-sectors/op 32 sectors/load", Uncoalesced, "at most 16 would do"},
+	// All of a warp's threads read one word.
+	{card + "88 %dram 800 load-sectors/op 1 sectors/load 12.5 %load-use", Memory, ""},
+	{"9 %launch 20 a:%time 80 b:%time 97 a:%active 90 a:%issue 97 b:%active 5 b:%issue 90 b:%dram", Memory, "in b, which takes 80% of the op, memory"},
+}
+
+func TestRules(t *testing.T) {
+	for _, c := range cases {
+		if d := Of(point(t, c.figures)); d.Limit != c.limit || !strings.Contains(d.String(), c.says) {
+			t.Errorf("%s\ngives %s: %v\nwant %s, and %q", c.figures, d.Limit, d, c.limit, c.says)
+		}
+	}
+}
+
+// A chip may lack any counter, and any may be 0.
+func TestAnyFiguresGiveASentence(t *testing.T) {
+	var points []Point
+	for _, c := range cases {
+		points = append(points, point(t, c.figures))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		p := Point{Nanos: 1e3 * float64(1+random.IntN(9)), Counters: counter.Values{}}
+		for range 2 {
+			from := points[random.IntN(len(points))].Counters
+			for _, unit := range from.Units() {
+				if choice := random.IntN(8); choice > 0 {
+					p.Counters[unit] = from[unit] * float64(min(choice-1, 1))
+				}
+			}
+		}
+		d := Of(p)
+		if text := d.String(); d.Finding == "" || d.Evidence == "" || d.Advice == "" || broken.MatchString(text) {
+			t.Fatalf("%v gives: %s", p.Counters, text)
+		}
+	}
+}
+
+var broken = regexp.MustCompile(`NaN|Inf|%!|e[+-]\d`)
