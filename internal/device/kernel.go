@@ -20,4 +20,6 @@ type Usage struct {
 	Shared     int64   // bytes per block, static and dynamic
 	Spilled    int64   // bytes of local (private) memory per thread
 	Occupancy  float64 // resident threads as a share of the most there can be
+	// Stateless says that its program is known to have no variables that outlast a launch.
+	Stateless bool `json:"-"`
 }

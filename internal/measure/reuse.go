@@ -81,7 +81,7 @@ func (m *Meter) checkReuse(c *builtCase, slot int, first firstLaunches, deadline
 		m.restore(c, slot)
 	}
 	// Loading a kernel again costs a compilation, so chance is given no second try at it.
-	if key := c.Digest(); key != "" && allowed.reloaded.exceeded(first.verified, c.quickest) && first.verified > 2*m.slowStarts[key] {
+	if key := c.Digest(); allowed.reloaded.exceeded(first.verified, c.quickest) && first.verified > 2*m.slowStarts[key] && m.mayHaveVariables(c) {
 		m.slowStarts[key] = first.verified
 		m.trials(c, allowed.reloaded, "when it has just been loaded", func() time.Duration { return m.timeReloaded(c, slot) }, ownInputs)
 	}
@@ -134,6 +134,16 @@ func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) time.D
 	}
 	m.compare(1, reads...)
 	return m.runOp(c, slot, nil)
+}
+
+// mayHaveVariables reports whether loading c's kernels again could take anything from them.
+func (m *Meter) mayHaveVariables(c *builtCase) bool {
+	for launch := range c.Launches {
+		if usage, err := c.kernels[launch].Usage(1, 0); m.ok(err) && !usage.Stateless && launch.Source.Language != device.Go {
+			return true
+		}
+	}
+	return false
 }
 
 // timeReloaded times an op of new copies of c's kernels, whose variables have their initial values.

@@ -45,16 +45,18 @@ const (
 	clQueueProfilingEnable = 1 << 1
 
 	clMemReadWrite           = 1 << 0
+	clMemUseHostPtr          = 1 << 3
 	clMemAllocHostPtr        = 1 << 4
 	clMemHostNoAccess        = 1 << 9
 	clMapRead                = 1 << 0
 	clMapWrite               = 1 << 1
 	clBufferCreateTypeRegion = 0x1220
 
-	clProgramBinarySizes = 0x1165
-	clProgramBinaries    = 0x1166
-	clProgramKernelNames = 0x1168
-	clProgramBuildLog    = 0x1183
+	clProgramBinarySizes   = 0x1165
+	clProgramBinaries      = 0x1166
+	clProgramKernelNames   = 0x1168
+	clProgramVariableBytes = 0x1185 // CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE
+	clProgramBuildLog      = 0x1183
 
 	clKernelNumArgs              = 0x1191
 	clKernelArgAddressQualifier  = 0x1196

@@ -131,9 +131,14 @@ func (p *plan) regionMem(r device.Region) (handle, error) {
 		return mem, nil
 	}
 	var s status
-	mem := p.cl.createSubBuffer(b.mem, clMemReadWrite, clBufferCreateTypeRegion, &[2]int64{r.Offset, r.Size}, &s)
+	var mem handle
+	if b.address != 0 {
+		mem = p.cl.createBuffer(p.context, clMemReadWrite|clMemUseHostPtr, r.Size, b.address+uintptr(r.Offset), &s)
+	} else {
+		mem = p.cl.createSubBuffer(b.mem, clMemReadWrite, clBufferCreateTypeRegion, &[2]int64{r.Offset, r.Size}, &s)
+	}
 	if s != success {
-		return 0, s.of("clCreateSubBuffer")
+		return 0, s.of("making a buffer of its region")
 	}
 	p.subBuffers[r] = mem
 	return mem, nil

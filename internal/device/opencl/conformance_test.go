@@ -171,6 +171,7 @@ func checkDevice(t *testing.T, open opener) {
 		{"BadOption", checkBadOption},
 		{"DivisionByZero", checkDivisionByZero},
 		{"LongFill", checkLongFill},
+		{"RegionsComeAndGo", checkRegionsComeAndGo},
 		{"Closed", func(f devicetest.Fixture) { checkClosed(f, open) }},
 		{"Signals", checkSignals},
 	} {

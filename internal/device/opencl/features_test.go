@@ -390,3 +390,21 @@ func checkPlantedFaults(t *testing.T, open opener) {
 		t.Errorf("a sound kernel is blamed: %v", err)
 	}
 }
+
+// checkRegionsComeAndGo mixes launches on parts of a buffer with commands on the whole,
+// as measuring does. Each must see what the other wrote, whatever stands for a part.
+func checkRegionsComeAndGo(f devicetest.Fixture) {
+	const parts, words, rounds = 8, 1024, 100
+	whole := f.Alloc(parts * words)
+	launch := increment(f, device.Region{Buffer: whole.Buffer, Size: 4 * words})
+	var launches []device.Command
+	for i := range int64(parts) {
+		launch.Args = []device.Arg{device.Region{Buffer: whole.Buffer, Offset: i * 4 * words, Size: 4 * words}}
+		launches = append(launches, launch)
+	}
+	for round := range rounds {
+		f.Do(device.Fill{Dst: whole, Word: uint32(round)})
+		f.Do(launches...)
+	}
+	f.Expect(whole, slices.Repeat([]int32{rounds}, parts*words))
+}

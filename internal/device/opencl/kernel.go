@@ -20,6 +20,7 @@ type kernel struct {
 	fixedBlock   [3]int // by reqd_work_group_size; zero without it
 	staticShared int64
 	private      int64
+	stateless    bool
 }
 
 func (k *kernel) Free() error {
@@ -45,6 +46,8 @@ func (d *clDevice) newKernel(name string) (*kernel, error) {
 	k.fixedBlock = property[[3]int](group, clKernelCompileWorkGroupSize)
 	k.staticShared = property[int64](group, clKernelLocalMemSize) // later, it counts the arguments too
 	k.private = property[int64](group, clKernelPrivateMemSize)
+	// Runtimes from before OpenCL 2.0 refuse this query, and have no such variables.
+	k.stateless = property[int64](queryPart("clGetProgramBuildInfo", d.cl.getProgramBuildInfo, d.last.handle, d.id), clProgramVariableBytes) == 0
 
 	if err := errors.Join(general.err, group.err); err != nil {
 		return nil, errors.Join(err, k.Free())
@@ -56,6 +59,7 @@ func (k *kernel) Params() ([]device.Param, bool) { return k.params, k.params != 
 
 func (k *kernel) Usage(_ int, shared int64) (device.Usage, error) {
 	usage := device.Usage{MaxBlock: k.maxBlock(), FixedBlock: k.fixedBlock, Registers: -1, Shared: k.staticShared + shared, Spilled: -1, Occupancy: -1}
+	usage.Stateless = k.stateless
 	if k.owner.info.GPU { // a CPU runtime answers with a constant, or its stack's size
 		usage.Spilled = k.private
 	}

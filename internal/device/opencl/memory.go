@@ -17,6 +17,11 @@ type allocation struct {
 	mem    handle // 0 once freed
 	size   int64
 	mapped []byte // nil unless it is mapped, as a pinned buffer always is
+	// address, if not 0, is where the buffer lies in the host's memory. Its regions are then
+	// buffers of their own over that memory, and not sub-buffers. With those, PoCL 7 leaks at
+	// each command on the parent. It also walks the parent's list of them unlocked, while one
+	// of its threads may be freeing one that a finished command held, and then aborts.
+	address uintptr
 }
 
 // The kinds of allocation, as types, so that one cannot pass for another.
@@ -58,12 +63,17 @@ func (d *clDevice) commit(a *allocation) error {
 	}
 	// A CPU's buffer maps to its own memory. It gets huge pages as the host back
 	// end's does, or the two would be compared on unequal terms.
-	if d.onCPU && a.size >= 2*machine.HugePage {
+	if huge := a.size >= 2*machine.HugePage; d.onCPU && (huge || d.info.Family == icd.PoCL) {
 		if err := a.mapToHost(); err != nil {
 			return err
 		}
-		skip := -uintptr(unsafe.Pointer(&a.mapped[0])) % machine.HugePage
-		machine.AdviseHugePages(a.mapped[skip:])
+		address := uintptr(unsafe.Pointer(&a.mapped[0]))
+		if huge {
+			machine.AdviseHugePages(a.mapped[-address%machine.HugePage:])
+		}
+		if d.info.Family == icd.PoCL {
+			a.address = address
+		}
 		if err := a.unmap(); err != nil {
 			return err
 		}

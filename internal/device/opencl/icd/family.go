@@ -15,6 +15,7 @@ const (
 	NVIDIA   = "opencl-nvidia"
 	PoCL     = "opencl-pocl"
 	Oclgrind = "opencl-oclgrind"
+	PoCL     = "opencl-pocl"
 	Rusticl  = "opencl-rusticl"
 )
 
