@@ -9,6 +9,8 @@ import (
 
 // Random returns n seeded random values: integers over their whole range, and
 // floats from -1 up to 1. The same arguments give the same values on any machine.
+// To expose a kernel that remembers its answers, an array of them may also be given
+// other such values in some untimed ops; a clone of the slice never is.
 // The slice is shared as [Memo]'s is, so clone it before you change it.
 func Random[T any](n int, seed uint64) []T {
 	return raw.As[T](workload.Random(mustElement[T](), n, seed))

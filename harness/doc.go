@@ -1,5 +1,5 @@
 // Package harness benchmarks CUDA and OpenCL kernels from go test. It sweeps axes
-// over every device that it finds, verifies each point in full, times it by the
+// over every device that it finds, verifies each point, times it by the
 // device's own clock, and prints results that benchstat and benchplot read.
 //
 // A whole benchmark:
