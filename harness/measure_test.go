@@ -252,7 +252,7 @@ func TestThrottledSamplesAreRetakenThenKept(t *testing.T) {
 		monitor := fakeMonitor(func() (health device.Health) {
 			mutex.Lock()
 			defer mutex.Unlock()
-			if ops >= 100_000 {
+			if ops >= 2000 {
 				samples++
 			}
 			if ops = 0; samples*1000 < throttledUntil {
@@ -260,7 +260,7 @@ func TestThrottledSamplesAreRetakenThenKept(t *testing.T) {
 			}
 			return health
 		})
-		m := hostMeter{measure.New(host.Open(), monitor, measure.Options{Ops: 100_000}), Point{device: host.Probe()}}
+		m := hostMeter{measure.New(host.Open(), monitor, measure.Options{Ops: 2000}), Point{device: host.Probe()}}
 		result, err := m.measure(false, just(single(func(Blocks) { mutex.Lock(); ops++; mutex.Unlock() })))
 		if err := errors.Join(err, m.Close()); err != nil {
 			t.Fatal(err)
@@ -282,6 +282,48 @@ func TestColdAboveThePeakIsFlagged(t *testing.T) {
 		result, err := m.measure(true, just(single(func(_ Blocks, out []int32) { out[0] = 1 }, Out([]int32{1})).Bytes(bytes)))
 		if err != nil || strings.Contains(strings.Join(result.Warnings, ""), "above the device's peak") != flagged {
 			t.Errorf("%d bytes: warnings %q, %v", bytes, result.Warnings, err)
+		}
+	}
+}
+
+// A twoMethods device reads a launch as 100 µs by one of CUPTI's methods and 101 by the other.
+type twoMethods struct {
+	device.Device
+	serialIsLower bool
+}
+
+func (d *twoMethods) Run(batch device.Batch) (device.Timing, error) {
+	timing, err := d.Device.Run(batch)
+	for i := range timing.Spans {
+		if timing.Spans[i].End = timing.Spans[i].Start + 101_000; batch.Serial == d.serialIsLower {
+			timing.Spans[i].End -= 1000
+		}
+	}
+	return timing, err
+}
+
+func TestALaterRoundKeepsTheMethod(t *testing.T) {
+	info, dev := host.Probe(), &twoMethods{Device: host.Open()}
+	info.Timer = device.TimerCUPTI
+	m := measure.New(device.WithInfo(dev, info), nil, measure.Options{Ops: 5})
+	defer m.Close()
+	c, err := Point{device: info}.build(just(single(func(Blocks) {})))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct {
+		serialIsLower bool
+		earlier, want measure.Method
+		nanos         float64
+	}{
+		{true, "", measure.Serial, 100_000},
+		{false, "", measure.Concurrent, 100_000},
+		{false, measure.Serial, measure.Serial, 101_000},
+		{true, measure.Concurrent, measure.Concurrent, 101_000},
+	} {
+		dev.serialIsLower = test.serialIsLower
+		if sample, err := m.Measure(c, test.earlier); err != nil || sample.Method != test.want || math.Round(sample.Metrics[0].Value) != test.nanos {
+			t.Errorf("%+v: got %+v, %v", test, sample, err)
 		}
 	}
 }

@@ -199,10 +199,10 @@ func (m *Meter) checkRoom(allocations []allocation, slots int) (err error) {
 		if a.Initial.Bytes != nil && m.uploads.index(a.Initial) < 0 {
 			need.Device += a.Size()
 		}
-		if a.Role != workload.Input && comparesOnDevice(a.Array) && m.uploads.index(a.Want) < 0 {
+		if a.Role != workload.Input && m.comparesOnDevice(a.Array) && m.uploads.index(a.Want) < 0 {
 			need.Device += a.Size()
 		}
-		if a.Verified() && !comparesOnDevice(a.Array) {
+		if a.Verified() && !m.comparesOnDevice(a.Array) {
 			readBack = max(readBack, a.Size()-int64(cap(m.staging)))
 		}
 	}

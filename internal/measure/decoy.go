@@ -1,13 +1,14 @@
 package measure
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -15,9 +16,10 @@ import (
 // all that it can show is its time, and whether it gives the case's own answer.
 type decoy struct {
 	seed    uint64
-	took    time.Duration
-	windows []byte // of its results
-	wrong   bool   // they are not the case's own answer, so its result depends on the inputs
+	took    time.Duration // its kernels
+	wall    time.Duration // all of it, on the host's clock
+	windows [][]byte      // of its results
+	wrong   bool          // they are not the case's own answer, so its result depends on the inputs
 }
 
 const (
@@ -57,11 +59,13 @@ func (m *Meter) resample(c *builtCase, slot int, seed uint64) (items []device.Qu
 	return append(items, m.bind(c, c.Reset, slot)...)
 }
 
-// restore undoes what ops on other inputs did to a slot. They may have overrun an output
-// whose size follows from the inputs, as a compaction's does, and then all is filled again.
+// restore undoes what ops on other inputs did to a slot, and runs what is queued. They may have
+// overrun an output whose size follows from the inputs, as a compaction's does, and then all
+// is filled again.
 func (m *Meter) restore(c *builtCase, slot int) {
-	if m.damagedGuard(slot, firstPoison) == nil {
-		m.do(m.load(slot, workload.Input, workload.State)...)
+	damage := m.readGuards(slot, firstPoison)
+	if m.do(); damage() == nil {
+		m.queue(m.load(slot, workload.Input, workload.State)...)
 		return
 	}
 	m.fillArena(c)
@@ -73,34 +77,47 @@ func (m *Meter) runDecoy(c *builtCase, slot int) *decoy {
 	if !c.hasKernels() || !c.Has(resamples) || !c.Has(isResult) || c.Has(isPipe) || m.info.Checked {
 		return nil
 	}
-	d := &decoy{seed: rand.Uint64()}
-	d.took = m.runOp(c, slot, slices.Concat(m.arena.poison(slot, 1), m.resample(c, slot, d.seed)))
+	d, start := &decoy{seed: rand.Uint64()}, time.Now()
+	m.queue(slices.Concat(m.arena.poison(slot, 1), m.resample(c, slot, d.seed))...)
+	d.took = m.runOp(c, slot)
 	d.windows = m.readWindows(slot)
-	d.wrong = !m.isAnswer(d.windows)
 	m.restore(c, slot)
+	d.wrong, d.wall = !m.isAnswer(d.windows), min(time.Since(start), 4*d.took+time.Millisecond) // leaving out any compilation
 	return d
+}
+
+// blameReplay adds a likely cause to the failure of the op that followed a decoy.
+func (m *Meter) blameReplay(slot int, d *decoy) {
+	if d == nil || !d.wrong {
+		return
+	}
+	failure := m.err
+	m.err = nil
+	windows := m.readWindows(slot)
+	if m.do(); m.err == nil && slices.EqualFunc(windows, d.windows, bytes.Equal) {
+		failure = fmt.Errorf("%w; the kernel gave the same for other inputs just before, so it may be replaying that answer", failure)
+	}
+	m.err = failure
 }
 
 // checkReplay runs the decoy again. A kernel that did not give the case's own answer for it
 // at first, and does now, has stopped reading its inputs.
 func (m *Meter) checkReplay(c *builtCase, slot int, d *decoy) {
-	const times = 3 // so that a race between equally good answers cannot look like it
-	replays := true
-	for i := 0; i < times && replays; i++ {
-		var items []device.QueueItem
+	for range 3 { // so that a race between equally good answers cannot look like it
 		for _, a := range m.arena.allocations { // scratch space keeps what it may remember
 			if a.Role == workload.Output && a.Verified() {
-				items = append(items, fill(a.data(slot), poisonOf(a.Array, 1))...)
+				m.queue(fill(a.data(slot), poisonOf(a.Array, 1))...)
 			}
 		}
-		m.runOp(c, slot, append(items, m.resample(c, slot, d.seed)...))
-		replays = m.isAnswer(m.readWindows(slot))
+		m.queue(m.resample(c, slot, d.seed)...)
+		m.queueOp(c, slot)
+		windows := m.readWindows(slot)
+		if m.restore(c, slot); m.err != nil || !m.isAnswer(windows) {
+			return
+		}
 	}
-	if replays && m.err == nil {
-		m.corrupted = true
-		m.err = errors.New("the kernel replays an earlier answer: given other inputs, it still writes the result for the case's own")
-	}
-	m.restore(c, slot)
+	m.corrupted = true
+	m.err = errors.New("the kernel replays an earlier answer: given other inputs, it still writes the result for the case's own")
 }
 
 // window is the range of an array's elements by which a decoy is judged. It is empty unless
@@ -113,26 +130,24 @@ func window(a *workload.Array) (lo, hi int) {
 	return (a.Len - length) / 2, (a.Len + length) / 2
 }
 
-// readWindows returns the windows of a slot's arrays, each starting at a multiple of 8 bytes.
-func (m *Meter) readWindows(slot int) []byte {
-	var all []byte
-	for _, a := range m.arena.allocations {
-		if part := a.Slice(window(a.Array)); part.Size > 0 {
-			all = slices.Concat(all, m.read(within(a.data(slot), part.Offset, part.Size)), raw.Make(-part.Size&7))
+// readWindows returns memory that holds the windows of a slot's arrays after the next batch.
+func (m *Meter) readWindows(slot int) [][]byte {
+	return each(m.arena.allocations, func(a allocation) []byte {
+		part := a.Slice(window(a.Array))
+		region := within(a.data(slot), part.Offset, part.Size)
+		if a.OnHost() { // where the next op would write over it
+			return slices.Clone(m.read(region))
 		}
-	}
-	return all
+		return m.queueRead(region)
+	})
 }
 
 // isAnswer reports whether windows hold the case's own answer.
-func (m *Meter) isAnswer(windows []byte) bool {
-	for _, a := range m.arena.allocations {
-		lo, hi := window(a.Array)
-		size := a.Slice(lo, hi).Size
-		if size > 0 && !a.Matches(windows[:size], lo) {
+func (m *Meter) isAnswer(windows [][]byte) bool {
+	for i, a := range m.arena.allocations {
+		if lo, hi := window(a.Array); lo < hi && !a.Matches(windows[i], lo) {
 			return false
 		}
-		windows = windows[roundUp(size, 8):]
 	}
 	return true
 }

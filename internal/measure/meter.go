@@ -42,7 +42,8 @@ type Meter struct {
 	// Of the point in hand. After its first error nothing more goes to the device, so
 	// only code that reads a result or loops needs to look at err.
 	err    error
-	tracer *tracer // nil without a profile
+	queued []device.QueueItem // to run before the next batch
+	tracer *tracer            // nil without a profile
 }
 
 // New returns a meter that owns device and monitor. The monitor may be nil.
@@ -74,6 +75,7 @@ type builtCase struct {
 	compiled Compilation
 	warnings []string // about its arguments
 	method   Method
+	launched bool          // an op has run
 	quickest time.Duration // of the timed ops
 	// accepted holds, for the arrays that have one, a content on the device that passed.
 	accepted map[*workload.Array]device.Region
@@ -124,6 +126,7 @@ func (m *Meter) measure(c *builtCase) (sample Sample) {
 	if m.err == nil {
 		m.verifyAgain(c, first, sample)
 	}
+	m.do() // what is still queued
 	if m.err == nil && m.tracer != nil && !m.options.VerifyOnly {
 		sample.Profile = m.profile(c)
 	}
@@ -142,6 +145,15 @@ func (m *Meter) ok(err error) bool {
 // run is the one way to the device, so that the watchdog sees every batch. After an
 // error the spans are all zero.
 func (m *Meter) run(batch device.Batch) device.Timing {
+	if queued := m.queued; queued != nil {
+		m.queued = nil
+		// Other lanes would not wait for them.
+		if batch.Detail == device.Untimed && !slices.ContainsFunc(batch.Items, func(item device.QueueItem) bool { return item.Lane != 0 }) {
+			batch.Items = append(queued, batch.Items...)
+		} else {
+			m.run(device.Batch{Items: queued})
+		}
+	}
 	if m.err == nil && len(batch.Items) > 0 {
 		if watch := m.options.Watch; watch != nil {
 			watch(true)
@@ -157,6 +169,10 @@ func (m *Meter) run(batch device.Batch) device.Timing {
 	}
 	return device.Timing{Spans: make([]device.Span, len(batch.Items))}
 }
+
+// queue has untimed work in lane 0 go to the device with the next batch, which saves a wait.
+// What it writes on the host must not be read before that.
+func (m *Meter) queue(items ...device.QueueItem) { m.queued = append(m.queued, items...) }
 
 // do runs work that is no part of a sample. A profile shows its transfers.
 func (m *Meter) do(items ...device.QueueItem) {
@@ -179,7 +195,10 @@ func (m *Meter) alloc(bytes int64) device.Region {
 
 // grow makes a region that is kept from point to point at least this large. Its content is lost.
 func (m *Meter) grow(r *device.Region, bytes int64) {
-	if r.Size < bytes && m.ok(free(r)) {
+	if r.Size >= bytes {
+		return
+	}
+	if m.do(); m.ok(free(r)) {
 		*r = m.alloc(bytes)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/builtin"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
@@ -17,7 +16,7 @@ const (
 	maxChecked = 64
 	// checkShare of the time that the point has taken is spent on checks, unless those that
 	// every point gets take longer.
-	checkShare = 0.15
+	checkShare = 0.2
 	// An output up to this size gets every poison, and a larger one at least its type's own.
 	smallOutput = 16 << 10
 )
@@ -32,6 +31,9 @@ func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
 	}
 	if !m.options.VerifyOnly {
 		budget := time.Duration(checkShare * float64(time.Since(m.lastEnd)))
+		if first.decoy != nil {
+			budget -= first.decoy.wall
+		}
 		deadline = deadline.Add(budget)
 		if m.checkRemains(c, slot, deadline.Add(-budget/2)); m.err != nil {
 			m.err = fmt.Errorf("%w; an earlier launch passed, and a timed one left this", m.err)
@@ -70,32 +72,27 @@ func (m *Meter) leastChecked(c *builtCase, timed int) int {
 // only once or only mostly, or that leans on what its outputs held, fails here.
 func (m *Meter) checkLaunches(c *builtCase, slot, least int, deadline time.Time) {
 	const guardSeed = ^firstPoison
-	m.do(m.arena.guard(slot, guardSeed)...)
+	m.queue(m.arena.guard(slot, guardSeed)...)
 	var launches int
 	for m.err == nil && (launches < least || launches < maxChecked && time.Now().Before(deadline)) {
 		launches++
-		items, op := slices.Concat(m.arena.poison(slot, launches), m.reset(c, slot)), m.bind(c, c.Steps, slot)
-		if c.UsesLanes() { // the other lanes would not wait
-			m.do(items...)
-			items = nil
-		}
-		m.run(device.Batch{Items: append(items, op...)})
-		m.checkArrays(c, slot, isResult, &launches)
+		m.queue(slices.Concat(m.arena.poison(slot, launches), m.reset(c, slot))...)
+		m.queueOp(c, slot)
+		m.check(c, slot, nil, isResult, &launches)
 	}
 	// A changed input explains a wrong output, so it is the better cause.
 	wrong := m.err
 	if !m.corrupted {
 		m.err = nil
-		m.checkUntouched(c, slot, guardSeed)
+		m.check(c, slot, new(guardSeed), isInput, nil)
 	}
 	if !m.ok(wrong) {
 		m.err = fmt.Errorf("%w; an earlier launch passed, so the kernel has a race, keeps state, or reads what its output held before", m.err)
 	}
-	items := m.arena.guard(slot, firstPoison)
+	m.queue(m.arena.guard(slot, firstPoison)...)
 	if m.arena.slots > 1 {
-		items = append(items, m.reset(c, slot)...)
+		m.queue(m.reset(c, slot)...)
 	}
-	m.do(items...)
 }
 
 // The flags of a slot that differs from the last.
@@ -112,11 +109,11 @@ func (m *Meter) checkRemains(c *builtCase, last int, deadline time.Time) {
 	wiped := func(a *workload.Array) bool { return arena.slots > 1 && isResult(a) && c.resets(a) }
 	anyWiped := c.Has(wiped)
 	remains := func(a *workload.Array) bool { return isResult(a) && !wiped(a) && (a.Checks == nil || !anyWiped) }
-	m.checkUntouched(c, last, firstPoison)
-	m.checkArrays(c, last, remains, nil)
+	m.check(c, last, new(firstPoison), func(a *workload.Array) bool { return isInput(a) || remains(a) }, nil)
 	if !c.hasKernels() {
 		return
 	}
+	timeIsUp := false
 	// The used slots end at the last, and may wrap around.
 	for _, span := range [][2]int{{max(last+1-arena.used, 0), last}, {min(last+1-arena.used, 0) + arena.slots, arena.slots}} {
 		if span[0] == span[1] {
@@ -124,32 +121,32 @@ func (m *Meter) checkRemains(c *builtCase, last int, deadline time.Time) {
 		}
 		var comparisons []builtin.Comparison
 		for _, a := range arena.allocations {
-			comparisons = append(comparisons, a.comparisons(span[0], last, remains(a.Array))...)
+			comparisons = append(comparisons, m.slotComparisons(a, span[0], last, remains(a.Array))...)
 		}
-		for i, flags := range m.compare(span[1]-span[0], comparisons...) {
+		verdicts := m.compare(span[1]-span[0], comparisons...)
+		m.do()
+		for i, flags := range verdicts {
 			if flags&differsUntouched != 0 {
-				m.checkUntouched(c, span[0]+i, firstPoison)
+				m.check(c, span[0]+i, new(firstPoison), isInput, nil)
 			}
-			if flags&differsResult != 0 && m.err == nil {
-				m.checkArrays(c, span[0]+i, remains, nil)
-				if time.Now().After(deadline) {
-					remains = func(*workload.Array) bool { return false }
-				}
+			if flags&differsResult != 0 && m.err == nil && !timeIsUp {
+				m.check(c, span[0]+i, nil, remains, nil)
+				timeIsUp = time.Now().After(deadline)
 			}
 		}
 	}
 }
 
-// comparisons compares an array's slots from first on with the last: the guard bands, and
+// slotComparisons compares an array's slots from first on with the last: the guard bands, and
 // the data of an input or of a result that remains.
-func (a allocation) comparisons(first, last int, remains bool) (all []builtin.Comparison) {
+func (m *Meter) slotComparisons(a allocation, first, last int, remains bool) (all []builtin.Comparison) {
 	if a.Location != workload.OnDevice {
 		return nil
 	}
 	add := func(from, to int64, flag uint32) {
-		all = append(all, builtin.Comparison{
-			A: within(a.slots(first, 1), from, to-from), B: within(a.slots(last, 1), from, to-from), Stride: a.stride, Flag: flag,
-		})
+		c := m.comparison(within(a.slots(first, 1), from, to-from), within(a.slots(last, 1), from, to-from), flag)
+		c.Stride = a.stride
+		all = append(all, c)
 	}
 	if isInput(a.Array) {
 		add(0, a.stride, differsUntouched)

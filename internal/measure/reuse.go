@@ -99,6 +99,10 @@ func (m *Meter) trials(c *builtCase, allowed margin, when string, fresh, repeate
 		}
 		for range repeats {
 			repeateds = append(repeateds, repeated())
+			// One repeat settles it, unless it is so slow that it may have been interrupted.
+			if !allowed.exceeded(quickest, min(slices.Min(repeateds), 3*c.quickest)) {
+				return
+			}
 		}
 		slices.Sort(repeateds)
 		median, slowest := repeateds[len(repeateds)/2], repeateds[len(repeateds)-1]
@@ -125,15 +129,16 @@ func rounded(d time.Duration) time.Duration {
 // timeOp runs some commands and times an op. In between it reads all the slot's arrays, so
 // that the caches hold the same whatever the commands wrote.
 func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) time.Duration {
-	m.do(before...)
+	m.queue(before...)
 	var reads []builtin.Comparison
 	for _, a := range m.arena.allocations {
 		if a.Location == workload.OnDevice {
-			reads = append(reads, builtin.Comparison{A: a.words(slot), B: a.words(slot)})
+			words := within(a.data(slot), 0, roundUp(a.Size(), 4))
+			reads = append(reads, m.comparison(words, words, 0))
 		}
 	}
 	m.compare(1, reads...)
-	return m.runOp(c, slot, nil)
+	return m.runOp(c, slot)
 }
 
 // mayHaveVariables reports whether loading c's kernels again could take anything from them.

@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -67,33 +66,34 @@ func (m *Meter) verifyFirst(c *builtCase) (first firstLaunches) {
 	first.decoy = m.runDecoy(c, slot)
 	m.do(slices.Concat(m.arena.poison(slot, 0), m.reset(c, slot))...)
 	start := time.Now()
-	first.verified = m.runOp(c, slot, nil)
+	first.verified = m.runOp(c, slot)
 	first.wall = time.Since(start)
-	m.checkUntouched(c, slot, firstPoison)
-	if m.err != nil {
-		return first
+	if m.check(c, slot, new(firstPoison), (*workload.Array).Verified, new(0)); m.err != nil && !m.corrupted {
+		m.blameReplay(slot, first.decoy)
 	}
-	same := first.decoy != nil && first.decoy.wrong && bytes.Equal(m.readWindows(slot), first.decoy.windows)
-	if m.checkArrays(c, slot, isResult, new(0)); m.err != nil && same {
-		m.err = fmt.Errorf("%w; the kernel gave the same for other inputs just before, so it may be replaying that answer", m.err)
-	}
-	if !m.options.VerifyOnly && c.hasKernels() {
+	if m.err == nil && !m.options.VerifyOnly && c.hasKernels() {
 		m.keepAccepted(c, slot)
 	}
 	if m.arena.slots > 1 {
-		m.do(m.reset(c, slot)...)
+		m.queue(m.reset(c, slot)...)
 	}
+	m.do()
 	return first
 }
 
-// runOp runs some commands and then one op, and returns the time that its kernels took.
-// That is 0 where nothing is timed.
-func (m *Meter) runOp(c *builtCase, slot int, before []device.QueueItem) (took time.Duration) {
-	m.do(before...)
-	batch := device.Batch{Items: m.bind(c, c.Steps, slot)}
-	if m.options.VerifyOnly || !c.hasKernels() {
+// runOp runs one op, and returns the time that its kernels took. That is 0 where nothing is timed.
+func (m *Meter) runOp(c *builtCase, slot int) (took time.Duration) {
+	batch, isFirst := device.Batch{Items: m.bind(c, c.Steps, slot)}, !c.launched
+	c.launched = true
+	switch {
+	case m.options.VerifyOnly || !c.hasKernels():
 		m.run(batch)
 		return 0
+	case isFirst && slices.ContainsFunc(c.Steps, func(s workload.Step) bool { return s.Kind == workload.External }):
+		// A library sets itself up at its first call, which a timer cannot tell from the op.
+		start := time.Now()
+		m.run(batch)
+		return time.Since(start)
 	}
 	batch.Detail, batch.Serial = device.PerStep, c.method == Serial
 	for i, span := range m.run(batch).Spans {
@@ -104,74 +104,92 @@ func (m *Meter) runOp(c *builtCase, slot int, before []device.QueueItem) (took t
 	return took
 }
 
-// checkUntouched checks a slot's guard bands and inputs.
-func (m *Meter) checkUntouched(c *builtCase, slot int, guardSeed uint32) {
-	if err := m.damagedGuard(slot, guardSeed); err != nil && m.err == nil {
-		m.corrupted, m.err = true, err
+// queueOp has an untimed op run by the end of the next batch.
+func (m *Meter) queueOp(c *builtCase, slot int) {
+	if op := m.bind(c, c.Steps, slot); c.UsesLanes() {
+		m.run(device.Batch{Items: op})
+	} else {
+		m.queue(op...)
 	}
-	m.checkArrays(c, slot, isInput, nil)
 }
 
-// damagedGuard describes the first byte of a slot's guard bands that has changed, if any.
-func (m *Meter) damagedGuard(slot int, seed uint32) error {
-	var reads []device.QueueItem
-	bands := make([][2][]byte, len(m.arena.allocations))
-	for i, a := range m.arena.allocations {
-		for side, band := range a.guards(slot) {
-			got, onHost := hostBytes(band)
-			if !onHost && band.Size > 0 {
-				got = make([]byte, band.Size)
-				reads = append(reads, copyItem(hostRegion(got), band))
-			}
-			bands[i][side] = got
-		}
-	}
-	m.do(reads...)
-	for i, a := range m.arena.allocations {
-		for side, band := range a.guards(slot) {
-			for at, want := range raw.Pattern(guardWord(i, seed), band.Offset, band.Size) {
-				switch {
-				case bands[i][side][at] == want:
-				case side == 0:
-					return fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", a.Name, at)
-				default:
-					return fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", band.Size-int64(at), a.Name)
+// readGuards queues the reading of a slot's guard bands. After the next batch, the result
+// describes the first byte of them that has changed, if any.
+func (m *Meter) readGuards(slot int, seed uint32) (damage func() error) {
+	bands := each(m.arena.allocations, func(a allocation) [2][]byte {
+		return [2][]byte{m.queueRead(a.guards(slot)[0]), m.queueRead(a.guards(slot)[1])}
+	})
+	return func() error {
+		for i, a := range m.arena.allocations {
+			for side, band := range a.guards(slot) {
+				for at, want := range raw.Pattern(guardWord(i, seed), band.Offset, band.Size) {
+					switch {
+					case bands[i][side][at] == want:
+					case side == 0:
+						return fmt.Errorf("wrote past the end of %s, at byte %d of its guard band", a.Name, at)
+					default:
+						return fmt.Errorf("wrote %d bytes before the start of %s, into its guard band", band.Size-int64(at), a.Name)
+					}
 				}
 			}
 		}
+		return nil
 	}
-	return nil
 }
 
-// checkArrays verifies those of a slot's arrays that match, given the number of the poison
-// that its outputs held before the op, if any.
-func (m *Meter) checkArrays(c *builtCase, slot int, match func(*workload.Array) bool, poison *int) {
+// check verifies those of a slot's arrays that match, and its guard bands if it is given their
+// seed. Poison is the number of the one that the outputs held before the op, if that is known.
+func (m *Meter) check(c *builtCase, slot int, guardSeed *uint32, match func(*workload.Array) bool, poison *int) {
 	arrays := slices.DeleteFunc(slices.Clone(m.arena.allocations), func(a allocation) bool { return !match(a.Array) })
-	passed, judges := map[*workload.Array]bool{}, false
+	damage := func() error { return nil }
+	if guardSeed != nil {
+		damage = m.readGuards(slot, *guardSeed)
+	}
+	passed := m.sameAsAccepted(c, slot, arrays, poison)
+	if err := damage(); err != nil && m.err == nil {
+		m.corrupted, m.err = true, err
+	}
+	// One array's Check may use what another's saw, so they are called all or none.
+	judges := slices.ContainsFunc(arrays, func(a allocation) bool { return a.Checks != nil && !passed[a.Array] })
+	// A changed input explains a wrong output, so inputs come first.
+	for _, inputs := range []bool{true, false} {
+		for _, a := range arrays {
+			if m.err != nil || isInput(a.Array) != inputs || passed[a.Array] && (a.Checks == nil || !judges) {
+				continue
+			}
+			var word *uint32
+			if poison != nil {
+				word = new(poisonOf(a.Array, *poison))
+			}
+			if got := m.read(a.data(slot)); m.err == nil {
+				m.err = a.Verify(got, word)
+			}
+		}
+	}
+}
+
+// sameAsAccepted runs what is queued, and returns those of a slot's arrays that the device
+// finds to have a content which is known to be right.
+func (m *Meter) sameAsAccepted(c *builtCase, slot int, arrays []allocation, poison *int) map[*workload.Array]bool {
+	var comparisons []builtin.Comparison
+	flagOf, references := map[*workload.Array]uint32{}, map[*workload.Array]device.Region{}
 	for _, a := range arrays {
 		reference, known := c.accepted[a.Array]
-		if !known && comparesOnDevice(a.Array) {
+		if !known && m.comparesOnDevice(a.Array) {
 			reference, known = m.uploaded(a.Exact()), true
 		}
 		// What a kernel leaves unwritten is right only if it is this op's poison.
-		if known && (a.Written == nil || poison == nil || poisonOf(a.Array, *poison) == firstPoison) {
-			if passed[a.Array] = m.compare(1, builtin.Comparison{A: a.data(slot), B: reference, Flag: 1})[0] == 0; passed[a.Array] {
-				c.accepted[a.Array] = reference
-			}
-		}
-		judges = judges || a.Checks != nil && !passed[a.Array]
-	}
-	for _, a := range arrays {
-		// One array's Check may use what another's saw, so they are called all or none.
-		if m.err != nil || passed[a.Array] && (a.Checks == nil || !judges) {
-			continue
-		}
-		var word *uint32
-		if poison != nil {
-			word = new(poisonOf(a.Array, *poison))
-		}
-		if got := m.read(a.data(slot)); m.err == nil {
-			m.err = a.Verify(got, word)
+		if known && len(comparisons) < 32 && (a.Written == nil || poison == nil || poisonOf(a.Array, *poison) == firstPoison) {
+			flagOf[a.Array], references[a.Array] = 1<<len(comparisons), reference
+			comparisons = append(comparisons, m.comparison(a.data(slot), reference, flagOf[a.Array]))
 		}
 	}
+	flags, passed := m.compare(1, comparisons...), map[*workload.Array]bool{}
+	m.do()
+	for a, flag := range flagOf {
+		if flags[0]&flag == 0 {
+			passed[a], c.accepted[a] = true, references[a]
+		}
+	}
+	return passed
 }

@@ -24,14 +24,18 @@ var (
 	}
 )
 
-// A Comparison checks Copies regions of A's size against B. The first is A, and they lie
-// Stride bytes apart. Each that differs gets Flag set in its word of Verdicts. All sizes
-// and offsets are of whole words. With no Flag it serves to read a region into the caches.
+// A Comparison checks Copies runs of Size bytes in A, which start at AOffset and lie Stride
+// apart, against the run at BOffset in B. Each that differs gets Flag set in its word of
+// Verdicts. With no Flag it serves to read memory into the caches. All sizes and offsets are
+// of whole words.
+//
+// The regions should be whole buffers: NVIDIA's OpenCL crashes when sub-buffers that start
+// at one place are released.
 type Comparison struct {
-	A, B, Verdicts device.Region
-	Stride         int64
-	Copies         int
-	Flag           uint32
+	A, B, Verdicts                 device.Region
+	AOffset, BOffset, Size, Stride int64
+	Copies                         int
+	Flag                           uint32
 }
 
 // wordsPerThread is how many words each thread of compare reads.
@@ -39,22 +43,18 @@ const wordsPerThread = 16
 
 // Launch returns the launch of the compare kernel that makes the comparison.
 func (c Comparison) Launch(info device.Info, compare device.Kernel) device.Launch {
-	lanes, block, words := int64(1), int64(min(256, info.MaxBlock)), c.A.Size/4
+	lanes, block, words := int64(1), int64(min(256, info.MaxBlock)), c.Size/4
 	if info.GPU {
 		lanes = 32
 	}
 	threads := int64(c.Copies) * ((words-1)/(lanes*wordsPerThread) + 1) * lanes
-	// An offset is an argument, since a region must start at an aligned one.
-	upTo := func(r device.Region, more int64) device.Region {
-		return device.Region{Buffer: r.Buffer, Size: r.Offset + r.Size + more}
-	}
 	long := func(n int64) device.Scalar { return raw.As[byte]([]int64{n}) }
 	word := func(n uint32) device.Scalar { return raw.As[byte]([]uint32{n}) }
 	return device.Launch{
 		Kernel: compare, Dims: 1, Grid: [3]int{int((threads-1)/block + 1), 1, 1}, Block: [3]int{int(block), 1, 1},
 		Args: []device.Arg{
-			upTo(c.A, int64(c.Copies-1)*c.Stride), long(c.A.Offset / 4), long(c.Stride / 4), word(uint32(c.Copies)),
-			upTo(c.B, 0), long(c.B.Offset / 4), long(words), c.Verdicts, word(c.Flag),
+			c.A, long(c.AOffset / 4), long(c.Stride / 4), word(uint32(c.Copies)),
+			c.B, long(c.BOffset / 4), long(words), c.Verdicts, word(c.Flag),
 		},
 	}
 }

@@ -15,6 +15,7 @@ type activityTimer struct {
 	*cupti
 	subscriber handle
 	kernelKind int32 // which of the two kinds of kernel record is on
+	ignored    int   // batches whose records have not been drained yet
 }
 
 func startActivityTimer(d *cudaDevice) (*activityTimer, error) {
@@ -66,7 +67,7 @@ func (t *activityTimer) setSerial(serial bool) error {
 }
 
 func (t *activityTimer) time(commands []command, batch device.Batch) (device.Timing, error) {
-	if err := t.setSerial(batch.Serial); err != nil {
+	if err := cmp.Or(t.discard(), t.setSerial(batch.Serial)); err != nil {
 		return device.Timing{}, err
 	}
 	queuing, err := queueAll(commands)
@@ -133,8 +134,21 @@ func matchRecords(commands []command, records []record) ([]device.Span, error) {
 	return spans, nil
 }
 
+// ignore lets the records of some untimed batches gather, since draining them costs more
+// than a small batch does.
 func (t *activityTimer) ignore() error {
-	_, err := t.drain()
+	const most = 32
+	if t.ignored++; t.ignored < most {
+		return nil
+	}
+	return t.discard()
+}
+
+func (t *activityTimer) discard() (err error) {
+	if t.ignored > 0 {
+		t.ignored = 0
+		_, err = t.drain()
+	}
 	return err
 }
 
@@ -143,5 +157,5 @@ func (t *activityTimer) close() error {
 	for _, kind := range t.kinds() {
 		errs = append(errs, t.check("cuptiActivityDisable", t.disable(kind)))
 	}
-	return errors.Join(append(errs, t.ignore(), t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber)))...)
+	return errors.Join(append(errs, t.discard(), t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber)))...)
 }

@@ -15,7 +15,6 @@ const (
 	NVIDIA   = "opencl-nvidia"
 	PoCL     = "opencl-pocl"
 	Oclgrind = "opencl-oclgrind"
-	PoCL     = "opencl-pocl"
 	Rusticl  = "opencl-rusticl"
 )
 
