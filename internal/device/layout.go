@@ -28,6 +28,7 @@ func (f Format) Size() int {
 type Number struct {
 	Offset, Size int
 	Format       Format
+	Pointer      bool   `json:",omitempty"` // in a kernel, known to be one
 	Path         string `json:",omitempty"` // in an argument, such as .Dir.y
 	Lane         bool   `json:",omitempty"` // of a vector, and not its first
 }
@@ -35,6 +36,9 @@ type Number struct {
 func (n Number) covers(offset int) bool { return n.Offset <= offset && offset < n.Offset+n.Size }
 
 func (n Number) kind() string {
+	if n.Pointer {
+		return "a pointer"
+	}
 	if n.Format == Integer {
 		return "an integer"
 	}
@@ -70,7 +74,8 @@ func (l *Layout) check(given []Number) error {
 		}
 		got := given[i]
 		bits := got.Format == Integer && (got.Size == 1 || got.Size == 2 && want.Size == 2)
-		if !bits && (got.Format != want.Format || got.Format != Integer && got.Offset != want.Offset) {
+		whole := want.Format != Integer || want.Pointer
+		if !bits && (got.Format != want.Format || whole && (got.Offset != want.Offset || got.Size != want.Size)) {
 			return fmt.Errorf("at byte %d the kernel has %s, and the argument has %s (%s, from byte %d)", want.Offset, want.kind(), got.kind(), got.Path, got.Offset)
 		}
 	}

@@ -70,3 +70,22 @@ __global__ void k(Params p, const real *x, __nv_bfloat16 *y, Params *all, unsign
 		}
 	}
 }
+
+func TestPointersInStructsAreFound(t *testing.T) {
+	binary, err := compile(t, device.Source{Kernel: "k", Text: `
+struct Span { int first, step; float *data; };
+__global__ void k(Span s) { s.data[s.first + threadIdx.x * s.step] = 1; }`})
+	if err != nil {
+		t.Fatal(err)
+	}
+	one := [3]int{1, 1, 1}
+	launch := device.Launch{Kernel: compiled{params: binary.Params}, Dims: 1, Grid: one, Block: one}
+	check := func(numbers ...device.Number) error {
+		return launch.CheckFor(device.Info{API: device.CUDA, MaxBlock: 1}, []device.ArgType{{Kind: device.ParamScalar, Name: "span", Size: 16, Numbers: numbers}})
+	}
+	if err := check(device.Number{Size: 4}, device.Number{Offset: 4, Size: 4}, device.Number{Offset: 8, Size: 8}); err != nil {
+		t.Error(err)
+	}
+	err = check(device.Number{Size: 8}, device.Number{Offset: 8, Size: 4, Path: ".First"}, device.Number{Offset: 12, Size: 4})
+	wantFirstLine(t, err, "at byte 8 the kernel has a pointer, and the argument has an integer (.First")
+}
