@@ -11,6 +11,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
 	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
@@ -109,7 +110,7 @@ func (p *Pool) Build(source device.Source) (device.Kernel, device.Binary, error)
 	}
 	binary, err := p.binary(source)
 	if err != nil {
-		return nil, binary, err
+		return nil, binary, kernelfile.Advise(source, err)
 	}
 	defer p.watch()()
 	kernel, err := p.device.Load(binary)

@@ -57,6 +57,7 @@ type Source struct {
 	Headers  map[string]string // what it may #include, by slash-separated path from File's folder
 	Include  []string          // the folders of those to look in, as for -I, by the same kind of path
 	Dir      string            // the path of File's folder, for an #include that leaves it and comes back
+	Nearby   map[string]string // for each #include that is not among those, a folder of the sources that has it
 	Options  []string          // for the compiler, one option each, such as -DTILE=16
 	Kernel   string            // the entry point; in CUDA C++ perhaps a template instance
 	Func     HostFunc          // for Go, in place of File and Text

@@ -81,6 +81,38 @@ func (q *query) addDiskFolder(folder string, wanted bool) {
 	}
 }
 
+// nearby finds the folders that a -I would have to name for some includes.
+func (q *query) nearby(missing []include) map[string]string {
+	if len(missing) == 0 {
+		return nil
+	}
+	wanted, folders := map[string][]string{}, map[string]string{}
+	for _, inc := range missing {
+		wanted[path.Base(inc.name)] = append(wanted[path.Base(inc.name)], inc.name)
+	}
+	files, _ := q.list(nil) // it is only for advice
+	for _, file := range files {
+		for _, name := range wanted[path.Base(file)] {
+			if folder, ok := strings.CutSuffix("./"+file, "/"+name); ok && folders[name] == "" {
+				folders[name] = path.Clean(folder)
+			}
+		}
+	}
+	return folders
+}
+
+// Advise adds to a compile error the option that would find the header that it misses.
+func Advise(source device.Source, err error) error {
+	headline, rest, _ := strings.Cut(err.Error(), "\n")
+	_, complaint, _ := strings.Cut(headline, "error")
+	for _, word := range strings.FieldsFunc(complaint, func(r rune) bool { return strings.ContainsRune(` :"'`, r) }) {
+		if folder := source.Nearby[word]; folder != "" {
+			return fmt.Errorf("%s; the option -I%s would find it\n%s", headline, folder, rest)
+		}
+	}
+	return err
+}
+
 // chooseFor takes the first of a device's languages that surely has the kernel, or
 // else the first that may.
 func (q *query) chooseFor(dev device.Info) (file string, language device.Language, err error) {
@@ -125,7 +157,7 @@ func (q *query) read(file string, language device.Language) (device.Source, erro
 			q.addDiskFolder(path.Dir(file), true)
 		}
 	}
-	source.Options = q.options
+	source.Options, source.Nearby = q.options, q.nearby(g.missing)
 	values, macrosErr := macrosOf(q.options)
 	protectMacros(&source, values)
 	return source, errors.Join(err, macrosErr)

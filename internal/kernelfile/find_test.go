@@ -1,6 +1,7 @@
 package kernelfile
 
 import (
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -191,4 +192,13 @@ func TestStoredHeaders(t *testing.T) {
 	}
 	_, err := Store(device.Source{Headers: map[string]string{"/a.h": ""}})
 	wantError(t, "a full path", err, "/a.h")
+}
+
+func TestAMissingHeaderIsPointedOut(t *testing.T) {
+	source, err := Find(mapFS(map[string]string{"src/k.cl": "#include <lib/a.h>\nkernel void k() {}", "third/inc/lib/a.h": ""}), "k", nil, opencl)
+	wantError(t, "finding", err, "")
+	wantError(t, "that header", Advise(source, errors.New("k.cl:1: error: 'lib/a.h' file not found\nlog")), "not found; the option -Ithird/inc would find it\nlog")
+	if other := errors.New("k.cl:1: error: 'b.h' file not found"); !errors.Is(Advise(source, other), other) {
+		t.Error("another header got the advice")
+	}
 }
