@@ -43,11 +43,11 @@ void k(__constant float4 *c, local unsigned int *l, const uint n, read_only imag
 	} {
 		var kernels []string
 		for _, d := range Declarations(test.source) {
-			text := d.Name + ":"
+			words := []string{d.Name + ":"}
 			for _, p := range d.Params {
-				text += fmt.Sprintf(" %s=%s%s%s:%d", p.Name, map[bool]string{true: "const "}[p.Const], p.Elem, map[bool]string{true: "*"}[p.Pointer], p.ElemSize)
+				words = append(words, fmt.Sprintf("%s=%s%s%s:%d", p.Name, map[bool]string{true: "const "}[p.Const], p.Elem, map[bool]string{true: "*"}[p.Pointer], p.ElemSize))
 			}
-			kernels = append(kernels, text)
+			kernels = append(kernels, strings.Join(words, " "))
 		}
 		if got := strings.Join(kernels, "; "); got != test.want {
 			t.Errorf("got  %s\nwant %s", got, test.want)

@@ -27,13 +27,16 @@ func ParseParam(text string) device.Param {
 	var words, seen []string
 	stars := 0
 	for _, token := range typeToken.FindAllString(text, -1) {
-		if token == "*" || token == "[" {
-			if stars++; token == "[" {
-				break
-			}
-		} else if !slices.Contains(qualifiers, token) {
+		if token == "[" {
+			stars++
+			break
+		}
+		switch {
+		case token == "*":
+			stars++
+		case !slices.Contains(qualifiers, token):
 			words = append(words, token)
-		} else if stars == 0 {
+		case stars == 0:
 			seen = append(seen, strings.TrimPrefix(token, "__"))
 		}
 	}

@@ -15,7 +15,7 @@ var includeFiles embed.FS
 // that a kernel which merely includes one stays on the quick path.
 var standardHeaders = func() map[string]string {
 	headers := map[string]string{}
-	for _, name := range strings.Fields(`stdio.h cstdio assert.h cassert string.h cstring stdbool.h time.h ctime unistd.h
+	for name := range strings.FieldsSeq(`stdio.h cstdio assert.h cassert string.h cstring stdbool.h time.h ctime unistd.h
 		iostream vector string cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h cublas_v2.h cublasLt.h`) {
 		headers[name] = ""
 	}
