@@ -3,10 +3,12 @@ package compile_test
 // These tests start this binary again to run the benchmarks here, as a user would.
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,6 +44,30 @@ func BenchmarkStore(b *testing.B) {
 		value := int32(n.At(p))
 		return harness.Launch(sources, "k").Threads(1).Block(1).Args(harness.Out([]int32{value}), value)
 	})
+}
+
+// BenchmarkMany loads a new kernel at each point, and fails unless its process changes.
+func BenchmarkMany(b *testing.B) {
+	if os.Getenv(textEnv) != "many" {
+		b.Skip("a fixture of the tests")
+	}
+	n, seen := harness.Axis("n", 1), 0
+	harness.Sweep(b, n).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {
+		if seen++; seen > 1050 {
+			panic("one worker has loaded them all")
+		}
+		ptx := harness.Files{"k.ptx": fmt.Sprint(".entry k(.param .u64 x) {} // ", n.At(p))}
+		return harness.Launch(ptx, "k").Threads(1).Block(1).Args(harness.Out([]int32{1}))
+	})
+}
+
+func TestAWorkerMakesWayOnceItHasUnloadedManyKernels(t *testing.T) {
+	values := make([]string, 1100)
+	for i := range values {
+		values[i] = strconv.Itoa(i + 1)
+	}
+	output := run(t, 0, "many", "-compile-for=sm_80 -bench=Many -axis=n="+strings.Join(values, ","))
+	expect(t, output, map[string]int{"compiled 1,100 of 1,100 points": 1, "replaced": 0})
 }
 
 // run returns the output of a run that ends with this status.

@@ -107,11 +107,15 @@ func (m *Meter) releaseKernels() (err error) {
 		oldest := slices.MinFunc(slices.Collect(maps.Keys(m.kernels)), func(a, b string) int { return m.kernels[a].lastUse - m.kernels[b].lastUse })
 		if k := m.kernels[oldest]; k.err == nil {
 			err = errors.Join(err, k.kernel.Free())
+			m.unloaded++
 		}
 		delete(m.kernels, oldest)
 	}
 	return err
 }
+
+// Unloaded returns how many kernels the meter has freed.
+func (m *Meter) Unloaded() int { return m.unloaded }
 
 // Prefetch has the kernels of a case that is to be measured soon compiled meanwhile.
 func (m *Meter) Prefetch(c workload.Case) {

@@ -25,6 +25,7 @@ type Meter struct {
 
 	kernels   map[string]*builtKernel
 	points    int // begun so far
+	unloaded  int // kernels
 	uploads   uploadCache
 	arena     arena
 	verdicts  device.Region     // where the compare kernel answers

@@ -231,7 +231,7 @@ func (d *deviceRun) sumUp() {
 		d.noted(summary)
 	}
 	if compiled := slices.DeleteFunc(slices.Clone(d.points), func(p *plannedPoint) bool { return p.samples == 0 }); d.ref.CompileFor != "" {
-		d.noted(fmt.Sprintf("compiled %d of %s", len(compiled), english.Plural(len(d.points), "point", "")))
+		d.noted(fmt.Sprintf("compiled %s of %s", humanize.Comma(int64(len(compiled))), english.Plural(len(d.points), "point", "")))
 	}
 	for _, note := range d.sameCodeNotes() {
 		d.emit(note)

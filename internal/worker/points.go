@@ -116,6 +116,10 @@ func userStack() string {
 	return strings.Join(stack, "\n")
 }
 
+// maxUnloaded is after how many kernels a worker makes way for a new one. Drivers keep
+// some kilobytes of each that they unload.
+const maxUnloaded = 1000
+
 func (s *Server) attempt(sweep Sweep, point space.Point) Event {
 	began := time.Now()
 	c, err := sweep.Case(point)
@@ -130,7 +134,7 @@ func (s *Server) attempt(sweep Sweep, point space.Point) Event {
 		kind = kindOf(err)
 	}
 	if err == nil {
-		return Event{Kind: Measured, Result: result, Digest: c.Digest()}
+		return Event{Kind: Measured, Result: result, Digest: c.Digest(), Last: s.meter.Unloaded() >= maxUnloaded}
 	}
 	if skip, ok := errors.AsType[*device.SkipError](err); ok {
 		return Event{Kind: Skipped, Text: skip.Reason}

@@ -98,7 +98,7 @@ const (
 	Started    EventKind = "started"    // Points, Names: the one point that the next six are about
 	Building   EventKind = "building"   // a driver is compiling or loading within the worker
 	Built      EventKind = "built"      // it has returned
-	Measured   EventKind = "measured"   // Result, Digest
+	Measured   EventKind = "measured"   // Result, Digest, Last
 	Digested   EventKind = "digested"   // Digest
 	Skipped    EventKind = "skipped"    // Text
 	Failed     EventKind = "failed"     // Text, Outcome, Last, Corrupted

@@ -10,8 +10,12 @@ const block = 32 // threads; every device allows as many
 
 // affine returns a launch of that kernel, which multiplies by a and adds a constant.
 func (f Fixture) affine(in, out device.Region, a int8) device.Launch {
+	return affineOf(f.builtin("affine"), in, out, a)
+}
+
+func affineOf(kernel device.Kernel, in, out device.Region, a int8) device.Launch {
 	n := int(in.Size / 4)
-	return Launch(f.builtin("affine"), (n+block-1)/block, block, in, out,
+	return Launch(kernel, (n+block-1)/block, block, in, out,
 		Scalar(a), Scalar(int64(70_000)<<32|5), Scalar(int16(-300)), Scalar(float32(12.5)), Scalar(int32(n)))
 }
 
@@ -114,13 +118,14 @@ func checkConstant(f Fixture) {
 // checkOrder runs a long chain, in which each launch needs the one before, and
 // none may run twice.
 func checkOrder(f Fixture) {
+	kernel := f.builtin("affine")
 	for _, detail := range []device.Detail{device.Untimed, device.Pooled, device.PerStep} {
 		want := Random(2*block, 1)
 		from, to := f.Upload(want), f.Alloc(len(want))
 		var chain []device.Command
 		for i := range 300 {
 			a := int8(2*i + 1) // odd, so that no bit of the input is lost
-			chain = append(chain, f.affine(from, to, a))
+			chain = append(chain, affineOf(kernel, from, to, a))
 			want = affined(want, a)
 			from, to = to, from
 		}
