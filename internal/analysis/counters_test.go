@@ -93,10 +93,8 @@ func TestAsynchronousCopiesAreTrafficToo(t *testing.T) {
 
 func readPoint(t *testing.T, format string, lines ...string) *Result {
 	t.Helper()
-	text := "# kernmeter-format: " + format + "\n"
-	for _, figures := range lines {
-		text += "BenchmarkK/dev=cuda0 1 100 ns/op " + figures + "\n"
-	}
+	const start = "\nBenchmarkK/dev=cuda0 1 100 ns/op "
+	text := "# kernmeter-format: " + format + start + strings.Join(lines, start) + "\n"
 	run, err := Read("in.txt", strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)

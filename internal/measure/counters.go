@@ -34,12 +34,12 @@ func (m *Meter) count(c *builtCase, launches []countedLaunch, sample *Sample) {
 	}
 	if m.noCounters == "" && launches != nil && m.err == nil {
 		opTime := time.Duration(sample.Metrics[0].Value)
-		err := m.readCounters(reader, c, opTime, launches)
-		if m.err != nil {
+		switch err := m.readCounters(reader, c, opTime, launches); {
+		case m.err != nil:
 			m.err = fmt.Errorf("while its counters were read: %w", m.err)
-		} else if errors.Is(err, errUnmatched) || errors.Is(err, device.ErrTooManyKernels) {
-			sample.Warnings = append(sample.Warnings, "no hardware counters: "+err.Error())
-		} else if err != nil {
+		case errors.Is(err, errUnmatched), errors.Is(err, device.ErrTooManyKernels):
+			sample.warn(true, "no hardware counters: %v", err)
+		case err != nil:
 			m.noCounters = err.Error()
 		}
 	}

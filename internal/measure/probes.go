@@ -15,6 +15,9 @@ import (
 // maxKernels is how many of an op's kernels get figures of their own: those that take longest.
 const maxKernels = 8
 
+// recheckedGain is the speed-up from a hot cache that is worth timing the cold case again for.
+const recheckedGain = 1.2
+
 // A countedLaunch is one run of a kernel in an op, with its figures.
 type countedLaunch struct {
 	step *workload.Step
@@ -67,7 +70,7 @@ func (m *Meter) explain(c *builtCase, sample *Sample) counter.Values {
 			values[counter.CacheShare] = 100 * float64(footprint) / float64(m.info.CacheBytes)
 		}
 		if c.Cold && m.arena.slots > 1 && footprint <= m.info.CacheBytes {
-			values[counter.HotSpeedup] = nanos / max(m.timeHot(c, time.Duration(nanos)), 1)
+			values[counter.HotSpeedup] = m.hotSpeedup(c, time.Duration(nanos))
 		}
 		if c.Bytes > 0 && m.copyBandwidth() > 0 {
 			values[counter.CopyRate] = 100 * float64(c.Bytes) / nanos * 1e9 / m.copyRate
@@ -162,21 +165,27 @@ func (m *Meter) timeProbe(item device.QueueItem) float64 {
 	return trimmedMean(each(timing.Spans, func(s device.Span) opTime { return opTime{total: float64(s.End - s.Start)} })).total
 }
 
-// timeHot times a cold case on one slot.
-func (m *Meter) timeHot(c *builtCase, opTime time.Duration) float64 {
+// hotSpeedup times a cold case on one slot. It compares the quickest ops, since whatever
+// else runs only ever adds time.
+func (m *Meter) hotSpeedup(c *builtCase, took time.Duration) float64 {
+	quickest := func() float64 {
+		var s timings
+		for start := time.Now(); len(s.batchMeans) < minBatches && (s.ops == nil || time.Since(start) < slowTime); {
+			m.batch(c, m.batchOps(c, took), &s)
+		}
+		return max(1, slices.Min(each(s.ops, func(op opTime) float64 { return op.total })))
+	}
 	cold := m.arena.rotation
 	m.arena.rotation = rotation{slots: 1, seeds: 1}
 	m.batch(c, 1, &timings{})
-	var s timings
-	for start := time.Now(); m.err == nil && len(s.batchMeans) < minBatches && time.Since(start) < slowTime; {
-		m.batch(c, m.batchOps(c, opTime), &s)
-	}
+	hot := quickest()
 	m.arena.rotation = cold
-	m.arena.invalidate()
-	if m.err != nil {
-		return 0
+	gain := float64(c.quickest) / hot
+	if m.arena.invalidate(); gain > recheckedGain {
+		m.layOut(c)
+		gain = min(gain, quickest()/hot)
 	}
-	return trimmedMean(s.ops).total
+	return gain
 }
 
 // copyBandwidth is that of the device's own copy, of more than its cache holds. It is 0

@@ -36,7 +36,7 @@ func (m *Meter) sustain(c *builtCase, opTime time.Duration) Sample {
 	}
 	end := m.tracer.phase("sustain")
 	log, start, settled := watchCard(m.monitor), time.Now(), false
-	defer log.stop()
+	defer func() { m.ok(log.stop()) }() // after a panic too
 	// It waits as long again for a clock that still moves.
 	for m.err == nil && !settled && time.Since(start) < 2*hold {
 		load(&timings{}, func() bool { return true })

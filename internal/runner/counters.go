@@ -33,7 +33,7 @@ func (o *Options) setCounters(value string) error {
 	if err == nil {
 		return nil
 	}
-	for _, metric := range strings.Fields(strings.ReplaceAll(value, ",", " ")) {
+	for metric := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
 		if !counter.Metric.MatchString(metric) {
 			return fmt.Errorf("%q is not the name of a metric, such as %s", metric, exampleMetric)
 		}

@@ -19,6 +19,9 @@ const (
 	// under noGain, and has room to spare, shows that it is not.
 	hotGain, noGain = 1.5, 1.1
 	roomyCache      = 25
+	// A kernel under slowRate of a copy that is bound by memory misses the cache at every
+	// access, and so gains missGain. Less than that is noise.
+	slowRate, missGain = 2, 3
 )
 
 var timingRules = []rule{launching, memoryByTimings, fewBlocksByShape, occupancyByShape, insideKernel}
@@ -52,7 +55,9 @@ func memoryByTimings(s subject) *Diagnosis {
 	case gain >= hotGain && fast:
 		return s.say(Memory, "memory is the limit", fewerBytes,
 			"it reaches %s of the bandwidth of the device's own copy, and is %s times as fast with a hot cache", cite(counter.CopyRate), cite(counter.HotSpeedup))
-	case gain >= hotGain:
+	case gain >= hotGain && s.nanos < float64(shortKernel):
+		return s.say(Latency, "memory's latency is the limit", "give each launch more work", "it is short, and %s times as fast with a hot cache", cite(counter.HotSpeedup))
+	case gain >= missGain, gain >= hotGain && (s.v[counter.CopyRate] >= slowRate || !s.has(counter.CopyRate)):
 		return s.say(Memory, "memory is the limit", "access it in order, and use the whole of each cache line",
 			"it is %s times as fast with a hot cache", cite(counter.HotSpeedup))
 	case !fast, s.has(counter.HotSpeedup) && gain < noGain && s.v[counter.CacheShare] <= roomyCache:
@@ -130,11 +135,8 @@ func insideKernel(s subject) *Diagnosis {
 	if facts == nil {
 		return s.say(Unsure, "no rule is sure", "hardware counters would tell", "nothing is known but its time")
 	}
-	suspects := "arithmetic, barriers and atomics"
-	if !s.has(counter.HotSpeedup) { // so memory is not ruled out
-		suspects = "arithmetic, barriers, atomics and scattered accesses"
-	}
-	d := s.say(Kernel, "it is bound by something inside the kernel", "timings cannot tell "+suspects+" apart, so time it without each in turn",
+	d := s.say(Kernel, "it is bound by something inside the kernel",
+		"timings cannot tell arithmetic, barriers, atomics and scattered accesses apart, so time it without each in turn",
 		english.OxfordWordSeries(facts, "and"), units...)
 	d.Evidence += s.spillRemark()
 	return d

@@ -48,8 +48,10 @@ type header struct {
 	private uintptr
 }
 
+func (h *header) setSize(size uintptr) { h.size = size }
+
 // call calls a function with a pointer to such a struct.
-func (l *Library) call(name string, params any) error {
+func (l *Library) call(name string, params interface{ setSize(uintptr) }) error {
 	function := l.functions[name]
 	if function == nil {
 		if err := l.library.Bind(&function, name); err != nil {
@@ -61,7 +63,7 @@ func (l *Library) call(name string, params any) error {
 	value := reflect.ValueOf(params)
 	fields := value.Type().Elem()
 	last := fields.Field(fields.NumField() - 1)
-	(*header)(value.UnsafePointer()).size = last.Offset + last.Type.Size()
+	params.setSize(last.Offset + last.Type.Size())
 	code := function(value.UnsafePointer())
 	if code == 0 {
 		return nil

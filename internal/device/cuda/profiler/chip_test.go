@@ -26,36 +26,34 @@ func openChip(t *testing.T, name string) *Chip {
 }
 
 func TestEveryChipHasTheDefaultMetrics(t *testing.T) {
+	recipes := slices.Concat(defaults, sectorUse)
+	for _, r := range recipes {
+		if r.unit != nanos && !counter.Is(r.unit) {
+			t.Errorf("%s is not in package counter's table", r.unit)
+		}
+	}
 	lacks := map[string][]string{
 		"TU102": nil, "GA100": nil, "GA102": nil, "AD102": nil, "GH100": nil, "GB100": nil, "GB202": nil,
 		"GA10B": {counter.DRAMRead, counter.DRAMWritten, counter.DRAMBusy}, // it shares the host's memory
 	}
 	for name, want := range lacks {
-		t.Run(name, func(t *testing.T) {
-			chip := openChip(t, name)
-			var missing []string
-			for _, recipes := range [][]recipe{slices.Concat(defaults, sectorUse)} {
-				p, err := chip.plan(recipes, nil)
-				if err != nil {
-					t.Fatal(err)
-				}
-				const mostPasses = 12 // each runs the kernel once more
-				if p.passes < 1 || p.passes > mostPasses {
-					t.Errorf("%d passes, want 1 to %d", p.passes, mostPasses)
-				}
-				for _, r := range recipes {
-					if r.unit != nanos && !counter.Is(r.unit) {
-						t.Errorf("%s is not in package counter's table", r.unit)
-					}
-					if !slices.ContainsFunc(p.recipes, func(made recipe) bool { return made.unit == r.unit }) {
-						missing = append(missing, r.unit)
-					}
-				}
+		p, err := openChip(t, name).plan(recipes, nil)
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		const mostPasses = 12 // each runs the kernel again
+		if p.passes < 1 || p.passes > mostPasses {
+			t.Errorf("%s takes %d passes, want 1 to %d", name, p.passes, mostPasses)
+		}
+		var missing []string
+		for _, r := range recipes {
+			if !slices.ContainsFunc(p.recipes, func(made recipe) bool { return made.unit == r.unit }) {
+				missing = append(missing, r.unit)
 			}
-			if !slices.Equal(missing, want) {
-				t.Errorf("it lacks %q, want %q", missing, want)
-			}
-		})
+		}
+		if !slices.Equal(missing, want) {
+			t.Errorf("%s lacks %q, want %q", name, missing, want)
+		}
 	}
 }
 
