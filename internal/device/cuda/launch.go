@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"errors"
+	"fmt"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -39,6 +40,7 @@ const (
 	funcLargeClusters = 14 // CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
 	portableCluster   = 8  // blocks
 
+	launchFailed       result = 719
 	invalidClusterSize result = 912
 )
 
@@ -82,10 +84,13 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 		} else {
 			r = cu12.launch(config, k.function, unsafe.SliceData(params), 0)
 		}
-		if r != success {
-			return r.of("launching " + k.name)
+		switch r {
+		case success:
+			return nil
+		case invalidClusterSize:
+			return fmt.Errorf("launching %s: %w; the grid must be a whole number of the kernel's clusters", k.name, r)
 		}
-		return nil
+		return r.of("launching " + k.name)
 	}
 	return append(commands, command{launchCommand, stream, launch}), nil
 }

@@ -76,10 +76,14 @@ func queueAll(commands []command) (time.Duration, error) {
 // wait lets the device finish, even if queuing failed half way, since what was
 // queued may use the host's memory. A fault on the device is the better cause.
 func wait(queuing error) error {
-	if err := cu.contextSync().of("running on the device"); err != nil {
-		return err
+	switch r := cu.contextSync(); r {
+	case success:
+		return queuing
+	case launchFailed:
+		return fmt.Errorf("running on the device: %w; a kernel may have trapped, as grid.sync() does unless the launch is cooperative", r)
+	default:
+		return r.of("running on the device")
 	}
-	return queuing
 }
 
 func (d *cudaDevice) prepare(step device.QueueItem) ([]command, error) {
