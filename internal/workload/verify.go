@@ -13,17 +13,18 @@ import (
 // Verify judges what the array holds after an op. An output was filled with poison
 // beforehand; if that is nil, it may have held anything.
 func (a *Array) Verify(got []byte, poison *uint32) error {
-	if a.Element.Fields != nil {
+	switch {
+	case a.Element.Fields != nil:
 		if err := a.verifyColumns(got, poison); err != nil {
 			return err
 		}
-	} else if a.Role == Input {
+	case a.Role == Input:
 		was := a.Initial.Bytes
 		if changed := a.find(got, was, nil); changed.count > 0 {
 			return fmt.Errorf("wrote to an input: %s = %s, was %s; %d of %d changed",
 				a.place(changed.first), a.text(got, changed.first), a.text(was, changed.first), changed.count, a.Len)
 		}
-	} else if a.Want.Bytes != nil {
+	case a.Want.Bytes != nil:
 		if err := a.compare(got, poison); err != nil {
 			return err
 		}
