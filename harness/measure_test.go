@@ -246,7 +246,7 @@ func (f fakeMonitor) Health() (device.Health, error) { return f(), nil }
 func (fakeMonitor) Close() error                     { return nil }
 
 func TestThrottledSamplesAreRetakenThenKept(t *testing.T) {
-	for throttledUntil, want := range map[int]string{0: "", 1500: "", math.MaxInt: "still throttled after 2 retakes (power cap)"} {
+	for throttledUntil, want := range map[int]string{0: "", 1500: "", math.MaxInt: "the card was throttled (power cap)"} {
 		var mutex sync.Mutex
 		var samples, ops int
 		monitor := fakeMonitor(func() (health device.Health) {

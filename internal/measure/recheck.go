@@ -16,7 +16,7 @@ const (
 	maxChecked = 64
 	// checkShare of the time that the point has taken is spent on checks, unless those that
 	// every point gets take longer.
-	checkShare = 0.2
+	checkShare = 0.15
 	// An output up to this size gets every poison, and a larger one at least its type's own.
 	smallOutput = 16 << 10
 )

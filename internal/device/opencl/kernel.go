@@ -46,8 +46,9 @@ func (d *clDevice) newKernel(name string) (*kernel, error) {
 	k.fixedBlock = property[[3]int](group, clKernelCompileWorkGroupSize)
 	k.staticShared = property[int64](group, clKernelLocalMemSize) // later, it counts the arguments too
 	k.private = property[int64](group, clKernelPrivateMemSize)
-	// Runtimes from before OpenCL 2.0 refuse this query, and have no such variables.
-	k.stateless = property[int64](queryPart("clGetProgramBuildInfo", d.cl.getProgramBuildInfo, d.last.handle, d.id), clProgramVariableBytes) == 0
+	// Runtimes from before OpenCL 2.0 refuse this query, and have no such variables. NVIDIA's
+	// compiles them whatever it answers.
+	k.stateless = d.info.Family != icd.NVIDIA && property[int64](queryPart("clGetProgramBuildInfo", d.cl.getProgramBuildInfo, d.last.handle, d.id), clProgramVariableBytes) == 0
 
 	if err := errors.Join(general.err, group.err); err != nil {
 		return nil, errors.Join(err, k.Free())
