@@ -44,8 +44,8 @@ func Load(driver int) (*Library, error) {
 // A header starts the one argument of each of the profiler's functions. The structs that
 // embed it follow cupti_profiler_host.h and cupti_range_profiler.h.
 type header struct {
-	size    uintptr
-	private uintptr
+	size uintptr
+	_    uintptr // CUPTI's own; always 0
 }
 
 func (h *header) setSize(size uintptr) { h.size = size }
