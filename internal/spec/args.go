@@ -11,176 +11,177 @@ import (
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-// An argument is one key of [args], or one field of a struct. Apart from its type, it
+// An Argument is one key of [args], or one field of a struct. Apart from its type, it
 // has one of the forms below.
-type argument struct {
-	node     *node
-	elemType *elemType // nil unless it is stated
+type Argument struct {
+	Node *Node
+	Type *Type // nil unless it is stated
 
-	numbers  []*number // a scalar, or a vector
-	null     bool
-	array    *array
-	view     *view
-	shared   *number
-	pipe     *pipe
-	fields   []*argument
-	isStruct bool
+	Numbers  []*Number // a scalar, or a vector
+	Null     bool
+	Array    *Array
+	View     *View
+	Shared   *Number
+	Pipe     *Pipe
+	Fields   []*Argument
+	IsStruct bool
 }
 
-// An array is an argument with memory of its own.
-type array struct {
-	in, out   *values
-	count     *number
-	span      []*number // of random values
-	seed      uint64
-	tolerance []*number // absolute, and relative
-	only      *number
-	state     bool
-	constant  bool
-	location  workload.Location
+// An Array is an argument with memory of its own.
+type Array struct {
+	In, Out   *Values
+	Count     *Number
+	Range     []*Number // of random values
+	Seed      uint64
+	Tolerance []*Number // absolute, and relative
+	Only      *Number
+	State     bool
+	Constant  bool
+	Location  workload.Location
 }
 
-// A view is another argument's array, or a part of it, perhaps behind a tensor map or a texture.
-type view struct {
-	name          *node
-	offset, count *number
+// A View is another argument's array, or a part of it, perhaps behind a tensor map or a texture.
+type View struct {
+	Name          *Node
+	Offset, Count *Number
 
-	texture                            *device.Sampling // without its dims
-	isTensorMap                        bool
-	dims, strides, box, elementStrides []*number
-	swizzle, l2Promotion               *number
-	fillNaN                            bool
+	Texture                            *device.Sampling // without its dims
+	IsTensorMap                        bool
+	Dims, Strides, Box, ElementStrides []*Number
+	Swizzle, L2Promotion               *Number
+	FillNaN                            bool
 }
 
-type pipe struct{ packets, packetBytes *number }
+// A Pipe is one of OpenCL's.
+type Pipe struct{ Packets, PacketBytes *Number }
 
-// values are what an array starts or ends with: one of a word, a file, a list or a formula.
-type values struct {
-	node    *node
-	word    string
-	file    *template
-	list    []*number
-	formula *number
+// Values are what an array starts or ends with: one of a word, a file, a list or a formula.
+type Values struct {
+	Node    *Node
+	Word    string
+	File    *Template
+	List    []*Number
+	Formula *Number
 }
 
 // The words that in and out take.
 const (
-	inRandom     = "random"
-	inZeros      = "zeros"
-	outReference = "reference"
-	outUnchecked = "unchecked"
+	InRandom     = "random"
+	InZeros      = "zeros"
+	OutReference = "reference"
+	OutUnchecked = "unchecked"
 )
 
 var arrayKeys = []string{"in", "out", "count", "type", "tolerance", "range", "seed", "only", "state", "constant", "memory"}
 
-func (r *reader) readArgs(table *node) map[string]*argument {
-	args := map[string]*argument{}
+func (r *reader) readArgs(table *Node) map[string]*Argument {
+	args := map[string]*Argument{}
 	for _, n := range r.entries(table) {
 		args[n.Key] = r.argument(n)
 	}
 	return args
 }
 
-func (r *reader) argument(n *node) *argument {
-	arg := &argument{node: n, elemType: r.elemType(n.Get("type"))}
-	r.arguments = append(r.arguments, arg)
+func (r *reader) argument(n *Node) *Argument {
+	arg := &Argument{Node: n, Type: r.elemType(n.Get("type"))}
+	r.Arguments = append(r.Arguments, arg)
 	text, _ := n.Value.(string)
 	switch {
 	case text == "null":
-		arg.null = true
+		arg.Null = true
 	case r.isArrayName(text):
-		arg.view = &view{name: n}
-	case r.axisNamed(text) < 0 && (text == inRandom || text == inZeros || namesFile(n)):
+		arg.View = &View{Name: n}
+	case r.axisNamed(text) < 0 && (text == InRandom || text == InZeros || namesFile(n)):
 		r.failf(n, "an array is a table, as in { in = %q, count = \"n\" }", text)
 	case !n.IsTable():
-		arg.numbers = r.numbers(n)
+		arg.Numbers = r.numbers(n)
 	case n.Get("value") != nil:
 		r.keys(n, "value", "type")
-		arg.numbers = r.numbers(n.Get("value"))
+		arg.Numbers = r.numbers(n.Get("value"))
 	case n.Get("fields") != nil:
 		r.keys(n, "fields")
-		arg.isStruct = true
+		arg.IsStruct = true
 		for _, field := range r.entries(n.Get("fields")) {
-			arg.fields = append(arg.fields, r.argument(field))
+			arg.Fields = append(arg.Fields, r.argument(field))
 		}
 	case n.Get("array") != nil:
 		r.keys(n, "array", "offset", "count")
-		arg.view = r.view(n, "array")
+		arg.View = r.view(n, "array")
 	case n.Get("tensor_map") != nil:
 		r.keys(n, "tensor_map", "offset", "count", "dims", "strides", "box", "element_strides", "swizzle", "l2_promotion", "fill_nan")
 		v := r.view(n, "tensor_map")
-		v.dims, v.box = r.numbers(r.required(n, "dims")), r.numbers(r.required(n, "box"))
-		v.strides, v.elementStrides = r.numbers(n.Get("strides")), r.numbers(n.Get("element_strides"))
-		v.swizzle, v.l2Promotion, v.fillNaN = r.number(n.Get("swizzle")), r.number(n.Get("l2_promotion")), r.flag(n.Get("fill_nan"))
-		v.isTensorMap, arg.view = true, v
+		v.Dims, v.Box = r.numbers(r.required(n, "dims")), r.numbers(r.required(n, "box"))
+		v.Strides, v.ElementStrides = r.numbers(n.Get("strides")), r.numbers(n.Get("element_strides"))
+		v.Swizzle, v.L2Promotion, v.FillNaN = r.number(n.Get("swizzle")), r.number(n.Get("l2_promotion")), r.flag(n.Get("fill_nan"))
+		v.IsTensorMap, arg.View = true, v
 	case n.Get("texture") != nil:
 		r.keys(n, "texture", "offset", "count", "dims", "edge", "interpolate", "normalized_coordinates", "normalized_values")
-		arg.view = r.view(n, "texture")
-		arg.view.dims, arg.view.texture = r.numbers(n.Get("dims")), &device.Sampling{
+		arg.View = r.view(n, "texture")
+		arg.View.Dims, arg.View.Texture = r.numbers(n.Get("dims")), &device.Sampling{
 			Edge: r.text(n.Get("edge")), Interpolate: r.flag(n.Get("interpolate")),
 			NormalizedCoordinates: r.flag(n.Get("normalized_coordinates")), NormalizedValues: r.flag(n.Get("normalized_values")),
 		}
 	case n.Get("shared") != nil:
 		r.keys(n, "shared")
-		arg.shared = r.number(n.Get("shared"))
+		arg.Shared = r.number(n.Get("shared"))
 	case n.Get("packets") != nil:
 		r.keys(n, "packets", "packet_bytes")
-		arg.pipe = &pipe{r.number(n.Get("packets")), r.number(r.required(n, "packet_bytes"))}
+		arg.Pipe = &Pipe{r.number(n.Get("packets")), r.number(r.required(n, "packet_bytes"))}
 	default:
 		r.keys(n, slices.Concat(arrayKeys, []string{"value", "fields", "array", "tensor_map", "texture", "shared", "packets"})...)
-		arg.array = r.array(n)
+		arg.Array = r.array(n)
 	}
 	return arg
 }
 
 // isArrayName reports whether a bare name means another argument, and not an axis.
 func (r *reader) isArrayName(name string) bool {
-	return (r.root.Get("args").Get(name).IsTable() || r.root.Get("reference").Get("args").Get(name).IsTable()) &&
-		r.axisNamed(name) < 0 && r.root.Get("let").Get(name) == nil
+	return (r.Root.Get("args").Get(name).IsTable() || r.Root.Get("reference").Get("args").Get(name).IsTable()) &&
+		r.axisNamed(name) < 0 && r.Root.Get("let").Get(name) == nil
 }
 
-func (r *reader) view(n *node, key string) *view {
+func (r *reader) view(n *Node, key string) *View {
 	r.text(n.Get(key))
-	return &view{name: n.Get(key), offset: r.number(n.Get("offset")), count: r.number(n.Get("count"))}
+	return &View{Name: n.Get(key), Offset: r.number(n.Get("offset")), Count: r.number(n.Get("count"))}
 }
 
-func (r *reader) array(n *node) *array {
-	a := &array{
-		in: r.arrayValues(n.Get("in"), inRandom, inZeros), out: r.arrayValues(n.Get("out"), outReference, outUnchecked),
-		count: r.number(n.Get("count")), span: r.numbers(n.Get("range")), only: r.elementNumber(n.Get("only")),
-		state: r.flag(n.Get("state")), constant: r.flag(n.Get("constant")),
+func (r *reader) array(n *Node) *Array {
+	a := &Array{
+		In: r.arrayValues(n.Get("in"), InRandom, InZeros), Out: r.arrayValues(n.Get("out"), OutReference, OutUnchecked),
+		Count: r.number(n.Get("count")), Range: r.numbers(n.Get("range")), Only: r.elementNumber(n.Get("only")),
+		State: r.flag(n.Get("state")), Constant: r.flag(n.Get("constant")),
 	}
-	if a.out != nil && a.out.word == outReference && r.Space.Unverified && r.root.Get("reference") == nil {
-		a.out.word = outUnchecked // so that verify = false is the only edit that it takes
+	if a.Out != nil && a.Out.Word == OutReference && r.Space.Unverified && r.Root.Get("reference") == nil {
+		a.Out.Word = OutUnchecked // so that verify = false is the only edit that it takes
 	}
 	if tolerance := n.Get("tolerance"); tolerance.IsTable() {
 		r.keys(tolerance, "absolute", "relative")
-		a.tolerance = []*number{r.number(tolerance.Get("absolute")), r.number(tolerance.Get("relative"))}
+		a.Tolerance = []*Number{r.number(tolerance.Get("absolute")), r.number(tolerance.Get("relative"))}
 	} else if tolerance != nil {
-		a.tolerance = slices.Repeat([]*number{r.number(tolerance)}, 2)
+		a.Tolerance = slices.Repeat([]*Number{r.number(tolerance)}, 2)
 	}
 	if memory := n.Get("memory"); memory != nil {
 		var known bool
-		a.location, known = map[string]workload.Location{"device": workload.OnDevice, "pageable": workload.Pageable, "pinned": workload.Pinned}[r.text(memory)]
+		a.Location, known = map[string]workload.Location{"device": workload.OnDevice, "pageable": workload.Pageable, "pinned": workload.Pinned}[r.text(memory)]
 		if !known {
 			r.failf(memory, `want "device", "pageable" or "pinned"`)
 		}
 	}
-	random := a.in != nil && a.in.word == inRandom
+	random := a.In != nil && a.In.Word == InRandom
 	if random {
-		a.seed = r.seed(n)
+		a.Seed = r.seed(n)
 	}
 	for _, rule := range []struct {
 		key   string
 		holds bool
 		needs string
 	}{
-		{"range", random && len(a.span) == 2, `in = "random" and two numbers: the lowest value, and the end that is not reached`},
+		{"range", random && len(a.Range) == 2, `in = "random" and two numbers: the lowest value, and the end that is not reached`},
 		{"seed", random, `in = "random"`},
-		{"tolerance", a.out != nil, "out"},
-		{"only", a.out != nil && !a.state, "out, and no state"},
-		{"state", !a.state || a.in != nil, "in"},
-		{"constant", !a.constant || a.in != nil && a.out == nil, "in, and no out"},
+		{"tolerance", a.Out != nil, "out"},
+		{"only", a.Out != nil && !a.State, "out, and no state"},
+		{"state", !a.State || a.In != nil, "in"},
+		{"constant", !a.Constant || a.In != nil && a.Out == nil, "in, and no out"},
 	} {
 		if n.Get(rule.key) != nil && !rule.holds {
 			r.failf(n.Get(rule.key), "it needs %s", rule.needs)
@@ -190,7 +191,7 @@ func (r *reader) array(n *node) *array {
 }
 
 // seed numbers the random arrays from 1, in the file's order. Those of one name share a seed.
-func (r *reader) seed(array *node) uint64 {
+func (r *reader) seed(array *Node) uint64 {
 	if r.seeds[array.Key] == 0 {
 		r.seeds[array.Key] = uint64(len(r.seeds) + 1)
 	}
@@ -205,7 +206,7 @@ func (r *reader) seed(array *node) uint64 {
 	return uint64(seed)
 }
 
-func namesFile(n *node) bool {
+func namesFile(n *Node) bool {
 	if n == nil {
 		return false
 	}
@@ -214,32 +215,57 @@ func namesFile(n *node) bool {
 	return ok
 }
 
-func (r *reader) arrayValues(n *node, words ...string) *values {
+func (r *reader) arrayValues(n *Node, words ...string) *Values {
 	if n == nil {
 		return nil
 	}
-	v := &values{node: n}
+	v := &Values{Node: n}
 	switch word, quoted := n.Value.(string); {
 	case namesFile(n):
 		file := r.template(n)
-		v.file = &file
+		v.File = &file
 	case quoted && slices.Contains(words, word):
-		v.word = word
+		v.Word = word
 	case quoted:
 		hint := ""
-		if near := suggest(word, words); strings.HasSuffix(near, "?") {
+		if near := Suggest(word, words); strings.HasSuffix(near, "?") {
 			hint = near
 		} else if strings.HasSuffix(word, ".pt") || strings.HasSuffix(word, ".pth") || strings.HasSuffix(word, ".pkl") {
 			hint = "; a pickle is never loaded, so save the array with np.save"
 		}
 		r.failf(n, "%q is not %s, or a .npy or .npz file%s", word, fmt.Sprintf("%q, %q", words[0], words[1]), hint)
 	case isList(n):
-		v.list = append([]*number{}, r.numbers(n)...)
+		v.List = append([]*Number{}, r.numbers(n)...)
 	case n.IsTable():
 		r.keys(n, "each")
-		v.formula = r.elementNumber(r.required(n, "each"))
+		v.Formula = r.elementNumber(r.required(n, "each"))
 	default:
-		v.formula = r.number(n)
+		v.Formula = r.number(n)
 	}
 	return v
+}
+
+// A Type is the type key of an argument: a name, or the fields of a struct.
+type Type struct {
+	Node   *Node
+	Name   Template
+	Fields []*Type
+}
+
+func (r *reader) elemType(n *Node) *Type {
+	if n == nil {
+		return nil
+	}
+	t := &Type{Node: n}
+	if !n.IsTable() {
+		t.Name = r.template(n)
+		return t
+	}
+	for _, field := range r.entries(n) {
+		t.Fields = append(t.Fields, r.elemType(field))
+	}
+	if t.Fields == nil {
+		r.failf(n, "a struct needs a field")
+	}
+	return t
 }

@@ -13,10 +13,10 @@ import (
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
-// An axis is one key of [axes] or [tune].
-type axis struct {
+// An Axis is one key of [axes] or [tune].
+type Axis struct {
 	space.Axis
-	node   *node
+	Node   *Node
 	inStep bool // with the axis before it
 }
 
@@ -33,15 +33,16 @@ const (
 )
 
 func (s *Spec) axisNamed(name string) int {
-	return slices.IndexFunc(s.axes, func(a axis) bool { return a.Name == name })
+	return slices.IndexFunc(s.Axes, func(a Axis) bool { return a.Name == name })
 }
 
-func (a axis) expression(column int) expression.Expr {
+// Expression returns the axis's value, given its place in a name.
+func (a Axis) Expression(column int) expression.Expr {
 	return expression.OfAxis(column, reflect.Zero(a.Type).Interface())
 }
 
 func (r *reader) readAxes() {
-	for _, table := range r.entries(r.root) {
+	for _, table := range r.entries(r.Root) {
 		if table.Key != "axes" && table.Key != "tune" {
 			continue
 		}
@@ -49,21 +50,21 @@ func (r *reader) readAxes() {
 			r.readAxis(n, table.Key == "tune")
 		}
 	}
-	cache, listed := r.root.Get("cache"), r.axisNamed(space.CacheAxis) >= 0
+	cache, listed := r.Root.Get("cache"), r.axisNamed(space.CacheAxis) >= 0
 	switch {
 	case cache != nil && (listed || cache.Value != false):
 		r.failf(cache, `only cache = false goes here, to leave that axis out; its values go under [axes], as in cache = ["cold", "hot"]`)
 	case cache == nil && !listed:
-		r.axes = slices.Insert(r.axes, 0, axis{Axis: space.Axis{Name: space.CacheAxis, Type: textType, Default: []any{space.Cold}}, node: r.root})
+		r.Axes = slices.Insert(r.Axes, 0, Axis{Axis: space.Axis{Name: space.CacheAxis, Type: textType, Default: []any{space.Cold}}, Node: r.Root})
 	}
-	for _, n := range r.entries(r.root.Get("on_cpu")) {
+	for _, n := range r.entries(r.Root.Get("on_cpu")) {
 		if column := r.column(n, n.Key); column >= 0 {
-			r.axes[column].OnCPU = r.values(n, r.axes[column].Type)
+			r.Axes[column].OnCPU = r.values(n, r.Axes[column].Type)
 		}
 	}
-	groups := r.root.Get("in_step").Items()
+	groups := r.Root.Get("in_step").Items()
 	if len(groups) > 0 && !isList(groups[0]) {
-		groups = tomlfile.List{r.root.Get("in_step")}
+		groups = tomlfile.List{r.Root.Get("in_step")}
 	}
 	var joined []string
 	for _, group := range groups {
@@ -71,15 +72,15 @@ func (r *reader) readAxes() {
 	}
 }
 
-func isList(n *node) bool {
+func isList(n *Node) bool {
 	_, ok := n.Value.(tomlfile.List)
 	return ok
 }
 
-func (r *reader) readAxis(n *node, tunable bool) {
-	a := axis{Axis: space.Axis{Name: n.Key, Type: typeOfValues(n), Tunable: tunable, Valid: func(any) error { return nil }}, node: n}
+func (r *reader) readAxis(n *Node, tunable bool) {
+	a := Axis{Axis: space.Axis{Name: n.Key, Type: typeOfValues(n), Tunable: tunable, Valid: func(any) error { return nil }}, Node: n}
 	switch {
-	case len(r.axes) == maxAxes:
+	case len(r.Axes) == maxAxes:
 		r.failf(n, "there are more than %d axes, which is the limit", maxAxes)
 		return
 	case r.axisNamed(n.Key) >= 0:
@@ -90,27 +91,27 @@ func (r *reader) readAxis(n *node, tunable bool) {
 	case n.Key == space.CacheAxis:
 		a.Type = textType
 	case slices.Contains([]string{"verify", "where", "define"}, n.Key):
-		r.failf(n, "that is no name for an axis%s", misplaced(n, ""))
+		r.failf(n, "that is no name for an axis%s", Misplaced(n, ""))
 	}
 	a.Default = r.values(n, a.Type)
-	r.axes = append(r.axes, a)
+	r.Axes = append(r.Axes, a)
 }
 
 // column returns the place of an axis that n names, or -1 after a mistake.
-func (r *reader) column(n *node, name string) int {
+func (r *reader) column(n *Node, name string) int {
 	column := r.axisNamed(name)
 	if column < 0 {
 		var names []string
-		for _, a := range r.axes {
+		for _, a := range r.Axes {
 			names = append(names, a.Name)
 		}
-		r.failf(n, "there is no axis %s%s", name, suggest(name, names))
+		r.failf(n, "there is no axis %s%s", name, Suggest(name, names))
 	}
 	return column
 }
 
 // joinInStep moves a group's axes to where the first of them is.
-func (r *reader) joinInStep(group *node, joined []string) []string {
+func (r *reader) joinInStep(group *Node, joined []string) []string {
 	var columns []int
 	for _, n := range group.Items() {
 		name := r.text(n)
@@ -122,11 +123,11 @@ func (r *reader) joinInStep(group *node, joined []string) []string {
 	}
 	slices.Sort(columns)
 	for i := 1; i < len(columns); i++ {
-		first, a := r.axes[columns[0]], r.axes[columns[i]]
+		first, a := r.Axes[columns[0]], r.Axes[columns[i]]
 		if a.inStep = true; len(a.Default) != len(first.Default) {
 			r.failf(group, "%s has %d values and %s has %d, so they cannot move in step", first.Name, len(first.Default), a.Name, len(a.Default))
 		}
-		r.axes = slices.Insert(slices.Delete(r.axes, columns[i], columns[i]+1), columns[0]+i, a)
+		r.Axes = slices.Insert(slices.Delete(r.Axes, columns[i], columns[i]+1), columns[0]+i, a)
 	}
 	return joined
 }
@@ -136,7 +137,7 @@ func (r *reader) joinInStep(group *node, joined []string) []string {
 var numberLike = regexp.MustCompile(`^[-+]?(0|[1-9]\d*|\.\d+)(\.\d*)?([eE][-+]?\d+)?(\s*[KMGT]i|\^\d+)?(\s*\.\..*)?$`)
 
 // items returns an axis's values as -axis would take them, and those that TOML has typed.
-func items(n *node, yield func(n *node, value any)) {
+func items(n *Node, yield func(n *Node, value any)) {
 	for _, item := range n.Items() {
 		text, ok := item.Value.(string)
 		if !ok {
@@ -161,13 +162,13 @@ func calculate(text string) string {
 	if err != nil || e.Number == nil {
 		return text
 	}
-	return expression.Constant(rounded(e.Number(expression.Env{}))).Format(expression.Env{})
+	return expression.Constant(expression.Rounded(e.Number(expression.Env{}))).Format(expression.Env{})
 }
 
 // typeOfValues makes an axis one of texts only if it has no number of TOML's own.
-func typeOfValues(n *node) reflect.Type {
+func typeOfValues(n *Node) reflect.Type {
 	var numbers, floats, texts, switches bool
-	items(n, func(_ *node, value any) {
+	items(n, func(_ *Node, value any) {
 		text, quoted := value.(string)
 		_, float := value.(float64)
 		_, isSwitch := value.(bool)
@@ -187,9 +188,9 @@ func typeOfValues(n *node) reflect.Type {
 	return integerType
 }
 
-func (r *reader) values(n *node, t reflect.Type) []any {
+func (r *reader) values(n *Node, t reflect.Type) []any {
 	values := []any{}
-	items(n, func(n *node, value any) {
+	items(n, func(n *Node, value any) {
 		text, quoted := value.(string)
 		switch given := reflect.TypeOf(value); {
 		case len(values) > maxValues:
@@ -215,9 +216,9 @@ func (r *reader) values(n *node, t reflect.Type) []any {
 
 // layOutAxes makes the space, and gives a line to what package space refuses.
 func (r *reader) layOutAxes() {
-	for _, a := range r.axes {
+	for _, a := range r.Axes {
 		if _, err := (space.Space{Dimensions: [][]space.Axis{{a.Axis}}}).Layout("", device.Info{}, nil); err != nil {
-			r.failf(a.node, "%s%s", strings.TrimPrefix(err.Error(), "axis "+a.Name+": "), misplaced(a.node, ""))
+			r.failf(a.Node, "%s%s", strings.TrimPrefix(err.Error(), "axis "+a.Name+": "), Misplaced(a.Node, ""))
 		}
 		if !a.inStep {
 			r.Space.Dimensions = append(r.Space.Dimensions, nil)
@@ -230,7 +231,7 @@ func (r *reader) layOutAxes() {
 			return
 		}
 		if _, err := r.Space.Layout("", device.Info{GPU: gpu}, nil); err != nil {
-			r.failf(r.axes[len(r.axes)-1].node, "%v", err)
+			r.failf(r.Axes[len(r.Axes)-1].Node, "%v", err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"encoding/binary"
@@ -15,6 +15,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -25,7 +27,7 @@ func caseAt(t *testing.T, text string, on device.Info, index space.Index) worklo
 		t.Fatal(err)
 	}
 	layout, _ := s.Space.Layout("", on, nil)
-	c, err := s.Case(layout.At(index))
+	c, err := sweep.Case(s, layout.At(index))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,11 +175,11 @@ func TestTypesInC(t *testing.T) {
 		"__nv_bfloat162": "bfloat16x2", "ulonglong2": "uint64x2", "dim3": "uint32x3", "cuda::std::complex<float>": "complex64",
 		"long double": "", "floatX": "", "void": "", "": "", "float*": "", "Vec3": "",
 	} {
-		if e, ok := ElementInC(name, &cuda); ok != (want != "") || ok && e.Name != want {
+		if e, ok := sweep.ElementInC(name, &cuda); ok != (want != "") || ok && e.Name != want {
 			t.Errorf("%q is %q, want %q", name, e.Name, want)
 		}
 	}
-	if e, _ := ElementInC("float3", &openCL); e.Size != 16 {
+	if e, _ := sweep.ElementInC("float3", &openCL); e.Size != 16 {
 		t.Errorf("OpenCL's float3 has %d bytes", e.Size)
 	}
 }
@@ -191,10 +193,10 @@ func TestTheManualsSpecsAreSound(t *testing.T) {
 	}
 	on := []device.Info{standIn(device.OpenCLC, "cl0", 1<<30), standIn(device.CUDACpp, "cuda0", 1<<30)}
 	for _, file := range examples {
-		input, _ := Read(file)
-		s, err := Parse(input)
+		input, _ := spec.Read(file)
+		s, err := spec.Parse(input)
 		if err == nil {
-			_, err = s.Check(on, nil, space.Filter{})
+			_, err = sweep.Check(s, on, nil, space.Filter{})
 		}
 		if err != nil {
 			t.Error(err)
@@ -207,7 +209,7 @@ template <bool online> __global__ void softmax_block_per_row(const float *x, flo
 			t.Error(err)
 		}
 	}
-	for _, key := range slices.Concat(topKeys, stepKeys, referenceKeys, arrayKeys) {
+	for _, key := range spec.Keys {
 		if !regexp.MustCompile("`\\[*" + key + `\b`).Match(page) {
 			t.Errorf("the manual does not explain %s", key)
 		}

@@ -21,16 +21,16 @@ import (
 // value, and it reads a key that is absent as one too.
 type reader struct {
 	*Spec
-	mistakes mistakes
+	mistakes Mistakes
 	known    map[string]*expression.Expr // the names of [let]; nil while one is being read
 	seeds    map[string]uint64           // of random arrays, by name
 }
 
-func (r *reader) failf(n *node, format string, args ...any) {
-	r.mistakes.add(n.Errorf(format, args...))
+func (r *reader) failf(n *Node, format string, args ...any) {
+	r.mistakes.Add(n.Errorf(format, args...))
 }
 
-func (r *reader) entries(n *node) []*node {
+func (r *reader) entries(n *Node) []*Node {
 	if n == nil {
 		return nil
 	}
@@ -43,25 +43,25 @@ func (r *reader) entries(n *node) []*node {
 }
 
 // keys refuses all but the known keys of a table.
-func (r *reader) keys(table *node, known ...string) {
+func (r *reader) keys(table *Node, known ...string) {
 	for _, n := range r.entries(table) {
-		if !slices.Contains(known, n.Key) && len(r.mistakes) < maxMistakes {
-			r.failf(n, "unknown key%s", misplaced(n, suggest(n.Key, known)))
+		if !slices.Contains(known, n.Key) && len(r.mistakes) < MaxMistakes {
+			r.failf(n, "unknown key%s", Misplaced(n, Suggest(n.Key, known)))
 		}
 	}
 }
 
-// misplaced explains a key that is meant for the top but stands below a table's heading,
+// Misplaced explains a key that is meant for the top but stands below a table's heading,
 // which TOML takes for a key of that table.
-func misplaced(n *node, otherwise string) string {
+func Misplaced(n *Node, otherwise string) string {
 	if slices.Contains(topKeys, n.Key) && strings.Count(n.Path, ".") == 1 {
 		return fmt.Sprintf("; if it is meant for the whole spec, move %s above the first [table]", n.Key)
 	}
 	return otherwise
 }
 
-// suggest names the nearest of some words, and all of them unless it is close.
-func suggest(word string, among []string) string {
+// Suggest names the nearest of some words, and all of them unless it is close.
+func Suggest(word string, among []string) string {
 	const longest, most = 64, 32
 	if len(among) == 0 {
 		return ""
@@ -77,7 +77,7 @@ func suggest(word string, among []string) string {
 	return fmt.Sprintf("; the nearest is %s, of: %s", nearest, strings.Join(among[:min(len(among), most)], ", "))
 }
 
-func (r *reader) text(n *node) string {
+func (r *reader) text(n *Node) string {
 	if n == nil {
 		return ""
 	}
@@ -88,7 +88,7 @@ func (r *reader) text(n *node) string {
 	return text
 }
 
-func (r *reader) flag(n *node) bool {
+func (r *reader) flag(n *Node) bool {
 	if n == nil {
 		return false
 	}
@@ -99,15 +99,15 @@ func (r *reader) flag(n *node) bool {
 	return set
 }
 
-// A template is a text that may hold {expressions}.
-type template struct {
+// A Template is a text that may hold {expressions}.
+type Template struct {
 	expression.Expr
-	*node
+	*Node
 }
 
-func (r *reader) template(n *node) template { return template{r.compileTemplate(n, r.text(n)), n} }
+func (r *reader) template(n *Node) Template { return Template{r.compileTemplate(n, r.text(n)), n} }
 
-func (r *reader) compileTemplate(n *node, text string) expression.Expr {
+func (r *reader) compileTemplate(n *Node, text string) expression.Expr {
 	e, err := expression.Template(text, r.lookUp)
 	if err != nil {
 		r.failf(n, "%v", err)
@@ -116,23 +116,23 @@ func (r *reader) compileTemplate(n *node, text string) expression.Expr {
 	return e
 }
 
-func (r *reader) templates(n *node) (all []template) {
+func (r *reader) templates(n *Node) (all []Template) {
 	for _, item := range n.Items() {
 		all = append(all, r.template(item))
 	}
 	return all
 }
 
-// A number is a literal or an expression.
-type number struct {
+// A Number is a literal or an expression.
+type Number struct {
 	expression.Expr
-	*node
+	*Node
 }
 
-func (r *reader) number(n *node) *number { return r.numberWith(n, r.lookUp) }
+func (r *reader) number(n *Node) *Number { return r.numberWith(n, r.lookUp) }
 
 // elementNumber reads a number in which i is the index of an element.
-func (r *reader) elementNumber(n *node) *number {
+func (r *reader) elementNumber(n *Node) *Number {
 	return r.numberWith(n, func(name string) (expression.Expr, error) {
 		if name == "i" {
 			return expression.Expr{Number: func(env expression.Env) float64 { return env.Index }}, nil
@@ -141,33 +141,33 @@ func (r *reader) elementNumber(n *node) *number {
 	})
 }
 
-func (r *reader) numberWith(n *node, names expression.Names) *number {
+func (r *reader) numberWith(n *Node, names expression.Names) *Number {
 	if n == nil {
 		return nil
 	}
 	e := r.expression(n, names)
 	if e.Number == nil {
-		r.failf(n, "%q is text, where a number is needed%s", n.Value, misplaced(n, ""))
+		r.failf(n, "%q is text, where a number is needed%s", n.Value, Misplaced(n, ""))
 		e = expression.Constant(1)
 	}
-	return &number{e, n}
+	return &Number{e, n}
 }
 
-func (r *reader) numbers(n *node) (all []*number) {
+func (r *reader) numbers(n *Node) (all []*Number) {
 	for _, item := range n.Items() {
 		all = append(all, r.number(item))
 	}
 	return all
 }
 
-func (r *reader) expression(n *node, names expression.Names) expression.Expr {
+func (r *reader) expression(n *Node, names expression.Names) expression.Expr {
 	switch value := n.Value.(type) {
 	case int64:
 		return expression.Constant(float64(value))
 	case float64:
 		return expression.Constant(value)
 	case bool:
-		return expression.Constant(float64(boolValue(value)))
+		return expression.Constant(float64(BoolValue(value)))
 	case string:
 		e, err := expression.Compile(value, names)
 		if err == nil {
@@ -180,14 +180,15 @@ func (r *reader) expression(n *node, names expression.Names) expression.Expr {
 	return expression.Constant(1)
 }
 
-func boolValue(b bool) int64 {
+// BoolValue is 1 or 0, as in C.
+func BoolValue(b bool) int64 {
 	if b {
 		return 1
 	}
 	return 0
 }
 
-func (r *reader) readLet(n *node) expression.Expr {
+func (r *reader) readLet(n *Node) expression.Expr {
 	if known := r.known[n.Key]; known != nil {
 		return *known
 	}
@@ -207,7 +208,7 @@ func ofDevice[T int | int64](get func(*device.Info) T) expression.Expr {
 var deviceNames = map[string]expression.Expr{
 	"device.id":               {Text: func(env expression.Env) string { return env.Point.Device().ID }},
 	"device.api":              {Text: func(env expression.Env) string { return string(env.Point.Device().API) }},
-	"device.gpu":              ofDevice(func(d *device.Info) int64 { return boolValue(d.GPU) }),
+	"device.gpu":              ofDevice(func(d *device.Info) int64 { return BoolValue(d.GPU) }),
 	"device.units":            ofDevice(func(d *device.Info) int { return d.Units }),
 	"device.threads_per_unit": ofDevice(func(d *device.Info) int { return d.ThreadsPerUnit }),
 	"device.max_block":        ofDevice(func(d *device.Info) int { return d.MaxBlock }),
@@ -219,9 +220,9 @@ var deviceNames = map[string]expression.Expr{
 // lookUp is the [expression.Names] of a spec.
 func (r *reader) lookUp(name string) (expression.Expr, error) {
 	if column := r.axisNamed(name); column >= 0 {
-		return r.axes[column].expression(column), nil
+		return r.Axes[column].Expression(column), nil
 	}
-	if let := r.root.Get("let").Get(name); let != nil {
+	if let := r.Root.Get("let").Get(name); let != nil {
 		if known, seen := r.known[name]; seen && known == nil {
 			return expression.Expr{}, fmt.Errorf("%s is defined by itself", name)
 		}
@@ -231,32 +232,32 @@ func (r *reader) lookUp(name string) (expression.Expr, error) {
 		return e, nil
 	}
 	if name == "short" {
-		return expression.Constant(float64(boolValue(r.Short))), nil
+		return expression.Constant(float64(BoolValue(r.Short))), nil
 	}
-	if match := fileProperty.FindStringSubmatch(name); match != nil && r.root.Get("args").Get(match[1]) != nil {
-		return r.ofFile(r.root.Get("args").Get(match[1]), match[2])
+	if match := fileProperty.FindStringSubmatch(name); match != nil && r.Root.Get("args").Get(match[1]) != nil {
+		return r.ofFile(r.Root.Get("args").Get(match[1]), match[2])
 	}
 	var names []string
-	for _, a := range r.axes {
+	for _, a := range r.Axes {
 		names = append(names, a.Name)
 	}
-	for _, let := range r.entries(r.root.Get("let")) {
+	for _, let := range r.entries(r.Root.Get("let")) {
 		names = append(names, let.Key)
 	}
 	if strings.Contains(name, ".") {
 		names = slices.Sorted(maps.Keys(deviceNames))
 	}
-	if len(r.mistakes) == maxMistakes {
+	if len(r.mistakes) == MaxMistakes {
 		names = nil
 	}
-	return expression.Expr{}, fmt.Errorf("unknown name %s%s", name, suggest(name, names))
+	return expression.Expr{}, fmt.Errorf("unknown name %s%s", name, Suggest(name, names))
 }
 
 var fileProperty = regexp.MustCompile(`^(\w+)\.(?:count|shape\[(\d{1,2})\])$`)
 
 // ofFile returns the count of an array's file, or its size along one dimension.
-func (r *reader) ofFile(array *node, dimension string) (expression.Expr, error) {
-	given := slices.DeleteFunc([]*node{array.Get("in"), array.Get("out")}, func(n *node) bool { return !namesFile(n) })
+func (r *reader) ofFile(array *Node, dimension string) (expression.Expr, error) {
+	given := slices.DeleteFunc([]*Node{array.Get("in"), array.Get("out")}, func(n *Node) bool { return !namesFile(n) })
 	if len(given) == 0 {
 		return expression.Expr{}, fmt.Errorf("%s does not come from a file, so it has no shape or count of its own", array.Key)
 	}
@@ -271,7 +272,7 @@ func (r *reader) ofFile(array *node, dimension string) (expression.Expr, error) 
 	dim, _ := strconv.Atoi(dimension)
 	return name.Derive(func(env expression.Env) float64 {
 		// Whatever is wrong with the file is reported where the array is made.
-		switch file, err := spec.arrayFile(name.Text(env), array.Key); {
+		switch file, err := spec.ArrayFile(name.Text(env), array.Key); {
 		case err == nil && dimension == "":
 			return float64(file.Len)
 		case err == nil && dim < len(file.Shape):

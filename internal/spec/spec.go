@@ -1,9 +1,8 @@
-// Package spec turns a spec file into a sweep, so that a kernel can be measured without
-// any Go. docs/spec.md is the format's contract.
+// Package spec reads a spec file, which says what to measure without any Go. docs/spec.md is
+// the format's contract.
 //
-// [Parse] finds the mistakes that the text alone shows, and compiles its expressions.
-// [Spec.Check] finds those that take the kernel's signature, the data files and the devices.
-// Every one names the file and the line.
+// [Parse] compiles a spec's expressions, and finds the mistakes that its text alone shows.
+// Every value keeps its file and line, for the mistakes that package sweep finds.
 package spec
 
 import (
@@ -23,6 +22,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/npy"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
@@ -70,26 +70,28 @@ type Spec struct {
 	Benchmark string // such as BenchmarkScale
 	Space     space.Space
 
-	root      *node
-	dir       string // that paths start at
-	axes      []axis // in the order of a name
-	where     []expression.Expr
-	work      work
-	reference *reference // nil without one
-	bytes     *number
-	rates     []rate
-	elapsed   bool
-	hostTime  bool
-	arguments []*argument // all that it gives, wherever
+	Root      *Node
+	Dir       string // that paths start at
+	Axes      []Axis // in the order of a name
+	Where     []expression.Expr
+	Work      Work
+	Reference *Reference // nil without one
+	Bytes     *Number
+	Rates     []Rate
+	Elapsed   bool
+	HostTime  bool
+	Arguments []*Argument // all that it gives, wherever
 
 	arrayFiles sync.Map // by name
 }
 
-type node = tomlfile.Node
+// A Node is a value with its file and line.
+type Node = tomlfile.Node
 
-type rate struct {
-	unit  string
-	count *number
+// A Rate is how many of something one op does.
+type Rate struct {
+	Unit  string
+	Count *Number
 }
 
 var topKeys = slices.Concat(launchKeys, []string{
@@ -103,8 +105,8 @@ func Parse(input Input) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Spec{Input: input, root: root}
-	if s.dir, err = filepath.Abs(filepath.Dir(input.File)); err != nil {
+	s := &Spec{Input: input, Root: root}
+	if s.Dir, err = filepath.Abs(filepath.Dir(input.File)); err != nil {
 		return nil, err
 	}
 	r := &reader{Spec: s, known: map[string]*expression.Expr{}, seeds: map[string]uint64{}}
@@ -119,7 +121,7 @@ func Parse(input Input) (*Spec, error) {
 	r.readWork()
 	r.readFigures()
 	r.layOutAxes()
-	if err := r.mistakes.err(); err != nil {
+	if err := r.mistakes.Err(); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -129,7 +131,7 @@ var notInName = regexp.MustCompile(`[^\pL\pN_.-]`)
 
 func (r *reader) readName() {
 	name := strings.TrimSuffix(filepath.Base(r.File), filepath.Ext(r.File))
-	if n := r.root.Get("name"); n != nil {
+	if n := r.Root.Get("name"); n != nil {
 		if name = r.text(n); name == "" || notInName.MatchString(name) {
 			r.failf(n, "a name holds only letters, digits and _ . -")
 		}
@@ -147,19 +149,20 @@ func (r *reader) readName() {
 
 func (r *reader) readWhere() {
 	var conditions []expression.Expr
-	for _, n := range r.root.Get("where").Items() {
+	for _, n := range r.Root.Get("where").Items() {
 		conditions = append(conditions, r.number(n).Expr)
 	}
 	if conditions == nil {
 		return
 	}
-	r.where = conditions
+	r.Where = conditions
 	spec := r.Spec
-	r.Space.Where = func(p space.Point) bool { return spec.allows(expression.Env{Point: p}) }
+	r.Space.Where = func(p space.Point) bool { return spec.Allows(expression.Env{Point: p}) }
 }
 
-func (s *Spec) allows(env expression.Env) bool {
-	for _, condition := range s.where {
+// Allows reports whether a point meets where.
+func (s *Spec) Allows(env expression.Env) bool {
+	for _, condition := range s.Where {
 		if !condition.Holds(env) {
 			return false
 		}
@@ -168,41 +171,70 @@ func (s *Spec) allows(env expression.Env) bool {
 }
 
 func (r *reader) readFigures() {
-	r.bytes = r.number(r.root.Get("bytes"))
-	if n := r.root.Get("flops"); n != nil {
-		r.rates = append(r.rates, rate{"FLOP", r.number(n)})
+	r.Bytes = r.number(r.Root.Get("bytes"))
+	if n := r.Root.Get("flops"); n != nil {
+		r.Rates = append(r.Rates, Rate{"FLOP", r.number(n)})
 	}
-	for _, n := range r.entries(r.root.Get("rates")) {
-		r.rates = append(r.rates, rate{n.Key, r.number(n)})
+	for _, n := range r.entries(r.Root.Get("rates")) {
+		r.Rates = append(r.Rates, Rate{n.Key, r.number(n)})
 	}
-	r.elapsed, r.hostTime = r.flag(r.root.Get("elapsed")), r.flag(r.root.Get("host_time"))
+	r.Elapsed, r.HostTime = r.flag(r.Root.Get("elapsed")), r.flag(r.Root.Get("host_time"))
 }
 
-// path starts a path at the spec's folder.
-func (s *Spec) path(name string) string {
+// Path starts a path at the spec's folder.
+func (s *Spec) Path(name string) string {
 	if filepath.IsAbs(name) {
 		return filepath.Clean(name)
 	}
-	return filepath.Join(s.dir, name)
+	return filepath.Join(s.Dir, name)
 }
 
-// mistakes gathers a spec's errors, so that one run shows them all.
-type mistakes []*tomlfile.Error
+// Mistakes gathers a spec's errors, so that one run shows them all.
+type Mistakes []*tomlfile.Error
 
-const maxMistakes = 10
+// MaxMistakes is how many are reported.
+const MaxMistakes = 10
 
-// add keeps the first mistake of each line, since the others often follow from it.
-func (m *mistakes) add(err *tomlfile.Error) {
-	if len(*m) < maxMistakes && !slices.ContainsFunc(*m, func(known *tomlfile.Error) bool { return known.Line == err.Line }) {
+// Add keeps the first mistake of each line, since the others often follow from it.
+func (m *Mistakes) Add(err *tomlfile.Error) {
+	if len(*m) < MaxMistakes && !slices.ContainsFunc(*m, func(known *tomlfile.Error) bool { return known.Line == err.Line }) {
 		*m = append(*m, err)
 	}
 }
 
-func (m mistakes) err() error {
+// Err joins them in the order of their lines.
+func (m Mistakes) Err() error {
 	slices.SortStableFunc(m, func(a, b *tomlfile.Error) int { return a.Line - b.Line })
 	all := make([]error, len(m))
 	for i, err := range m {
 		all[i] = err
 	}
 	return errors.Join(all...)
+}
+
+// Shown returns one of the spec's paths as it looks from where the spec was named.
+func (s *Spec) Shown(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(s.File), path)
+}
+
+// ArrayFile reads a file's header, once. Usual is the array to take from an archive.
+func (s *Spec) ArrayFile(name, usual string) (*npy.Array, error) {
+	key := [2]string{name, usual}
+	if known, ok := s.arrayFiles.Load(key); ok {
+		return known.(*npy.Array), nil
+	}
+	path, _, _ := npy.Split(name)
+	folder := filepath.Dir(s.Path(path))
+	file, err := npy.Open(os.DirFS(folder), filepath.Base(path)+name[len(path):], usual)
+	if err != nil {
+		if shown := filepath.Dir(s.Shown(path)); shown != "." {
+			err = fmt.Errorf("%s/%w", shown, err)
+		}
+		return nil, err
+	}
+	s.arrayFiles.Store(key, file)
+	return file, nil
 }

@@ -1,4 +1,4 @@
-package spec
+package spec_test
 
 import (
 	"flag"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 )
 
 func TestMain(m *testing.M) {
@@ -81,15 +83,15 @@ func write(t testing.TB, name, text string) {
 	}
 }
 
-func check(text string, on ...device.Info) (*Spec, error) {
-	s, err := Parse(Input{File: "scale.toml", Text: text})
+func check(text string, on ...device.Info) (*spec.Spec, error) {
+	s, err := spec.Parse(spec.Input{File: "scale.toml", Text: text})
 	if err == nil {
-		_, err = s.Check(on, nil, space.Filter{})
+		_, err = sweep.Check(s, on, nil, space.Filter{})
 	}
 	return s, err
 }
 
-func names(s *Spec, on device.Info) (names []string) {
+func names(s *spec.Spec, on device.Info) (names []string) {
 	layout, _ := s.Space.Layout(s.Benchmark, on, nil)
 	indexes, _ := layout.List(space.Filter{}, 1000)
 	for _, index := range indexes {
@@ -117,7 +119,7 @@ func TestNames(t *testing.T) {
 		"cache = false\naxes.n = ['8 * 3', '1Ki+1']\naxes.v = '1-2'":                               "n=24/v=1-2 n=1025/v=1-2",
 		"cache = false\naxes.n = [1, 2]\non_cpu.n = 9":                                             "n=1 n=2",
 	} {
-		s, err := Parse(Input{File: "dir/scale.toml", Text: head + text + tail})
+		s, err := spec.Parse(spec.Input{File: "dir/scale.toml", Text: head + text + tail})
 		if err != nil {
 			t.Errorf("%q: %v", text, err)
 		} else if got := strings.Join(names(s, openCL), " "); got != want {
@@ -125,14 +127,14 @@ func TestNames(t *testing.T) {
 		}
 	}
 	for file, want := range map[string]string{"my kernel.v2.toml": "BenchmarkMy_kernel.v2", "été": "BenchmarkÉté", "2d=a.toml": "Benchmark2d_a"} {
-		if s, err := Parse(Input{File: file, Text: scale}); err != nil || s.Benchmark != want {
+		if s, err := spec.Parse(spec.Input{File: file, Text: scale}); err != nil || s.Benchmark != want {
 			t.Errorf("%s is not %s: %v", file, want, err)
 		}
 	}
 }
 
 func TestMistakesNameTheirLine(t *testing.T) {
-	folder(t)
+	folder(t, "copy.cl", scaleSource)
 	const x, y, ref = `x = { in = "random", count = "n" }`, `out = "reference", count = "n"`, "[reference]\nkernel = \"scale_plain\"\nthreads = [\"n\"]\n"
 	for _, test := range [][]string{
 		{"4: blokc: unknown key; did you mean block?", "block = [\"", "blokc = [\""},
@@ -170,6 +172,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{`17: reference: no array has out = "reference"`, y, `out = 1, count = "n"`},
 		{"15: args.y: it is 3000 of float32 at n=1000, block=64, WORK=3, but 1000 of float32 for the reference", y, `out = "reference", count = "n * WORK"`},
 		{"17: reference: is the very launch under test at every point", ref, "[reference]", "[64, 256]", "[64]", "[1, 3]", "[3]"},
+		{"17: reference: is the very launch", ref, "[reference]\nsource = 'copy.cl'", "[64, 256]", "[64]", "[1, 3]", "[3]"},
 		{"17: reference: where rules out its choice at n=1000, block=256, WORK=3", ref, "[reference]\nchoice = { block = 256, WORK = 3 }"},
 		{"18: reference.kernel: scale.cl has no kernel scale_plian; did you mean scale_plain?", "scale_plain", "scale_plian"},
 		{"1: source: scale.cu: no such file", "scale.cl", "scale.cu"},
@@ -213,7 +216,7 @@ func TestWhatIsNoMistake(t *testing.T) {
 	}
 	// -axis may leave only the reference's own choice, or replace a value that is at fault.
 	s, _ := check(edit(scale, `kernel = "scale_plain"`, "", "65536", `"1Ti"`))
-	if _, err := s.Check([]device.Info{openCL}, space.Overrides{"n": {"5"}, "block": {"64"}, "WORK": {"1"}}, space.Filter{}); err != nil {
+	if _, err := sweep.Check(s, []device.Info{openCL}, space.Overrides{"n": {"5"}, "block": {"64"}, "WORK": {"1"}}, space.Filter{}); err != nil {
 		t.Error(err)
 	}
 }
@@ -224,14 +227,14 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(scale)
 	for name, text := range map[string]string{"CRLF": strings.ReplaceAll(scale, "\n", "\r\n"), "a byte-order mark": "\ufeff" + scale, "UTF-16": wide} {
 		write(t, "scale.toml", text)
-		input, err := Read("scale.toml")
+		input, err := spec.Read("scale.toml")
 		if s, checkErr := check(input.Text, openCL); err != nil || checkErr != nil || !slices.Equal(names(s, openCL), names(clean, openCL)) {
 			t.Errorf("%s: %v, %v", name, err, checkErr)
 		}
 	}
-	for size, refused := range map[int]bool{MaxBytes: false, MaxBytes + 1: true} {
+	for size, refused := range map[int]bool{spec.MaxBytes: false, spec.MaxBytes + 1: true} {
 		write(t, "scale.toml", scale+strings.Repeat("#", size-len(scale)))
-		if _, err := Read("scale.toml"); (err != nil) != refused {
+		if _, err := spec.Read("scale.toml"); (err != nil) != refused {
 			t.Errorf("%d bytes: %v", size, err)
 		}
 	}
@@ -265,7 +268,7 @@ var located = regexp.MustCompile(`^scale\.toml:(\d+): \S`)
 // Whatever is done to a spec, it is either sound or refused at one of its lines.
 func TestEveryRefusalHasALine(t *testing.T) {
 	folder(t)
-	keys := slices.Concat(topKeys, stepKeys, arrayKeys, []string{"x", "y", "n", "choice", "value", "fields", "array", "tensor_map", "packets", "each", "to"})
+	keys := slices.Concat(spec.Keys, []string{"x", "y", "n", "choice", "value", "fields", "array", "tensor_map", "packets", "each", "to"})
 	scalars := []string{`0`, `-1`, `3`, `1.5`, `nan`, `true`, `""`, `"n"`, `"x"`, `"null"`, `"WORK / 2"`, `"{n}"`, `"random"`, `"reference"`, `"plain.npy"`, `"x.count"`, `1979-05-27`, `[]`, `{}`}
 	var value func(t *rapid.T, depth int) string
 	value = func(t *rapid.T, depth int) string {
@@ -314,7 +317,7 @@ func TestAxesKeepTheirOrderAndValues(t *testing.T) {
 			levels[i%2] = append(levels[i%2], fmt.Sprint(name, "=", value))
 		}
 		text := "source='a'\nkernel='a'\ngrid=1\nblock=1\nverify=false\n[tune]\n" + tables[0] + "[axes]\n" + tables[1]
-		s, err := Parse(Input{File: "scale.toml", Text: text})
+		s, err := spec.Parse(spec.Input{File: "scale.toml", Text: text})
 		if want := "cache=cold/" + strings.Join(slices.Concat(levels[0], levels[1]), "/") + "/verified=no"; err != nil || names(s, openCL)[0] != want {
 			t.Fatalf("%s\nis not %s: %v", text, want, err)
 		}

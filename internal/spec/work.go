@@ -7,48 +7,49 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/spec/expression"
 )
 
-// A work is what is timed, or what its reference does.
-type work struct {
-	launches, resets []launch
-	args             map[string]*argument
+// A Work is what is timed, or what its reference does.
+type Work struct {
+	Launches, Resets []Launch
+	Args             map[string]*Argument
 }
 
-// A reference is the [reference] table.
-type reference struct {
-	work
-	node       *node
-	choice     map[string]any // the other choices are at their first values
-	ownDefines bool
+// A Reference is the [reference] table.
+type Reference struct {
+	Work
+	Node       *Node
+	Choice     map[string]any // the other choices are at their first values
+	OwnDefines bool
 }
 
-// A launch is one step of a work. It starts as a copy of the keys above it.
-type launch struct {
-	node *node
-	when *number
+// A Launch is one step of a work. It starts as a copy of the keys above it.
+type Launch struct {
+	Node *Node
+	When *Number
 
-	sources []template
-	kernel  template
-	params  []string
-	options []option
+	Sources []Template
+	Kernel  Template
+	Params  []string
+	Options []Option
 
-	threads, grid, block, cluster []*number
-	shared                        *number
-	cooperative                   bool
+	Threads, Grid, Block, Cluster []*Number
+	Shared                        *Number
+	Cooperative                   bool
 
-	args     map[string]*argument // before those of its work
-	copyEnds []*argument          // the destination and the source, if it is a copy
-	label    string
-	lane     *number
+	Args     map[string]*Argument // before those of its work
+	CopyEnds []*Argument          // the destination and the source, if it is a copy
+	Label    string
+	Lane     *Number
 }
 
-// An option is for the compiler.
-type option struct {
-	template
-	key string // that it comes from: define, options or include
-	api string // empty for all
+// An Option is for the compiler.
+type Option struct {
+	Template
+	From string // that it comes from: define, options or include
+	API  string // empty for all
 }
 
 var (
@@ -61,27 +62,27 @@ var (
 )
 
 func (r *reader) readWork() {
-	r.work.args = r.readArgs(r.root.Get("args"))
-	top := r.launch(r.root, launch{})
-	r.work.launches = r.steps(r.root.Get("launch"), top)
-	if r.work.launches == nil {
-		r.work.launches = []launch{top}
+	r.Work.Args = r.readArgs(r.Root.Get("args"))
+	top := r.launch(r.Root, Launch{})
+	r.Work.Launches = r.steps(r.Root.Get("launch"), top)
+	if r.Work.Launches == nil {
+		r.Work.Launches = []Launch{top}
 	}
-	r.work.resets = r.steps(r.root.Get("reset"), top)
-	r.requireKeys(r.work)
-	if n := r.root.Get("reference"); n != nil {
+	r.Work.Resets = r.steps(r.Root.Get("reset"), top)
+	r.requireKeys(r.Work)
+	if n := r.Root.Get("reference"); n != nil {
 		r.readReference(n, top)
 	}
 	r.checkOutputs()
 }
 
-func (r *reader) readReference(n *node, top launch) {
+func (r *reader) readReference(n *Node, top Launch) {
 	r.keys(n, referenceKeys...)
-	ref := &reference{node: n, choice: map[string]any{}, ownDefines: n.Get("define") != nil}
-	r.reference, ref.args = ref, maps.Clone(r.work.args)
-	maps.Copy(ref.args, r.readArgs(n.Get("args")))
+	ref := &Reference{Node: n, Choice: map[string]any{}, OwnDefines: n.Get("define") != nil}
+	r.Reference, ref.Args = ref, maps.Clone(r.Work.Args)
+	maps.Copy(ref.Args, r.readArgs(n.Get("args")))
 	own := r.launch(n, top)
-	inherit := func(launches []launch) (changed []launch) {
+	inherit := func(launches []Launch) (changed []Launch) {
 		for _, l := range launches {
 			changed = append(changed, r.launch(n, l))
 		}
@@ -89,20 +90,20 @@ func (r *reader) readReference(n *node, top launch) {
 	}
 	switch {
 	case n.Get("launch") != nil:
-		ref.launches = r.steps(n.Get("launch"), own)
+		ref.Launches = r.steps(n.Get("launch"), own)
 	case n.Get("kernel") != nil:
-		ref.launches = []launch{own}
+		ref.Launches = []Launch{own}
 	default:
-		ref.launches = inherit(r.work.launches)
+		ref.Launches = inherit(r.Work.Launches)
 	}
-	if ref.resets = r.work.resets; n.Get("reset") != nil {
-		ref.resets = r.steps(n.Get("reset"), own)
+	if ref.Resets = r.Work.Resets; n.Get("reset") != nil {
+		ref.Resets = r.steps(n.Get("reset"), own)
 	}
-	r.requireKeys(ref.work)
+	r.requireKeys(ref.Work)
 	for _, choice := range r.entries(n.Get("choice")) {
 		if column := r.column(choice, choice.Key); column >= 0 {
-			if values := r.values(choice, r.axes[column].Type); len(values) == 1 {
-				ref.choice[choice.Key] = values[0]
+			if values := r.values(choice, r.Axes[column].Type); len(values) == 1 {
+				ref.Choice[choice.Key] = values[0]
 			} else {
 				r.failf(choice, "want one value")
 			}
@@ -111,18 +112,18 @@ func (r *reader) readReference(n *node, top launch) {
 }
 
 // steps reads [[launch]] or [[reset]] tables.
-func (r *reader) steps(list *node, above launch) (launches []launch) {
+func (r *reader) steps(list *Node, above Launch) (launches []Launch) {
 	for _, n := range list.Items() {
 		r.keys(n, stepKeys...)
 		// A step's options add to those above it.
 		l := above
-		l.options = nil
+		l.Options = nil
 		l = r.launch(n, l)
-		l.options, l.args = slices.Concat(above.options, l.options), r.readArgs(n.Get("args"))
-		l.when, l.label, l.lane = r.number(n.Get("when")), r.text(n.Get("label")), r.number(n.Get("lane"))
+		l.Options, l.Args = slices.Concat(above.Options, l.Options), r.readArgs(n.Get("args"))
+		l.When, l.Label, l.Lane = r.number(n.Get("when")), r.text(n.Get("label")), r.number(n.Get("lane"))
 		if ends := n.Get("copy"); ends != nil {
 			r.keys(ends, "to", "from")
-			l.copyEnds = []*argument{r.argument(r.required(ends, "to")), r.argument(r.required(ends, "from"))}
+			l.CopyEnds = []*Argument{r.argument(r.required(ends, "to")), r.argument(r.required(ends, "from"))}
 		}
 		launches = append(launches, l)
 	}
@@ -130,7 +131,7 @@ func (r *reader) steps(list *node, above launch) (launches []launch) {
 }
 
 // required returns a key's value, or after a mistake a stand-in.
-func (r *reader) required(table *node, key string) *node {
+func (r *reader) required(table *Node, key string) *Node {
 	if n := table.Get(key); n != nil {
 		return n
 	}
@@ -141,65 +142,65 @@ func (r *reader) required(table *node, key string) *node {
 }
 
 // launch returns l with the keys that a table has.
-func (r *reader) launch(table *node, l launch) launch {
-	l.node = table
+func (r *reader) launch(table *Node, l Launch) Launch {
+	l.Node = table
 	if table.Get("threads") != nil && table.Get("grid") != nil {
 		r.failf(table.Get("grid"), "give either threads or grid, which counts blocks")
 	}
 	for _, n := range r.entries(table) {
 		switch n.Key {
 		case "source":
-			l.sources = r.templates(n)
+			l.Sources = r.templates(n)
 		case "kernel":
-			l.kernel, l.params = r.template(n), nil
+			l.Kernel, l.Params = r.template(n), nil
 		case "threads":
-			l.threads, l.grid = r.dimensions(n), nil
+			l.Threads, l.Grid = r.dimensions(n), nil
 		case "grid":
-			l.threads, l.grid = nil, r.dimensions(n)
+			l.Threads, l.Grid = nil, r.dimensions(n)
 		case "block":
-			l.block = r.dimensions(n)
+			l.Block = r.dimensions(n)
 		case "cluster":
-			l.cluster = r.dimensions(n)
+			l.Cluster = r.dimensions(n)
 		case "cooperative":
-			l.cooperative = r.flag(n)
+			l.Cooperative = r.flag(n)
 		case "shared":
-			l.shared = r.number(n)
+			l.Shared = r.number(n)
 		case "define", "options", "include":
-			kept := slices.DeleteFunc(slices.Clone(l.options), func(o option) bool { return o.key == n.Key })
-			l.options = slices.Concat(kept, r.options(n, table == r.root))
+			kept := slices.DeleteFunc(slices.Clone(l.Options), func(o Option) bool { return o.From == n.Key })
+			l.Options = slices.Concat(kept, r.options(n, table == r.Root))
 		}
 	}
 	if n := table.Get("params"); n != nil {
-		l.params = []string{}
+		l.Params = []string{}
 		for _, name := range n.Items() {
-			l.params = append(l.params, r.text(name))
+			l.Params = append(l.Params, r.text(name))
 		}
 	}
 	return l
 }
 
-func (r *reader) dimensions(n *node) []*number {
+func (r *reader) dimensions(n *Node) []*Number {
 	if count := len(n.Items()); count < 1 || count > 3 {
 		r.failf(n, "want one to three dimensions, not %d", count)
 	}
 	return r.numbers(n)
 }
 
-func (r *reader) options(list *node, atTop bool) (options []option) {
-	lists := []*node{list}
+func (r *reader) options(list *Node, atTop bool) (options []Option) {
+	lists := []*Node{list}
 	if list.IsTable() && list.Key == "options" {
 		r.keys(list, "cuda", "opencl")
 		lists = r.entries(list)
 	}
 	for _, each := range lists {
 		for _, n := range each.Items() {
-			o := option{key: list.Key}
+			o := Option{From: list.Key}
 			if each != list {
-				o.api = each.Key
+				o.API = each.Key
 			}
 			if list.Key != "define" {
-				o.template = r.template(n)
-			} else if o.template = r.define(n, atTop); o.Text == nil {
+				o.Template = r.template(n)
+			} else if o.Template = r.define(n, atTop); o.Text == nil {
 				continue
 			}
 			options = append(options, o)
@@ -213,75 +214,101 @@ var definition = regexp.MustCompile(`^([A-Za-z_]\w*)(?:\s*=\s*(?:\{\s*(\w+)\s*\}
 
 // define reads one macro. One that carries an axis to every launch is left to the axis, and
 // is returned without a text.
-func (r *reader) define(n *node, atTop bool) template {
+func (r *reader) define(n *Node, atTop bool) Template {
 	match := definition.FindStringSubmatch(r.text(n))
 	if match == nil {
 		r.failf(n, `want the name of an axis, or a macro with its value, as in "TILE={tile}"`)
-		return template{}
+		return Template{}
 	}
 	macro, name := match[1], match[2]
 	if !strings.Contains(match[0], "=") {
-		if name = macro; r.root.Get("let").Get(name) == nil && r.column(n, name) < 0 {
-			return template{}
+		if name = macro; r.Root.Get("let").Get(name) == nil && r.column(n, name) < 0 {
+			return Template{}
 		}
 	}
 	switch column := r.axisNamed(name); {
 	case column < 0 && name != "":
-		return template{r.compileTemplate(n, "-D"+macro+"={"+name+"}"), n}
+		return Template{r.compileTemplate(n, "-D"+macro+"={"+name+"}"), n}
 	case column < 0:
-		return template{r.compileTemplate(n, "-D"+macro+"="+match[3]), n}
-	case atTop && r.axes[column].Macro == "":
-		r.axes[column].Macro = macro
-		return template{}
+		return Template{r.compileTemplate(n, "-D"+macro+"="+match[3]), n}
+	case atTop && r.Axes[column].Macro == "":
+		r.Axes[column].Macro = macro
+		return Template{}
 	default:
-		return template{expression.Expr{Text: func(env expression.Env) string { return "-D" + macro + "=" + env.Point.InC(column) }}, n}
+		return Template{expression.Expr{Text: func(env expression.Env) string { return "-D" + macro + "=" + env.Point.InC(column) }}, n}
 	}
 }
 
-func (r *reader) requireKeys(w work) {
-	for _, l := range slices.Concat(w.launches, w.resets) {
+func (r *reader) requireKeys(w Work) {
+	for _, l := range slices.Concat(w.Launches, w.Resets) {
 		var missing []string
 		for key, given := range map[string]bool{
-			"source": l.sources != nil, "kernel": l.kernel.node != nil, "block": l.block != nil,
-			"threads (or grid)": l.threads != nil || l.grid != nil,
+			"source": l.Sources != nil, "kernel": l.Kernel.Node != nil, "block": l.Block != nil,
+			"threads (or grid)": l.Threads != nil || l.Grid != nil,
 		} {
-			if !given && l.copyEnds == nil {
+			if !given && l.CopyEnds == nil {
 				missing = append(missing, key)
 			}
 		}
 		// A misspelt key has been reported already.
 		if slices.Sort(missing); missing != nil && len(r.mistakes) == 0 {
-			r.failf(l.node, "a launch needs %s", strings.Join(missing, ", "))
+			r.failf(l.Node, "a launch needs %s", strings.Join(missing, ", "))
 		}
 	}
 }
 
 // checkOutputs refuses a spec that checks nothing, and a reference that is missing or idle.
 func (r *reader) checkOutputs() {
-	var checked, byReference, firstArray *node
-	for _, arg := range r.arguments {
-		if a := arg.array; a != nil {
-			if firstArray = cmp.Or(firstArray, arg.node); a.out != nil && a.out.word != outUnchecked {
-				checked = a.out.node
+	var checked, byReference, firstArray *Node
+	for _, arg := range r.Arguments {
+		if a := arg.Array; a != nil {
+			if firstArray = cmp.Or(firstArray, arg.Node); a.Out != nil && a.Out.Word != OutUnchecked {
+				checked = a.Out.Node
 			}
-			if a.out != nil && a.out.word == outReference {
-				byReference = cmp.Or(byReference, a.out.node)
+			if a.Out != nil && a.Out.Word == OutReference {
+				byReference = cmp.Or(byReference, a.Out.Node)
 			}
 		}
 	}
 	switch {
 	case len(r.mistakes) > 0:
-	case byReference == nil && r.reference != nil:
-		r.failf(r.reference.node, `no array has out = "reference", so it would check nothing`)
+	case byReference == nil && r.Reference != nil:
+		r.failf(r.Reference.Node, `no array has out = "reference", so it would check nothing`)
 	case r.Space.Unverified:
-	case byReference != nil && r.reference == nil:
+	case byReference != nil && r.Reference == nil:
 		r.failf(byReference, "there is no [reference]: name a trusted kernel there, or give a .npy file here; %s", unverifiedHint)
 	case checked == nil:
-		r.failf(cmp.Or(firstArray, r.root), "%s", noOutput)
+		r.failf(cmp.Or(firstArray, r.Root), "%s", NoOutput)
 	}
 }
 
 const (
 	unverifiedHint = "verify = false, at the top, times a kernel unchecked"
-	noOutput       = `no output is checked: give one out = "reference" or a .npy file; ` + unverifiedHint
+	// NoOutput refuses a spec, or one of its points, that checks nothing.
+	NoOutput = `no output is checked: give one out = "reference" or a .npy file; ` + unverifiedHint
 )
+
+// SameKernel reports whether the reference is the kernel under test, at another choice.
+func (s *Spec) SameKernel() bool {
+	return slices.EqualFunc(s.Work.Launches, s.Reference.Launches, func(a, b Launch) bool {
+		return a.Kernel.Node != nil && b.Kernel.Node != nil && a.Kernel.Value == b.Kernel.Value && a.Sources[0].Value == b.Sources[0].Value
+	})
+}
+
+// Languages returns those that the spec's launches may have sources in.
+func (s *Spec) Languages() (languages []device.Language) {
+	for _, l := range s.Work.Launches {
+		for _, source := range l.Sources {
+			name, _ := source.Value.(string)
+			if language := device.LanguageOf(name); language != 0 {
+				languages = append(languages, language)
+			} else {
+				languages = append(languages, device.CUDACpp, device.OpenCLC)
+			}
+		}
+	}
+	if languages == nil { // it has only copies
+		return []device.Language{device.CUDACpp, device.OpenCLC}
+	}
+	return languages
+}

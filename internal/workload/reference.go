@@ -88,6 +88,7 @@ func (c Case) identity() string {
 	}
 	for _, steps := range [][]Step{c.Reset, c.Steps} {
 		for _, s := range steps {
+			s.Source.File = "" // a copy is the same code
 			fmt.Fprintln(&text, s.Kind, s.Source.Key(), s.Shape)
 			for _, arg := range s.Args {
 				describe(arg)

@@ -17,6 +17,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/runner"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
@@ -102,7 +103,7 @@ func (v *version) check(devices runner.Devices, axes space.Overrides, filter spa
 		}
 	}
 	for _, s := range v.specs {
-		checked, mistakes := s.Check(infos, axes, filter)
+		checked, mistakes := sweep.Check(s, infos, axes, filter)
 		err, v.files = errors.Join(err, mistakes), append(v.files, checked.Files...)
 		for _, note := range checked.Notes {
 			v.notes = append(v.notes, record.Note{Subject: s.Benchmark, Text: note})

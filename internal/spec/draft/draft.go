@@ -14,7 +14,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/kernelfile"
-	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -110,7 +110,7 @@ var sizeName = regexp.MustCompile(`^([MNK]|width|height|rows|cols|columns)$`)
 func (d *drafter) sizes() (axes map[string]string, order []string) {
 	var integers, bounds []string
 	for _, p := range d.params {
-		if e, known := spec.ElementInC(p.Elem, &d.on); known && !p.Pointer && !e.Float && e.Fields == nil && e.Size >= 4 {
+		if e, known := sweep.ElementInC(p.Elem, &d.on); known && !p.Pointer && !e.Float && e.Fields == nil && e.Size >= 4 {
 			if integers = append(integers, p.Name); sizeName.MatchString(p.Name) || d.code.bounds(p.Name) {
 				bounds = append(bounds, p.Name)
 			}
@@ -192,7 +192,7 @@ var tolerances = map[string]string{
 }
 
 func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
-	e, known := spec.ElementInC(p.Elem, &d.on)
+	e, known := sweep.ElementInC(p.Elem, &d.on)
 	name, comment := key(cmp.Or(p.Name, "unnamed")), strings.TrimSpace(p.Type)
 	if p.Const && p.Pointer {
 		comment = "const " + comment

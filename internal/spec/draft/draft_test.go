@@ -7,6 +7,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 )
 
 func TestDraftsLackOnlyTheirReference(t *testing.T) {
@@ -41,7 +42,7 @@ namespace img { template <typename T, int TILE, bool edge = true> __global__ voi
 		}
 		s, err := spec.Parse(spec.Input{File: "k.toml", Text: text + "[reference]\n"})
 		if err == nil {
-			_, err = s.Check(nil, nil, space.Filter{})
+			_, err = sweep.Check(s, nil, nil, space.Filter{})
 		}
 		if err != nil {
 			t.Errorf("%s%v", text, err)

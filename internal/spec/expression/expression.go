@@ -252,3 +252,11 @@ func truth(b bool) float64 {
 
 // Derive returns a number that is worked out from e, and so counts as large as e.
 func (e Expr) Derive(number func(Env) float64) Expr { return Expr{Number: number, usage: e.usage} }
+
+// Rounded takes a value for the whole number that it misses only by rounding, as 0.1 * 30 does 3.
+func Rounded(value float64) float64 {
+	if nearest := math.Round(value); math.Abs(value-nearest) <= 0x1p-51*math.Abs(nearest) {
+		return nearest
+	}
+	return value
+}

@@ -1,4 +1,4 @@
-package spec
+package sweep
 
 import (
 	"errors"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/kernelfile"
+	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -23,12 +24,12 @@ type signature struct {
 }
 
 // signature gives a step its sources and options, and returns its kernel's parameters.
-func (b *builder) signature(l *launch, step *workload.Step) (params []device.Param, ok bool) {
+func (b *builder) signature(l *spec.Launch, step *workload.Step) (params []device.Param, ok bool) {
 	files, includes := b.sourceFiles(l)
 	if len(files) == 0 {
 		return nil, false
 	}
-	root := b.dir
+	root := b.Dir
 	for _, file := range files {
 		for !isWithin(root, file) && root != filepath.Dir(root) {
 			root = filepath.Dir(root)
@@ -45,7 +46,7 @@ func (b *builder) signature(l *launch, step *workload.Step) (params []device.Par
 		return nil, false
 	}
 	if s.err != nil {
-		b.failf(l.sources[0].node, "%v", s.err)
+		b.failf(l.Sources[0].Node, "%v", s.err)
 		return nil, false
 	}
 	b.source = s.source
@@ -63,30 +64,12 @@ func builds(on *device.Info, file string) bool {
 	return !on.RunsGo() && (language == 0 || on.Builds(language))
 }
 
-// Languages returns those that the spec's launches may have sources in.
-func (s *Spec) Languages() (languages []device.Language) {
-	for _, l := range s.work.launches {
-		for _, source := range l.sources {
-			name, _ := source.Value.(string)
-			if language := device.LanguageOf(name); language != 0 {
-				languages = append(languages, language)
-			} else {
-				languages = append(languages, device.CUDACpp, device.OpenCLC)
-			}
-		}
-	}
-	if languages == nil { // it has only copies
-		return []device.Language{device.CUDACpp, device.OpenCLC}
-	}
-	return languages
-}
-
 // sourceFiles returns the paths of a launch's sources for the device. The old source of
 // -against may lie anywhere, so it also looks for headers beside the one that it replaces.
-func (b *builder) sourceFiles(l *launch) (files, includes []string) {
-	for _, source := range l.sources {
-		file := b.path(source.Text(b.env))
-		if b.check != nil && !b.check.sawSource(b, source.node, file) {
+func (b *builder) sourceFiles(l *spec.Launch) (files, includes []string) {
+	for _, source := range l.Sources {
+		file := b.Path(source.Text(b.env))
+		if b.check != nil && !b.check.sawSource(b, source.Node, file) {
 			return nil, nil
 		}
 		if builds(b.device(), file) {
@@ -120,32 +103,24 @@ func (b *builder) replaced(files []string) int {
 	return at
 }
 
-func (b *builder) options(l *launch) (options []string) {
-	for _, o := range l.options {
+func (b *builder) options(l *spec.Launch) (options []string) {
+	for _, o := range l.Options {
 		text := o.Text(b.env)
 		folder, includes := strings.CutPrefix(text, "-I")
 		switch {
-		case text == "" || o.api != "" && o.api != string(b.device().API):
-		case o.key == "include":
-			if info, err := os.Stat(b.path(text)); err != nil || !info.IsDir() {
-				b.failf(o.node, "there is no folder %s", b.shown(text))
+		case text == "" || o.API != "" && o.API != string(b.device().API):
+		case o.From == "include":
+			if info, err := os.Stat(b.Path(text)); err != nil || !info.IsDir() {
+				b.failf(o.Node, "there is no folder %s", b.Shown(text))
 			}
-			options = append(options, "-I"+b.path(text))
+			options = append(options, "-I"+b.Path(text))
 		case includes && folder != "" && !strings.ContainsAny(folder, " \t"):
-			options = append(options, "-I"+b.path(folder))
+			options = append(options, "-I"+b.Path(folder))
 		default:
 			options = append(options, text)
 		}
 	}
 	return options
-}
-
-// shown returns one of the spec's paths as it looks from where the spec was named.
-func (s *Spec) shown(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(filepath.Dir(s.File), path)
 }
 
 func (b *builder) findSignature(root string, step *workload.Step) *signature {
@@ -164,13 +139,13 @@ func (b *builder) findSignature(root string, step *workload.Step) *signature {
 }
 
 // params picks the declaration that the launch's arguments fit.
-func (b *builder) params(l *launch, kernel string, s *signature) (params []device.Param, ok bool) {
+func (b *builder) params(l *spec.Launch, kernel string, s *signature) (params []device.Param, ok bool) {
 	unmet := func(d kernelfile.Declaration) (count int) {
-		if l.params != nil {
-			return int(boolValue(len(l.params) != len(d.Params)))
+		if l.Params != nil {
+			return int(spec.BoolValue(len(l.Params) != len(d.Params)))
 		}
 		for _, p := range d.Params {
-			count += int(boolValue(b.lookUp(l, p.Name) == nil))
+			count += int(spec.BoolValue(b.lookUp(l, p.Name) == nil))
 		}
 		return count
 	}
@@ -179,22 +154,22 @@ func (b *builder) params(l *launch, kernel string, s *signature) (params []devic
 	}
 	const byHand = `list its parameters in order, as in params = ["x", "n"], and give each argument a type`
 	switch {
-	case l.params != nil:
-		if params = slices.Clone(params); len(params) != len(l.params) {
-			params = make([]device.Param, len(l.params))
+	case l.Params != nil:
+		if params = slices.Clone(params); len(params) != len(l.Params) {
+			params = make([]device.Param, len(l.Params))
 		}
-		for i, name := range l.params {
+		for i, name := range l.Params {
 			params[i].Name = name
 		}
 	case len(s.declarations) == 0 && s.source.Language.Compiled():
-		b.failf(l.kernel.node, "%s is compiled, so it does not name the parameters of %s: %s", path.Base(s.source.File), kernel, byHand)
+		b.failf(l.Kernel.Node, "%s is compiled, so it does not name the parameters of %s: %s", path.Base(s.source.File), kernel, byHand)
 		return nil, false
 	case len(s.declarations) == 0:
-		b.failf(l.kernel.node, "%s has no kernel %s%s (if a macro declares it, %s)",
-			path.Base(s.source.File), kernel, suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
+		b.failf(l.Kernel.Node, "%s has no kernel %s%s (if a macro declares it, %s)",
+			path.Base(s.source.File), kernel, spec.Suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
 		return nil, false
 	case slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }):
-		b.failf(l.kernel.node, "a parameter of %s has no name: %s", kernel, byHand)
+		b.failf(l.Kernel.Node, "a parameter of %s has no name: %s", kernel, byHand)
 		return nil, false
 	}
 	return params, true

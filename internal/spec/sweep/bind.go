@@ -1,4 +1,4 @@
-package spec
+package sweep
 
 import (
 	"cmp"
@@ -10,18 +10,20 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // lookUp returns the argument for a launch's parameter, or nil.
-func (b *builder) lookUp(l *launch, name string) *argument {
-	return cmp.Or(l.args[name], b.work.args[name])
+func (b *builder) lookUp(l *spec.Launch, name string) *spec.Argument {
+	return cmp.Or(l.Args[name], b.work.Args[name])
 }
 
 // bind returns a launch's arguments in the order of its parameters, and after those the
 // shared and constant memory that is no parameter.
-func (b *builder) bind(l *launch, step *workload.Step, params []device.Param) (args []workload.Argument) {
-	shared := b.whole(l.shared, 0)
+func (b *builder) bind(l *spec.Launch, step *workload.Step, params []device.Param) (args []workload.Argument) {
+	shared := b.whole(l.Shared, 0)
 	var names, missing []string
 	for _, p := range params {
 		names = append(names, p.Name)
@@ -38,17 +40,17 @@ func (b *builder) bind(l *launch, step *workload.Step, params []device.Param) (a
 		b.check.sawParams(step.Kernel, names)
 	}
 	if missing != nil {
-		table := cmp.Or(l.node.Get("args"), b.root.Get("args"), l.kernel.node)
+		table := cmp.Or(l.Node.Get("args"), b.Root.Get("args"), l.Kernel.Node)
 		if b.isReference() {
-			table = cmp.Or(l.node.Get("args"), b.reference.node)
+			table = cmp.Or(l.Node.Get("args"), b.Reference.Node)
 		}
 		b.failf(table, "%s is missing: the kernel is %s(%s)", strings.Join(missing, ", "), step.Kernel, strings.Join(names, ", "))
 	}
 	if b.device().Traits().MemoryParams {
 		return args
 	}
-	for _, name := range slices.Sorted(maps.Keys(union(b.work.args, l.args))) {
-		if arg := b.lookUp(l, name); arg.array != nil && arg.array.constant && !slices.Contains(names, name) && mentions(b.source, name) {
+	for _, name := range slices.Sorted(maps.Keys(union(b.work.Args, l.Args))) {
+		if arg := b.lookUp(l, name); arg.Array != nil && arg.Array.Constant && !slices.Contains(names, name) && mentions(b.source, name) {
 			constant := b.argument(arg, device.Param{})
 			constant.Symbol = name
 			args = append(args, constant)
@@ -60,7 +62,7 @@ func (b *builder) bind(l *launch, step *workload.Step, params []device.Param) (a
 	return args
 }
 
-func union(a, b map[string]*argument) map[string]*argument {
+func union(a, b map[string]*spec.Argument) map[string]*spec.Argument {
 	if len(b) == 0 {
 		return a
 	}
@@ -79,42 +81,42 @@ func hasWord(text, word string) bool {
 }
 
 // argument converts an argument for a parameter, of which as little as nothing may be known.
-func (b *builder) argument(arg *argument, p device.Param) workload.Argument {
+func (b *builder) argument(arg *spec.Argument, p device.Param) workload.Argument {
 	if b.check != nil {
 		b.check.used[arg] = true
 	}
-	isHandle := arg.view != nil && (arg.view.isTensorMap || arg.view.texture != nil)
+	isHandle := arg.View != nil && (arg.View.IsTensorMap || arg.View.Texture != nil)
 	form, fits := "an array", p.Kind == device.ParamBuffer
 	switch {
-	case p.Kind == 0, isHandle, arg.isStruct, arg.view != nil && !arg.node.IsTable():
+	case p.Kind == 0, isHandle, arg.IsStruct, arg.View != nil && !arg.Node.IsTable():
 		fits = true
-	case arg.shared != nil:
+	case arg.Shared != nil:
 		form, fits = "shared memory", p.Kind == device.ParamShared
-	case arg.pipe != nil:
+	case arg.Pipe != nil:
 		form, fits = "a pipe", p.Kind == device.ParamPipe
-	case arg.array == nil && arg.view == nil && !arg.null:
+	case arg.Array == nil && arg.View == nil && !arg.Null:
 		form, fits = "a number", p.Kind == device.ParamScalar
 	}
 	if !fits {
-		b.failf(arg.node, "it is %s, but the kernel takes %s", form, wanted(p))
+		b.failf(arg.Node, "it is %s, but the kernel takes %s", form, wanted(p))
 		return workload.Argument{}
 	}
 	switch {
-	case arg.null:
+	case arg.Null:
 		return workload.Argument{Null: true}
-	case arg.shared != nil:
-		return workload.Argument{Shared: int64(b.whole(arg.shared, 1))}
-	case arg.view != nil:
+	case arg.Shared != nil:
+		return workload.Argument{Shared: int64(b.whole(arg.Shared, 1))}
+	case arg.View != nil:
 		return b.view(arg, p)
-	case arg.isStruct:
+	case arg.IsStruct:
 		return b.structure(arg, p)
-	case arg.array == nil && arg.pipe == nil:
+	case arg.Array == nil && arg.Pipe == nil:
 		return b.scalar(arg, p)
 	}
 	a := b.array(arg, p)
 	whole := workload.Argument{View: a.Slice(0, a.Len)}
-	if arg.array != nil && arg.array.constant && b.device().Traits().MemoryParams {
-		whole.Symbol = arg.node.Key
+	if arg.Array != nil && arg.Array.Constant && b.device().Traits().MemoryParams {
+		whole.Symbol = arg.Node.Key
 	}
 	return whole
 }
@@ -129,24 +131,24 @@ func wanted(p device.Param) string {
 	}[p.Kind]
 }
 
-func (b *builder) view(arg *argument, p device.Param) workload.Argument {
-	v := arg.view
-	name, _ := v.name.Value.(string)
-	target := b.work.args[name]
+func (b *builder) view(arg *spec.Argument, p device.Param) workload.Argument {
+	v := arg.View
+	name, _ := v.Name.Value.(string)
+	target := b.work.Args[name]
 	switch {
-	case target == nil || target.view != nil:
+	case target == nil || target.View != nil:
 		var arrays []string
-		for _, other := range slices.Sorted(maps.Keys(b.work.args)) {
-			if b.work.args[other].array != nil {
+		for _, other := range slices.Sorted(maps.Keys(b.work.Args)) {
+			if b.work.Args[other].Array != nil {
 				arrays = append(arrays, other)
 			}
 		}
-		b.failf(v.name, "[args] has no array %s%s", name, suggest(name, arrays))
+		b.failf(v.Name, "[args] has no array %s%s", name, spec.Suggest(name, arrays))
 		return workload.Argument{}
 	case b.depth > maxDepth:
-		b.failf(v.name, "%s holds itself", name)
+		b.failf(v.Name, "%s holds itself", name)
 		return workload.Argument{}
-	case v.isTensorMap, v.texture != nil:
+	case v.IsTensorMap, v.Texture != nil:
 		p = device.Param{Kind: device.ParamBuffer} // whose own type says nothing of the elements
 	}
 	b.depth++
@@ -154,28 +156,28 @@ func (b *builder) view(arg *argument, p device.Param) workload.Argument {
 	converted := b.argument(target, p)
 	a := converted.View.Array
 	if a == nil {
-		if arg.node.IsTable() && b.sound() {
-			b.failf(v.name, "%s is no array", name)
+		if arg.Node.IsTable() && b.sound() {
+			b.failf(v.Name, "%s is no array", name)
 		}
 		return converted
 	}
-	offset := b.whole(v.offset, 0)
+	offset := b.whole(v.Offset, 0)
 	count := a.Len - offset
-	if v.count != nil {
-		count = b.whole(v.count, 1)
+	if v.Count != nil {
+		count = b.whole(v.Count, 1)
 	}
 	if count < 1 || offset+count > a.Len {
-		b.failf(arg.node, "the part from element %d up to %d is not within the %d of %s%s", offset, offset+max(count, 1), a.Len, name, b.at())
+		b.failf(arg.Node, "the part from element %d up to %d is not within the %d of %s%s", offset, offset+max(count, 1), a.Len, name, b.at())
 	}
-	if converted.View = a.Slice(offset, offset+count); v.isTensorMap {
+	if converted.View = a.Slice(offset, offset+count); v.IsTensorMap {
 		converted.TensorMap = &device.Tiling{
-			Dims: b.sizes(v.dims), Strides: b.sizes(v.strides), Box: b.sizes(v.box), ElementStrides: b.sizes(v.elementStrides),
-			Swizzle: b.whole(v.swizzle, 0), L2Promotion: b.whole(v.l2Promotion, 0), FillNaN: v.fillNaN,
+			Dims: b.sizes(v.Dims), Strides: b.sizes(v.Strides), Box: b.sizes(v.Box), ElementStrides: b.sizes(v.ElementStrides),
+			Swizzle: b.whole(v.Swizzle, 0), L2Promotion: b.whole(v.L2Promotion, 0), FillNaN: v.FillNaN,
 		}
 	}
-	if v.texture != nil {
-		converted.Texture = new(*v.texture)
-		converted.Texture.Dims = b.sizes(v.dims)
+	if v.Texture != nil {
+		converted.Texture = new(*v.Texture)
+		converted.Texture.Dims = b.sizes(v.Dims)
 	}
 	return converted
 }
@@ -183,20 +185,20 @@ func (b *builder) view(arg *argument, p device.Param) workload.Argument {
 // maxDepth is how many structs may hold one another by name.
 const maxDepth = 4
 
-func (b *builder) structure(arg *argument, p device.Param) workload.Argument {
+func (b *builder) structure(arg *spec.Argument, p device.Param) workload.Argument {
 	var fields []workload.Field
-	for _, field := range arg.fields {
+	for _, field := range arg.Fields {
 		if b.fields++; b.fields > workload.MaxNumbers {
-			b.failf(arg.node, "there are more than %d fields, which is the limit", workload.MaxNumbers)
+			b.failf(arg.Node, "there are more than %d fields, which is the limit", workload.MaxNumbers)
 		}
 		if !b.sound() {
 			return workload.Argument{}
 		}
-		fields = append(fields, workload.Field{Name: fieldName(field.node), Argument: b.argument(field, device.Param{})})
+		fields = append(fields, workload.Field{Name: fieldName(field.Node), Argument: b.argument(field, device.Param{})})
 	}
-	value, err := workload.Struct(cmp.Or(p.Elem, arg.node.Key), fields)
+	value, err := workload.Struct(cmp.Or(p.Elem, arg.Node.Key), fields)
 	if err != nil {
-		b.failf(arg.node, "%v", err)
+		b.failf(arg.Node, "%v", err)
 	}
 	if p.Pointer {
 		return workload.PointerTo(value)
@@ -205,60 +207,60 @@ func (b *builder) structure(arg *argument, p device.Param) workload.Argument {
 }
 
 // typeOf returns an argument's element: the one that it states, or else its parameter's.
-func (b *builder) typeOf(arg *argument, p device.Param) (workload.Element, bool) {
+func (b *builder) typeOf(arg *spec.Argument, p device.Param) (workload.Element, bool) {
 	declared, known := ElementInC(p.Elem, b.device())
-	if arg.elemType == nil {
+	if arg.Type == nil {
 		return declared, known
 	}
-	stated := b.element(arg.elemType)
+	stated := b.element(arg.Type)
 	// Memory is often read as wider integers or vectors, so only other floats are a sure mistake.
 	if known && (!p.Pointer && stated.Size != declared.Size || stated.Float && declared.Float && stated.Name != declared.Name) {
-		b.failf(arg.elemType.node, "it is %s, but the kernel takes %s", stated.Name, p.Elem)
+		b.failf(arg.Type.Node, "it is %s, but the kernel takes %s", stated.Name, p.Elem)
 	}
 	return stated, true
 }
 
-func (b *builder) untyped(arg *argument, p device.Param, example string) {
+func (b *builder) untyped(arg *spec.Argument, p device.Param, example string) {
 	if p.Elem == "" {
-		b.failf(arg.node, "no signature gives its type: state it, as in %s", example)
+		b.failf(arg.Node, "no signature gives its type: state it, as in %s", example)
 	} else {
-		b.failf(arg.node, "the signature does not show what %s is: state the type, as in %s", p.Elem, example)
+		b.failf(arg.Node, "the signature does not show what %s is: state the type, as in %s", p.Elem, example)
 	}
 }
 
-func (b *builder) scalar(arg *argument, p device.Param) workload.Argument {
+func (b *builder) scalar(arg *spec.Argument, p device.Param) workload.Argument {
 	e, known := b.typeOf(arg, p)
 	if !known {
 		b.untyped(arg, p, `{ value = 1, type = "float32" }, or for a struct { fields = { ... } }`)
 		return workload.Argument{}
 	}
 	parts := e.Parts()
-	if padded := strings.HasSuffix(p.Elem, "3") && len(arg.numbers) == 3; len(arg.numbers) != len(parts) && !padded {
-		b.failf(arg.node, "a %s is %d numbers, not %d", e.Name, len(parts), len(arg.numbers))
+	if padded := strings.HasSuffix(p.Elem, "3") && len(arg.Numbers) == 3; len(arg.Numbers) != len(parts) && !padded {
+		b.failf(arg.Node, "a %s is %d numbers, not %d", e.Name, len(parts), len(arg.Numbers))
 		return workload.Argument{}
 	}
 	value := workload.Value(e, nil)
-	b.store(value.Scalar, e, arg.numbers)
+	b.store(value.Scalar, e, arg.Numbers)
 	return value
 }
 
 // store writes numbers into elements.
-func (b *builder) store(data []byte, e workload.Element, numbers []*number) {
+func (b *builder) store(data []byte, e workload.Element, numbers []*spec.Number) {
 	parts := e.Parts()
 	for i, n := range numbers {
 		part := parts[i%len(parts)]
 		dst, value := data[i/len(parts)*e.Size+part.Offset:][:part.Element.Size], n.Number(b.env)
 		exact, literal := n.Value.(int64)
 		if !part.Element.Float {
-			value = rounded(value)
+			value = expression.Rounded(value)
 		}
 		switch integer := !part.Element.Float; {
 		case literal && integer && len(dst) == 8 && exact > 0, literal && part.Element.Name == workload.Int64.Name:
 			binary.LittleEndian.PutUint64(dst, uint64(exact)) // which a float64 may not hold
 		case integer && value != math.Trunc(value) && !math.IsNaN(value):
-			b.failf(n.node, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
+			b.failf(n.Node, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
 		case !part.Element.Put(dst, value):
-			b.failf(n.node, "%s, which does not fit in %s", b.tell(n, value), part.Element.Name)
+			b.failf(n.Node, "%s, which does not fit in %s", b.tell(n, value), part.Element.Name)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package spec
+package sweep
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -30,7 +31,7 @@ const (
 	maxResolved     = 16      // of those, for which the sources are read afresh
 )
 
-// Checked is what [Spec.Check] has learnt of a spec that has no mistakes.
+// Checked is what [Check] has learnt of a spec that has no mistakes.
 type Checked struct {
 	Files []string // that it reads: sources, headers and data
 	Notes []string
@@ -38,15 +39,15 @@ type Checked struct {
 
 // A checker describes points without their data.
 type checker struct {
-	*Spec
+	*spec.Spec
 	devices  []device.Info
-	mistakes mistakes
+	mistakes spec.Mistakes
 
 	exact      bool                  // the point in hand reads its own signature
 	signatures map[string]*signature // the last of each kernel, which stands in for any macros and template arguments
 	files      map[string]bool
 	sources    map[string]bool // that the spec names, for any device
-	used       map[*argument]bool
+	used       map[*spec.Argument]bool
 	kernels    map[string][]string // the parameters of each
 
 	mayHavePoints bool
@@ -60,11 +61,11 @@ type checker struct {
 }
 
 // Check finds what is wrong at the points that a run with these flags has on these devices.
-func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter space.Filter) (Checked, error) {
+func Check(s *spec.Spec, devices []device.Info, overrides space.Overrides, filter space.Filter) (Checked, error) {
 	c := &checker{
 		Spec: s, devices: slices.DeleteFunc(slices.Clone(devices), func(on device.Info) bool { return !on.Builds(s.Languages()...) }),
 		signatures: map[string]*signature{}, files: map[string]bool{}, sources: map[string]bool{},
-		used: map[*argument]bool{}, kernels: map[string][]string{},
+		used: map[*spec.Argument]bool{}, kernels: map[string][]string{},
 	}
 	if len(c.devices) == 0 { // most mistakes show without one
 		c.devices = []device.Info{device.StandIn(s.Languages()[0])}
@@ -73,9 +74,8 @@ func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter sp
 		c.walk(on, overrides, filter)
 	}
 	if c.largeBlock != nil && !c.blockFits {
-		c.mistakes.add(c.largeBlock)
+		c.mistakes.Add(c.largeBlock)
 	}
-	checked := Checked{Files: slices.Sorted(maps.Keys(c.files))}
 	// What follows is about the spec as it is written, whatever part of it the flags choose.
 	if found := c.mistakes; len(overrides) > 0 || c.filtered {
 		for _, on := range c.devices {
@@ -85,19 +85,21 @@ func (s *Spec) Check(devices []device.Info, overrides space.Overrides, filter sp
 		c.mistakes = found
 	}
 	c.checkAllUsed()
+	maps.Copy(c.files, c.sources) // so that the list does not depend on which devices are here
+	checked := Checked{Files: slices.Sorted(maps.Keys(c.files))}
 	switch {
 	case len(c.mistakes) > 0:
-	case !c.mayHavePoints && s.where != nil:
-		c.mistakes.add(s.root.Get("where").Errorf("it leaves no point"))
+	case !c.mayHavePoints && s.Where != nil:
+		c.mistakes.Add(s.Root.Get("where").Errorf("it leaves no point"))
 	case s.OldSource != "" && !c.usedOldSource:
 		return checked, fmt.Errorf("%s stands for none of the sources that %s has for these devices: give it the name of one", s.OldSource, s.File)
 	case s.OldSource != "":
 	case c.judged && !c.differs:
-		c.mistakes.add(s.reference.node.Errorf("%s", strings.TrimPrefix(workload.ErrOwnReference.Error(), "the reference ")))
+		c.mistakes.Add(s.Reference.Node.Errorf("%s", strings.TrimPrefix(workload.ErrOwnReference.Error(), "the reference ")))
 	case c.judged && !c.otherCode:
 		checked.Notes = append(checked.Notes, "its reference is the same code in another shape, so only faults that depend on the shape can be caught")
 	}
-	return checked, c.mistakes.err()
+	return checked, c.mistakes.Err()
 }
 
 // walk describes points, and stops at the first that has mistakes.
@@ -116,7 +118,7 @@ func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.F
 			index = space.Index(scaled)
 		}
 		if !keeps(index) {
-			c.filtered = c.filtered || c.allows(expression.Env{Point: layout.At(index)})
+			c.filtered = c.filtered || c.Allows(expression.Env{Point: layout.At(index)})
 			continue
 		}
 		c.mayHavePoints = true
@@ -134,18 +136,18 @@ func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.F
 }
 
 func (c *checker) describePoint(p space.Point) {
-	described, err := c.describe(p, c)
+	described, err := describe(c.Spec, p, c)
 	if _, skip := errors.AsType[*device.SkipError](err); skip {
 		return
 	}
 	if err != nil && !c.exact { // the signature that stood in may be to blame
 		c.exact = true
-		described, err = c.describe(p, c)
+		described, err = describe(c.Spec, p, c)
 	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
 			mistake, _ := errors.AsType[*tomlfile.Error](each)
-			c.mistakes.add(mistake)
+			c.mistakes.Add(mistake)
 		}
 	}
 	if err != nil || !c.exact {
@@ -155,7 +157,7 @@ func (c *checker) describePoint(p space.Point) {
 	env.Unverified = true // it has no data, and the spec has its own rule
 	resolved, err := env.Resolve(described)
 	if _, skip := errors.AsType[*device.SkipError](err); err != nil && !skip {
-		c.mistakes.add(c.work.launches[0].node.Errorf("%v%s", err, (&builder{Spec: c.Spec, env: expression.Env{Point: p}}).at()))
+		c.mistakes.Add(c.Work.Launches[0].Node.Errorf("%v%s", err, (&builder{Spec: c.Spec, env: expression.Env{Point: p}}).at()))
 	}
 	if err == nil && resolved.Reference != nil {
 		c.judged, c.differs = true, c.differs || !resolved.IsOwnReference()
@@ -180,11 +182,11 @@ func (c *checker) signature(kernel, root string, find func() *signature) *signat
 }
 
 // sawSource reports whether a source can be read.
-func (c *checker) sawSource(b *builder, n *node, file string) bool {
+func (c *checker) sawSource(b *builder, n *spec.Node, file string) bool {
 	if !c.sources[file] {
 		if err := fileError(file); err != nil {
-			relative, _ := filepath.Rel(c.dir, file)
-			b.failf(n, "%s: %v (paths start at the spec's folder)", c.shown(relative), err)
+			relative, _ := filepath.Rel(c.Dir, file)
+			b.failf(n, "%s: %v (paths start at the spec's folder)", c.Shown(relative), err)
 			return false
 		}
 	}
@@ -200,7 +202,7 @@ func (c *checker) sawParams(kernel string, names []string) {
 }
 
 // sawArray refuses an array that no device can hold. One that only some can is skipped on the others.
-func (c *checker) sawArray(b *builder, n *node, a *workload.Array) {
+func (c *checker) sawArray(b *builder, n *spec.Node, a *workload.Array) {
 	var why error
 	for _, on := range c.devices {
 		err := workload.Env{Device: on}.Fits(a.Len, a.Element.Size)
@@ -213,7 +215,7 @@ func (c *checker) sawArray(b *builder, n *node, a *workload.Array) {
 }
 
 // sawBlock notes whether any block fits. One that does not is skipped, as long as others do.
-func (c *checker) sawBlock(b *builder, l *launch, block []int) {
+func (c *checker) sawBlock(b *builder, l *spec.Launch, block []int) {
 	threads := 1.0
 	for _, size := range block {
 		threads *= float64(size)
@@ -221,7 +223,7 @@ func (c *checker) sawBlock(b *builder, l *launch, block []int) {
 	if on := b.device(); threads <= float64(on.MaxBlock) {
 		c.blockFits = c.blockFits || !b.isReference()
 	} else if c.largeBlock == nil {
-		c.largeBlock = l.block[0].Errorf("%.0f threads%s are larger than the device: %s takes %d in a block", threads, b.at(), on.ID, on.MaxBlock)
+		c.largeBlock = l.Block[0].Errorf("%.0f threads%s are larger than the device: %s takes %d in a block", threads, b.at(), on.ID, on.MaxBlock)
 	}
 }
 
@@ -229,7 +231,7 @@ func (c *checker) sawBlock(b *builder, l *launch, block []int) {
 // that was not gone through: one for a device that is not here, or any once a mistake has cut
 // the walk short.
 func (c *checker) checkAllUsed() {
-	if len(c.mistakes) > 0 && (len(c.work.launches) > 1 || c.reference != nil && c.reference.node.Get("source") != nil) {
+	if len(c.mistakes) > 0 && (len(c.Work.Launches) > 1 || c.Reference != nil && c.Reference.Node.Get("source") != nil) {
 		return // too little has been seen
 	}
 	var elsewhere strings.Builder
@@ -243,15 +245,15 @@ func (c *checker) checkAllUsed() {
 	for _, kernel := range slices.Sorted(maps.Keys(c.kernels)) {
 		params, kernels = append(params, c.kernels[kernel]...), append(kernels, kernel+"("+strings.Join(c.kernels[kernel], ", ")+")")
 	}
-	for _, arg := range c.arguments {
-		if kernels == nil || c.used[arg] || slices.Contains(params, arg.node.Key) || len(c.mistakes) == maxMistakes ||
-			!strings.HasSuffix(arg.node.Path, "args."+arg.node.Key) || hasWord(elsewhere.String(), arg.node.Key) {
+	for _, arg := range c.Arguments {
+		if kernels == nil || c.used[arg] || slices.Contains(params, arg.Node.Key) || len(c.mistakes) == spec.MaxMistakes ||
+			!strings.HasSuffix(arg.Node.Path, "args."+arg.Node.Key) || hasWord(elsewhere.String(), arg.Node.Key) {
 			continue
 		}
-		near := suggest(arg.node.Key, params)
+		near := spec.Suggest(arg.Node.Key, params)
 		if !strings.HasSuffix(near, "?") {
 			near = ""
 		}
-		c.mistakes.add(arg.node.Errorf("it is not in the signature %s%s", strings.Join(kernels[:min(len(kernels), 4)], " or "), misplaced(arg.node, near)))
+		c.mistakes.Add(arg.Node.Errorf("it is not in the signature %s%s", strings.Join(kernels[:min(len(kernels), 4)], " or "), spec.Misplaced(arg.Node, near)))
 	}
 }

@@ -1,4 +1,4 @@
-package spec
+package sweep
 
 import (
 	"cmp"
@@ -7,62 +7,38 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-// An elemType is the type key of an argument: a name, or the fields of a struct.
-type elemType struct {
-	node   *node
-	name   template
-	fields []*elemType
-}
-
-func (r *reader) elemType(n *node) *elemType {
-	if n == nil {
-		return nil
-	}
-	t := &elemType{node: n}
-	if !n.IsTable() {
-		t.name = r.template(n)
-		return t
-	}
-	for _, field := range r.entries(n) {
-		t.fields = append(t.fields, r.elemType(field))
-	}
-	if t.fields == nil {
-		r.failf(n, "a struct needs a field")
-	}
-	return t
-}
-
-func (b *builder) element(t *elemType) workload.Element {
-	if t.fields == nil {
-		name := t.name.Text(b.env)
+func (b *builder) element(t *spec.Type) workload.Element {
+	if t.Fields == nil {
+		name := t.Name.Text(b.env)
 		e, ok := namedElement(name, b.device())
 		if !ok {
 			var names []string
 			for _, known := range workload.Elements {
 				names = append(names, known.Name)
 			}
-			b.failf(t.node, "there is no type %s%s", name, suggest(name, names))
+			b.failf(t.Node, "there is no type %s%s", name, spec.Suggest(name, names))
 			return workload.Uint8
 		}
 		return e
 	}
-	fields := make([]workload.Field, len(t.fields))
-	for i, field := range t.fields {
-		fields[i] = workload.Field{Name: fieldName(field.node), Argument: workload.Argument{Element: b.element(field)}}
+	fields := make([]workload.Field, len(t.Fields))
+	for i, field := range t.Fields {
+		fields[i] = workload.Field{Name: fieldName(field.Node), Argument: workload.Argument{Element: b.element(field)}}
 	}
 	e, err := workload.StructOf("struct", fields)
 	if err != nil {
-		b.failf(t.node, "%v", err)
+		b.failf(t.Node, "%v", err)
 		return workload.Uint8
 	}
 	return e
 }
 
 // fieldName makes padding of a field whose name starts with _, since keys must differ.
-func fieldName(field *node) string {
+func fieldName(field *spec.Node) string {
 	if strings.HasPrefix(field.Key, "_") {
 		return "_"
 	}

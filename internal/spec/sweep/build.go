@@ -1,0 +1,253 @@
+// Package sweep turns a spec into the work of each point. It joins the spec to what lies
+// outside it: the kernel's signature, the data files and the device.
+//
+// [Check] does so without the data, before a run, to find the mistakes that the text alone
+// does not show. Every one names the spec's file and line.
+package sweep
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// Case returns the work of one point, ready to be measured.
+func Case(s *spec.Spec, p space.Point) (_ workload.Case, err error) {
+	env := envAt(p)
+	defer env.Begin().End(&err)
+	c, err := describe(s, p, nil)
+	if err != nil {
+		return c, err
+	}
+	return env.Resolve(c)
+}
+
+func envAt(p space.Point) workload.Env {
+	return workload.Env{Device: *p.Device(), Defines: p.Defines(), Cold: p.Cold(), Unverified: p.Unverified()}
+}
+
+// A builder makes the steps of one work at one point. After a mistake it goes on with a
+// stand-in, and makes no more data.
+type builder struct {
+	*spec.Spec
+	*outcome
+	env     expression.Env
+	work    *spec.Work
+	defines []string
+	check   *checker // nil unless the case is only being checked, and so needs no data
+
+	arrays map[*spec.Argument]*workload.Array
+	order  []*spec.Argument // of arrays
+	source device.Source    // of the launch in hand
+	// Structs may hold each other by name, so their nesting and their fields are counted.
+	depth, fields int
+}
+
+// An outcome is shared by a point's builder and that of its reference.
+type outcome struct {
+	mistakes spec.Mistakes
+	skip     error
+}
+
+// describe returns a point's case before it is resolved.
+func describe(s *spec.Spec, p space.Point, check *checker) (workload.Case, error) {
+	b := &builder{Spec: s, outcome: &outcome{}, env: expression.Env{Point: p}, work: &s.Work, defines: p.Defines(), check: check}
+	c := b.build()
+	if c.Elapsed, c.HostTime = s.Elapsed, s.HostTime; s.Bytes != nil {
+		c.Bytes, c.BytesStated = int64(b.whole(s.Bytes, 0)), true
+	}
+	for _, rate := range s.Rates {
+		count := rate.Count.Number(b.env)
+		if !(count > 0) || math.IsInf(count, 0) {
+			b.failf(rate.Count.Node, "%s; it must be above 0", b.tell(rate.Count, count))
+		}
+		c.Rates = append(c.Rates, workload.UserMetric{Value: &count, Unit: rate.Unit})
+	}
+	if b.sound() {
+		c.Reference = b.buildReference()
+	}
+	if b.skip != nil {
+		return c, b.skip
+	}
+	return c, b.mistakes.Err()
+}
+
+func (b *builder) build() workload.Case {
+	b.arrays = map[*spec.Argument]*workload.Array{}
+	c := workload.Case{Steps: b.steps(b.work.Launches), Reset: b.steps(b.work.Resets)}
+	if c.Steps == nil && b.sound() {
+		b.failf(b.work.Launches[0].When.Node, "no launch takes part%s: leave the point out with where", b.at())
+	}
+	return c
+}
+
+// buildReference returns nil if none of the point's arrays needs it.
+func (b *builder) buildReference() *workload.Reference {
+	checked := slices.DeleteFunc(slices.Clone(b.order), func(arg *spec.Argument) bool {
+		return arg.Array == nil || arg.Array.Out == nil || arg.Array.Out.Word == spec.OutUnchecked
+	})
+	if len(checked) == 0 && !b.Space.Unverified {
+		b.failf(b.work.Launches[0].Node, "%s%s", spec.NoOutput, b.at())
+	}
+	judged := slices.DeleteFunc(checked, func(arg *spec.Argument) bool { return arg.Array.Out.Word != spec.OutReference })
+	if len(judged) == 0 {
+		return nil
+	}
+	at := b.env.Point.AtFirstChoices(b.Reference.Choice)
+	trusted := &builder{Spec: b.Spec, outcome: b.outcome, env: expression.Env{Point: at}, work: &b.Reference.Work, check: b.check}
+	if !b.Reference.OwnDefines {
+		trusted.defines = at.Defines()
+	}
+	n := b.Reference.Node
+	if !b.Allows(trusted.env) && b.SameKernel() {
+		b.failf(n, "where rules out its choice%s: state another, as in choice = { block = 64 }", trusted.at())
+	}
+	ref := &workload.Reference{
+		Case: trusted.build(), Defines: trusted.defines, Outputs: map[*workload.Array]*workload.Array{},
+		Title: fmt.Sprintf("%s:%d: the reference", n.File, n.Line),
+	}
+	for _, arg := range b.order {
+		at := slices.IndexFunc(trusted.order, func(other *spec.Argument) bool { return other.Node.Key == arg.Node.Key })
+		isJudged := slices.Contains(judged, arg)
+		if !b.sound() || at < 0 && !isJudged {
+			continue
+		}
+		if at < 0 {
+			b.failf(n, "it takes no array %s, which it is to fill in: under [reference.args], give its own parameter the value %[1]q", arg.Node.Key)
+			continue
+		}
+		ours, theirs := b.arrays[arg], trusted.arrays[trusted.order[at]]
+		switch {
+		case ours.Element.Name != theirs.Element.Name && trusted.order[at] == arg:
+			b.failf(arg.Node, "the kernel takes it as %s and the reference as %s: give it a type", ours.Element.Name, theirs.Element.Name)
+		case isJudged && (ours.Element.Name != theirs.Element.Name || ours.Len != theirs.Len):
+			b.failf(arg.Node, "it is %d of %s%s, but %d of %s for the reference, so the two cannot be compared",
+				ours.Len, ours.Element.Name, b.at(), theirs.Len, theirs.Element.Name)
+		case isJudged:
+			ref.Outputs[ours] = theirs
+		}
+	}
+	return ref
+}
+
+func (b *builder) steps(launches []spec.Launch) (steps []workload.Step) {
+	for i := range launches {
+		l := &launches[i]
+		if b.skip != nil || l.When != nil && !l.When.Holds(b.env) {
+			continue
+		}
+		step := workload.Step{Kind: workload.Copy}
+		for _, end := range l.CopyEnds {
+			step.Args = append(step.Args, b.argument(end, device.Param{Kind: device.ParamBuffer}))
+		}
+		if l.CopyEnds == nil {
+			step = b.launch(l)
+		}
+		step.Label, step.Lane = l.Label, b.whole(l.Lane, 0)
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+func (b *builder) launch(l *spec.Launch) workload.Step {
+	step := workload.Step{
+		Kind: workload.Launch, Kernel: l.Kernel.Text(b.env), Cooperative: l.Cooperative,
+		Threads: b.sizes(l.Threads), Grid: b.sizes(l.Grid), Block: b.sizes(l.Block), Cluster: b.sizes(l.Cluster),
+	}
+	if strings.TrimSpace(step.Kernel) == "" {
+		b.failf(l.Kernel.Node, "the name is empty%s", b.at())
+		return step
+	}
+	if l.Threads != nil && len(l.Block) > len(l.Threads) {
+		b.failf(l.Threads[0].Node, "it has fewer dimensions than block%s", b.role())
+	}
+	if b.check != nil {
+		b.check.sawBlock(b, l, step.Block)
+	}
+	if params, ok := b.signature(l, &step); ok {
+		step.Args = b.bind(l, &step, params)
+	}
+	return step
+}
+
+func (b *builder) device() *device.Info { return b.env.Point.Device() }
+
+func (b *builder) isReference() bool { return b.work != &b.Spec.Work }
+
+func (b *builder) sound() bool { return b.skip == nil && len(b.mistakes) == 0 }
+
+func (b *builder) failf(n *spec.Node, format string, args ...any) {
+	b.mistakes.Add(n.Errorf(format, args...))
+}
+
+func (b *builder) role() string {
+	if b.isReference() {
+		return " for the reference"
+	}
+	return ""
+}
+
+// at names the point, for a message.
+func (b *builder) at() string {
+	var values []string
+	for column, a := range b.Axes {
+		if a.Name != space.CacheAxis {
+			values = append(values, a.Name+"="+a.Expression(column).Format(b.env))
+		}
+	}
+	if values == nil {
+		return ""
+	}
+	return " at " + strings.Join(values, ", ")
+}
+
+// tell says what a number came to.
+func (b *builder) tell(n *spec.Number, value float64) string {
+	spelt := expression.Constant(value).Format(b.env)
+	if math.Abs(value) > maxWhole {
+		spelt = fmt.Sprint(value)
+	}
+	if text, ok := n.Value.(string); ok {
+		return fmt.Sprintf("%q is %s%s%s", text, spelt, b.role(), b.at())
+	}
+	return "it is " + spelt
+}
+
+// maxWhole is the last whole number that a float64 tells from its neighbours.
+const maxWhole = 1<<53 - 1
+
+// whole evaluates a size. One that is not given is the least.
+func (b *builder) whole(n *spec.Number, least int) int {
+	if n == nil {
+		return least
+	}
+	switch value := expression.Rounded(n.Number(b.env)); {
+	case math.IsNaN(value) || math.IsInf(value, 0):
+		b.failf(n.Node, "%s, which is not a finite number", b.tell(n, value))
+	case value < 0:
+		b.failf(n.Node, "%s, and a size cannot be negative", b.tell(n, value))
+	case value != math.Trunc(value):
+		b.failf(n.Node, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
+	case value < float64(least):
+		b.failf(n.Node, "%s; it must be %d or more", b.tell(n, value), least)
+	case value > maxWhole:
+		b.failf(n.Node, "%s, which is larger than any device takes", b.tell(n, value))
+	default:
+		return int(value)
+	}
+	return least
+}
+
+func (b *builder) sizes(numbers []*spec.Number) (sizes []int) {
+	for _, n := range numbers {
+		sizes = append(sizes, b.whole(n, 1))
+	}
+	return sizes
+}
