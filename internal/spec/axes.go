@@ -151,7 +151,7 @@ func items(n *Node, yield func(n *Node, value any)) {
 }
 
 // arithmetic matches what cannot be a text, or is not meant as one: "8 * 768" and "1Mi+1", but not "1-2".
-var arithmetic = regexp.MustCompile(`[ */%(]|(\di|\^\d+)[-+]`)
+var arithmetic = regexp.MustCompile(`[ */%(]|(\d[KMGT]i|\^\d+)[-+]`)
 
 // calculate replaces an expression without names by its value.
 func calculate(text string) string {

@@ -116,7 +116,7 @@ func TestNames(t *testing.T) {
 		"cache = false\n[tune]\nv = ['naive', '4x4']\non = true\nf = [0.5]\nz = '01'":              "v=naive/on=true/f=0.5/z=01 v=4x4/on=true/f=0.5/z=01",
 		"cache = false\nin_step = ['h', 'w']\n[axes]\nw = [1, 2]\nk = 7\nh = [3, 4]":               "w=1/h=3/k=7 w=2/h=4/k=7",
 		"cache = false\nwhere = 'big < 30'\nlet.big = 'n * device.units'\naxes.n = [1, '2', 3, 4]": "n=1 n=2",
-		"cache = false\naxes.n = ['8 * 3', '1Ki+1']\naxes.v = '1-2'":                               "n=24/v=1-2 n=1025/v=1-2",
+		"cache = false\naxes.n = ['8 * 3', '1Ki+1']\naxes.v = '1-2'":                               "n=24/v=1-2-1 n=1025/v=1-2-1",
 		"cache = false\naxes.n = [1, 2]\non_cpu.n = 9":                                             "n=1 n=2",
 	} {
 		s, err := spec.Parse(spec.Input{File: "dir/scale.toml", Text: head + text + tail})
