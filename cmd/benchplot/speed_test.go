@@ -6,9 +6,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/performance"
+	"github.com/chromedp/chromedp"
 
 	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 )
@@ -59,20 +64,38 @@ func BenchmarkWrite100kPoints(b *testing.B) {
 	}
 }
 
-// changeViews times each change up to the end of its layout, and gives the slowest.
-const changeViews = `{
-	const times = [], timed = act => { const start = performance.now(); act(); document.body.offsetHeight; times.push(performance.now() - start); };
-	timed(() => $('nav a[href^="#explore"]').click());
-	for (const name of ['unit', 'x', 'series', 'scale']) for (const option of $$('select[name="' + name + '"] option')) timed(() => choose(name, option.value));
-	timed(() => $('#points input[name=all]')?.click());
-	timed(() => $$('#points th button').find(b => b.innerText == 'median').click());
-	for (const query of ['k', 'k 2^12']) timed(() => change($('header input'), query, 'input'));
-	Math.max(...times) }`
+// changes lists scripts that each change the view, starting in the explorer.
+const changes = `[
+	...['unit', 'x', 'series', 'scale'].flatMap(name => $$('select[name="' + name + '"] option').map((_, i) =>
+		'{ const o = $$("select[name=' + name + '] option")[' + i + ']; o && choose("' + name + '", o.value) }')),
+	"$('#points input[name=all]')?.click()", "$$('#points th button').find(b => b.innerText == 'median').click()",
+	"change($('header input'), 'k', 'input')", "change($('header input'), 'k 2^12', 'input')"].join('\n')`
+
+// busy returns the processor time that the page's thread has taken, in ms. Unlike the wall's, other programs do not stretch it.
+func (t tab) busy() float64 {
+	t.Helper()
+	result, err := chromedp.Call(t.ctx, performance.GetMetrics, cdp.Empty{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return 1000 * result.Metrics[slices.IndexFunc(result.Metrics, func(m *performance.Metric) bool { return m.Name == "ThreadTime" })].Value
+}
+
+// timed returns the processor time of a script, up to the frame that shows its effect.
+func (t tab) timed(script string) float64 {
+	t.Helper()
+	before := t.busy()
+	t.eval(script + `; new Promise(done => requestAnimationFrame(() => setTimeout(done)))`)
+	return t.busy() - before
+}
 
 // BenchmarkPage gives the page's size, the time until it can be used, and the slowest change of view.
 // The published page should be under 3 MB and usable in 1 s; with 100,000 points a change should take at most 200 ms.
 func BenchmarkPage(b *testing.B) {
 	shared := newTab(b)
+	if _, err := chromedp.Call(shared.ctx, performance.Enable, performance.EnableParams{}); err != nil {
+		b.Fatal(err)
+	}
 	measure := func(b *testing.B, path string) {
 		b.Helper()
 		t, dir := tab{b, shared.ctx}, b.TempDir()
@@ -81,7 +104,10 @@ func BenchmarkPage(b *testing.B) {
 		for b.Loop() {
 			t.open(dir, "")
 			usable, _ = strconv.ParseFloat(t.eval(`performance.getEntriesByName('usable')[0].startTime`), 64)
-			slowest, _ = strconv.ParseFloat(t.eval(changeViews), 64)
+			slowest = t.timed(`$('nav a[href^="#explore"]').click()`)
+			for script := range strings.Lines(t.eval(changes)) {
+				slowest = max(slowest, t.timed(script))
+			}
 		}
 		t.want(`errors.join()`, `^$`)
 		info, err := os.Stat(filepath.Join(dir, "index.html"))
@@ -90,7 +116,7 @@ func BenchmarkPage(b *testing.B) {
 		}
 		b.ReportMetric(float64(info.Size())/1e6, "page-MB")
 		b.ReportMetric(usable, "usable-ms")
-		b.ReportMetric(slowest, "change-ms")
+		b.ReportMetric(slowest, "change-cpu-ms")
 	}
 	b.Run("published", func(b *testing.B) { measure(b, "../../results") })
 	for _, shape := range shapes {

@@ -19,7 +19,13 @@ type AxisValues struct {
 
 // ValuesOf collects the values of points in the dimension key.
 func ValuesOf(points []*Result, key string) AxisValues {
-	axis := AxisValues{Key: key, Values: Map(Split(points, key), func(same []*Result) string { return same[0].Dim(key) })}
+	axis := AxisValues{Key: key}
+	seen := map[string]bool{}
+	for _, p := range points {
+		if value := p.Dim(key); !seen[value] {
+			seen[value], axis.Values = true, append(axis.Values, value)
+		}
+	}
 	if key == KeyDevice || strings.HasPrefix(key, ".") {
 		return axis
 	}
@@ -38,8 +44,12 @@ func (a AxisValues) IsScale() bool { return a.Number != nil && len(a.Values) > 1
 
 // Along groups points by their value in the dimension key, in the axis's order.
 func Along(points []*Result, key string) [][]*Result {
-	groups, number := Split(points, key), ValuesOf(points, key).Number
-	slices.SortStableFunc(groups, func(x, y []*Result) int { return cmp.Compare(number[x[0].Dim(key)], number[y[0].Dim(key)]) })
+	groups := Split(points, key)
+	number := ValuesOf(Map(groups, func(same []*Result) *Result { return same[0] }), key).Number
+	byNumber := func(x, y []*Result) int { return cmp.Compare(number[x[0].Dim(key)], number[y[0].Dim(key)]) }
+	if number != nil {
+		slices.SortFunc(groups, byNumber) // they are all different
+	}
 	return groups
 }
 

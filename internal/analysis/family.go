@@ -128,22 +128,38 @@ func Varying(points []*Result, keys []string) []string {
 // Older points compete too, or a short run's best of two would pass for the best of
 // all; whoever shows one must say that it is older.
 func contenders(points []*Result) []*Result {
-	scored := Where(points, func(p *Result) bool { return p.Score() != nil })
-	if len(scored) == 0 {
-		return nil
+	ranked := costs(points)
+	slices.SortFunc(ranked, func(a, b pointCost) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.index-b.index) })
+	return Map(ranked, func(c pointCost) *Result { return points[c.index] })
+}
+
+// A pointCost is the median of a point's score, signed so that lower is better.
+type pointCost struct {
+	index int
+	cost  float64
+}
+
+// costs leaves out the points that are not scored in the unit of the newest.
+func costs(points []*Result) []pointCost {
+	scores, newest := Map(points, (*Result).Score), -1
+	for i, score := range scores {
+		if score != nil && (newest < 0 || points[i].Run != points[newest].Run && points[i].Run.when().After(points[newest].Run.when())) {
+			newest = i
+		}
 	}
-	newest := slices.MaxFunc(scored, func(a, b *Result) int { return a.Run.when().Compare(b.Run.when()) })
-	ranked := Where(scored, func(p *Result) bool { return p.Score().Unit == newest.Score().Unit })
-	slices.SortStableFunc(ranked, func(a, b *Result) int {
-		return cmp.Compare(b.Score().Median, a.Score().Median) * int(newest.Score().Better)
-	})
-	return ranked
+	all := make([]pointCost, 0, len(points))
+	for i, score := range scores {
+		if score != nil && score.Unit == scores[newest].Unit {
+			all = append(all, pointCost{i, -score.Median * float64(cmp.Or(scores[newest].Better, LowerIsBetter))})
+		}
+	}
+	return all
 }
 
 // Best returns the best of points that differ only in choices.
 func Best(points []*Result) *Result {
-	if ranked := contenders(points); ranked != nil {
-		return ranked[0]
+	if all := costs(points); len(all) > 0 {
+		return points[slices.MinFunc(all, func(a, b pointCost) int { return cmp.Compare(a.cost, b.cost) }).index]
 	}
 	return points[0]
 }

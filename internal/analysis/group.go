@@ -2,19 +2,23 @@ package analysis
 
 import (
 	"slices"
-	"strings"
 )
 
 // GroupBy splits items into groups of equal key, keeping the order of first appearance.
 func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 	var groups [][]T
 	index := map[K]int{}
+	var last K
+	i := -1
 	for _, item := range items {
-		k := key(item)
-		i, ok := index[k]
-		if !ok {
-			i, index[k] = len(groups), len(groups)
-			groups = append(groups, nil)
+		// A sweep's neighbours mostly agree.
+		if k := key(item); i < 0 || k != last {
+			var known bool
+			if i, known = index[k]; !known {
+				i, index[k] = len(groups), len(groups)
+				groups = append(groups, nil)
+			}
+			last = k
 		}
 		groups[i] = append(groups[i], item)
 	}
@@ -23,13 +27,21 @@ func GroupBy[T any, K comparable](items []T, key func(T) K) [][]T {
 
 // Split groups points that agree in all the given dimensions.
 func Split(points []*Result, keys ...string) [][]*Result {
-	return GroupBy(points, func(p *Result) string {
-		var id strings.Builder
+	if len(keys) == 1 {
+		return GroupBy(points, func(p *Result) string { return p.Dim(keys[0]) })
+	}
+	var id []byte
+	ids := map[string]int{}
+	return GroupBy(points, func(p *Result) int {
+		id = id[:0]
 		for _, key := range keys {
-			id.WriteString(p.Dim(key))
-			id.WriteByte('\n')
+			id = append(append(id, p.Dim(key)...), '\n')
 		}
-		return id.String()
+		number, known := ids[string(id)]
+		if !known {
+			number, ids[string(id)] = len(ids), len(ids)
+		}
+		return number
 	})
 }
 

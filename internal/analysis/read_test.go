@@ -292,9 +292,6 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		run, err := Read("in.txt", strings.NewReader(text))
 		if err != nil {
-			if errors.Is(err, io.ErrUnexpectedEOF) {
-				t.Fatalf("benchfmt and the reader disagree on what a result is: %v", err)
-			}
 			return
 		}
 		for _, p := range run.Points {

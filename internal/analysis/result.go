@@ -8,7 +8,6 @@
 package analysis
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -215,7 +214,10 @@ func (p *Result) Metric(unit string) *Distribution {
 // Score returns the metric that ranks the point: what its run minimised, or its time, or else
 // the first that has a direction. It is nil if there is none.
 func (p *Result) Score() *Distribution {
-	if m := cmp.Or(p.Metric(p.minimize), p.Metric(UnitTime)); m != nil {
+	if p.minimize != "" && p.Metric(p.minimize) != nil {
+		return p.Metric(p.minimize)
+	}
+	if m := p.Metric(UnitTime); m != nil {
 		return m
 	}
 	for _, m := range p.Metrics {

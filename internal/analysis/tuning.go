@@ -83,7 +83,7 @@ func (t Tuning) age() int {
 // Rank ranks results that differ only in their choices. It reports false if none has a score.
 func Rank(rivals []*Result) (Ranking, bool) {
 	ranked := contenders(rivals)
-	if ranked == nil {
+	if len(ranked) == 0 {
 		return Ranking{}, false
 	}
 	r := Ranking{Best: ranked[0], Worst: ranked[len(ranked)-1], Ranked: ranked}

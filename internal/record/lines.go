@@ -54,7 +54,11 @@ func newLineScanner(r io.Reader, verbatim bool) *lineScanner {
 
 // split ends a line at LF, CRLF or a lone CR.
 func (s *lineScanner) split(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexAny(data, "\r\n")
+	// Looking for one byte is many times faster, and nearly every line is short and has no CR.
+	end := bytes.IndexByte(data[:min(len(data), 512)], '\n')
+	if end < 0 || bytes.IndexByte(data[:end], '\r') >= 0 {
+		end = bytes.IndexAny(data, "\r\n")
+	}
 	s.ended = end >= 0
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
@@ -137,7 +141,9 @@ var timestamp = regexp.MustCompile(
 
 func unwrap(text []byte) []byte {
 	// Concatenated files have byte-order marks inside; \x16 is go test's own framing.
-	text = bytes.TrimLeft(text, "\uFEFF\x16")
+	if !bytes.HasPrefix(text, []byte(benchmarkPrefix)) {
+		text = bytes.TrimLeft(text, "\uFEFF\x16")
+	}
 	if bytes.IndexByte(text, ansi.ESC) >= 0 {
 		text = []byte(ansi.Strip(string(text)))
 	}
@@ -148,7 +154,7 @@ func unwrap(text []byte) []byte {
 }
 
 func (s *lineScanner) escape(text []byte) []byte {
-	if !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' && b != '\t' || b > '~' }) {
+	if plainASCII(text) {
 		return text
 	}
 	s.sawNUL = s.sawNUL || bytes.IndexByte(text, 0) >= 0
@@ -156,6 +162,15 @@ func (s *lineScanner) escape(text []byte) []byte {
 		s.firstBadUTF = s.number
 	}
 	return []byte(Printable(string(text)))
+}
+
+func plainASCII(text []byte) bool {
+	for _, b := range text {
+		if b-' ' > '~'-' ' && b != '\t' {
+			return false
+		}
+	}
+	return true
 }
 
 // Printable writes control characters and invalid bytes as Go escapes, so that

@@ -11,8 +11,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
@@ -46,18 +46,18 @@ var MachineKeys = []string{"device", "cpu", "timer", "goarch", "goos", "cache-si
 // ErrNoResults is the error for input that holds neither a sample nor a failure.
 var ErrNoResults = errors.New("no benchmark results")
 
-// A reader hands benchfmt one line at a time, so that it can take the lines that
-// benchfmt passes over, and knows where each result stood.
+// A reader takes one line at a time. It splits result lines itself, as benchfmt would: that
+// package passes over comments and failures, and feeding it single lines costs a third more time.
 type reader struct {
-	sink   Sink
-	err    error // the first, which ends the reading
-	parser *benchfmt.Reader
-	feed   bytes.Buffer
-	line   line
+	sink  Sink
+	err   error // the first, which ends the reading
+	line  line
+	words [][]byte // of the line, if it is a result
 
-	names   map[string]Name // the recent ones, which every round repeats
-	units   map[string]bool
-	failure *Failure // held back, since its cause and "# retry:" may follow
+	names       map[string]Name // the recent ones, which every round repeats
+	units       map[string]bool
+	last, spare []Figure // the last sample's, and room for many more at one allocation
+	failure     *Failure // held back, since its cause and "# retry:" may follow
 
 	found    bool // a sample or a failure
 	firstBad *BadLine
@@ -69,7 +69,7 @@ type reader struct {
 // A line that cannot be used becomes a [BadLine], and reading goes on. The file's name
 // is for messages.
 func Read(input io.Reader, file string, sink Sink) error {
-	buffered := bufio.NewReader(transform.NewReader(input, textunicode.BOMOverride(transform.Nop)))
+	buffered := bufio.NewReader(transform.NewReader(bufio.NewReaderSize(input, 128<<10), textunicode.BOMOverride(transform.Nop)))
 	// Peek's error comes again at the next read.
 	if start, _ := buffered.Peek(256); foreignStart.Match(start) {
 		if err := newReader(sink).foreign(buffered); err != nil {
@@ -102,9 +102,7 @@ func Read(input io.Reader, file string, sink Sink) error {
 }
 
 func newReader(sink Sink) *reader {
-	r := &reader{sink: sink, names: map[string]Name{}, units: map[string]bool{}}
-	r.parser = benchfmt.NewReader(&r.feed, "")
-	return r
+	return &reader{sink: sink, names: map[string]Name{}, units: map[string]bool{}}
 }
 
 func read(lines *lineScanner, sink Sink) (*reader, error) {
@@ -178,43 +176,83 @@ func (r *reader) result(text []byte) {
 		r.err = fmt.Errorf("result longer than the limit of %d KiB", bufio.MaxScanTokenSize>>10)
 		return
 	}
-	if !bytes.ContainsFunc(text, unicode.IsSpace) {
+	words := r.split(text)
+	if len(words) == 1 {
 		// go test -v announces each benchmark by its bare name.
 		if !r.line.ended {
 			r.reject("the line is cut short")
 		}
 		return
 	}
-	// Such a line gives exactly one record, so the parser never meets the feed's end.
-	r.feed.Write(text)
-	r.feed.WriteByte('\n')
-	if !r.parser.Scan() {
-		r.err = fmt.Errorf("cannot parse %.160q: %w", text, cmp.Or(r.parser.Err(), io.ErrUnexpectedEOF))
+	ops, err := strconv.Atoi(string(words[1]))
+	if err != nil {
+		r.reject("parsing iteration count: " + errors.Unwrap(err).Error())
 		return
 	}
-	switch result := r.parser.Result().(type) {
-	case *benchfmt.SyntaxError:
-		r.reject(result.Msg)
-	case *benchfmt.Result:
-		switch {
-		case result.Iters <= 0:
-			r.reject("it ran no iterations")
-		case r.cutShort(written(result.Values[len(result.Values)-1]).Unit):
-			r.reject("the line is cut short")
+	figures, err := r.figures(words[2:])
+	switch {
+	case err != nil:
+		r.reject(err.Error())
+	case ops <= 0:
+		r.reject("it ran no iterations")
+	case r.cutShort(figures[len(figures)-1].Unit):
+		r.reject("the line is cut short")
+	default:
+		r.sample(r.name(words[0]), ops, figures)
+	}
+}
+
+// split returns the words of a line, which are valid until the next.
+func (r *reader) split(text []byte) [][]byte {
+	r.words = r.words[:0]
+	start := 0
+	for i, b := range text {
+		if b-'!' <= '~'-'!' {
+			continue
+		}
+		if b != ' ' && b != '\t' {
+			return bytes.Fields(text) // which knows every kind of space
+		}
+		if i > start {
+			r.words = append(r.words, text[start:i])
+		}
+		start = i + 1
+	}
+	r.words = append(r.words, text[start:])
+	return r.words
+}
+
+// figures reads pairs of a value and a unit.
+func (r *reader) figures(words [][]byte) ([]Figure, error) {
+	n := (len(words) + 1) / 2
+	if n == 0 {
+		return nil, errors.New("missing measurements")
+	}
+	if len(r.spare) < n {
+		r.spare = make([]Figure, max(n, 256))
+	}
+	figures := r.spare[:n:n]
+	r.spare = r.spare[n:]
+	for i := range figures {
+		var err error
+		switch figures[i].Value, err = strconv.ParseFloat(string(words[2*i]), 64); {
+		case err != nil:
+			return nil, fmt.Errorf("parsing measurement: %w", errors.Unwrap(err))
+		case 2*i+1 == len(words):
+			return nil, errors.New("missing units")
+		case i < len(r.last) && r.last[i].Unit == string(words[2*i+1]):
+			figures[i].Unit = r.last[i].Unit
 		default:
-			figures := make([]Figure, len(result.Values))
-			for i, v := range result.Values {
-				figures[i] = written(v)
-			}
-			r.sample(r.name(text[:len(benchmarkPrefix)+len(result.Name)]), result.Iters, figures)
+			figures[i].Unit = string(words[2*i+1])
 		}
 	}
+	return figures, nil
 }
 
 func (r *reader) name(fullName []byte) Name {
 	name, known := r.names[string(fullName)]
 	if !known {
-		if len(r.names) == 1<<14 {
+		if len(r.names) == 1<<17 {
 			clear(r.names)
 		}
 		name = ParseName(string(fullName))
@@ -225,27 +263,28 @@ func (r *reader) name(fullName []byte) Name {
 
 // sample emits the figures that can have been measured.
 func (r *reader) sample(name Name, ops int, figures []Figure) {
-	figures = slices.DeleteFunc(figures, func(f Figure) bool {
-		value, unit := benchunit.Tidy(f.Value, f.Unit)
-		size, impossible := math.Abs(value), value < 0 && (unit == "sec/op" || unit == "B/s")
-		if inRange := size == 0 || size >= 1/MaxMagnitude && size <= MaxMagnitude; impossible || !inRange {
+	usable := figures[:0]
+	for i, f := range figures {
+		if !plausible(f) {
 			r.warn(false, "value not used: %v %s of %s", f.Value, f.Unit, ShortName(name.Full))
-			return true
+			continue
 		}
-		if r.found = true; !r.units[f.Unit] {
-			r.units[f.Unit] = true
+		// Most lines have the units of the one before.
+		if usable = append(usable, f); i >= len(r.last) || r.last[i].Unit != f.Unit {
+			r.found, r.units[f.Unit] = true, true
 		}
-		return false
-	})
-	r.emit(Sample{Name: name, Ops: ops, Figures: figures})
+	}
+	r.last = usable
+	r.emit(Sample{Name: name, Ops: ops, Figures: usable})
 }
 
-// written undoes benchfmt's change of ns to seconds.
-func written(v benchfmt.Value) Figure {
-	if v.OrigUnit != "" {
-		return Figure{v.OrigValue, v.OrigUnit}
+func plausible(f Figure) bool {
+	if f.Value > 1e-30 && f.Value < 1e30 {
+		return true // in any unit
 	}
-	return Figure{v.Value, v.Unit}
+	value, unit := benchunit.Tidy(f.Value, f.Unit)
+	size, impossible := math.Abs(value), value < 0 && (unit == "sec/op" || unit == "B/s")
+	return !impossible && (size == 0 || size >= 1/MaxMagnitude && size <= MaxMagnitude)
 }
 
 // cutShort reports whether a line's last unit is only the start of a known one.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"golang.org/x/perf/benchfmt"
 	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
 )
 
 type collected []Record
@@ -71,4 +73,30 @@ func TestHistory(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestResultLinesReadAsBenchfmtReadsThem(t *testing.T) {
+	word := rapid.SampledFrom([]string{"1", "1", "25", "-2", "+3", "1.5", "1e3", "0x1p4", "1_0", "1e999", ".", "x", "y/z", "é"})
+	space := rapid.SampledFrom([]string{" ", "\t", "  \t", "\u00a0", "\u2003"})
+	rapid.Check(t, func(t *rapid.T) {
+		line := "BenchmarkA"
+		for range rapid.IntRange(1, 5).Draw(t, "words") {
+			line += space.Draw(t, "space") + word.Draw(t, "word")
+		}
+		var got, want []Figure
+		theirs := benchfmt.NewReader(strings.NewReader(line), "")
+		theirs.Scan()
+		if result, ok := theirs.Result().(*benchfmt.Result); ok && result.Iters > 0 {
+			for _, v := range result.Values {
+				want = append(want, Figure{v.Value, v.Unit})
+			}
+		}
+		var ours collected
+		if err := Read(strings.NewReader(line+"\n"), "", &ours); err == nil {
+			got = ours[0].(Sample).Figures
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Fatalf("%q: %s", line, diff)
+		}
+	})
 }

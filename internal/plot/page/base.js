@@ -17,7 +17,13 @@ const fill = (node, ...children) => { node.replaceChildren(); return make(node, 
 
 const whole = new Intl.NumberFormat('en-US');
 const count = (n, noun) => `${whole.format(n)} ${noun}${n === 1 ? '' : 's'}`;
-const indices = n => Array.from({length: n}, (_, i) => i);
+
+// indices returns 0 to n-1, or those of them that pass a test.
+function indices(n, test) {
+  const kept = [];
+  for (let i = 0; i < n; i++) if (!test || test(i)) kept.push(i);
+  return kept;
+}
 
 function digits(value, significant) {
   const size = Math.abs(value);
@@ -92,7 +98,7 @@ function matcher(benchmark, query) {
     if (!keyed.length) masks.push([benchmark.machine, data.machines.map(machine => inName(machine.model.toLowerCase()))]);
     return point => masks.some(([of, mask]) => mask[of[point]]);
   });
-  return point => tests.every(test => test(point));
+  return tests.length ? point => tests.every(test => test(point)) : () => true;
 }
 
 // placeOf returns the part of an address that selects a point along these axes.

@@ -35,9 +35,11 @@ function placer(low, high, log, from, to) {
 // legible keeps the ticks whose labels do not touch, always with the last.
 function legible(ticks, place, room) {
   const kept = [];
-  for (let i = ticks.length - 1; i >= 0; i--) {
-    const last = kept.at(-1);
-    if (!last || Math.abs(place(ticks[i].at) - place(last.at)) >= (room(ticks[i]) + room(last)) / 2) kept.push(ticks[i]);
+  for (let i = ticks.length - 1, last; i >= 0; i--) {
+    const position = place(ticks[i].at);
+    if (kept.length && Math.abs(position - last) < (room(ticks[i]) + room(kept[kept.length - 1])) / 2) continue;
+    kept.push(ticks[i]);
+    last = position;
   }
   return kept;
 }
@@ -58,16 +60,16 @@ function thin(marks, x) {
   return kept;
 }
 
-function drawSeries({marks, style, scatter, steps}, x, y) {
+function drawSeries({marks, style, scatter, steps}, x, y, lines) {
   marks = thin(marks, x);
   const xy = (m, v) => `${x(m.x).toFixed(1)} ${y(v).toFixed(1)}`;
-  const band = [...marks.map(m => xy(m, m.high ?? m.y)), ...marks.map(m => xy(m, m.low ?? m.y)).reverse()];
+  const band = !marks.some(m => m.low != null) ? null : [...marks.map(m => xy(m, m.high ?? m.y)), ...marks.map(m => xy(m, m.low ?? m.y)).reverse()];
   const line = marks.map((m, i) => (steps && i ? `${xy(m, marks[i - 1].y)}L` : '') + xy(m, m.y));
   return svg('g', {class: 'series'},
-    !scatter && svg('path', {d: `M${band.join('L')}z`, fill: colour(style), opacity: 0.18}),
+    !scatter && band && svg('path', {d: `M${band.join('L')}z`, fill: colour(style), opacity: 0.18}),
     !scatter && svg('path', {d: `M${line.join('L')}`, fill: 'none', stroke: colour(style), 'stroke-width': 2, 'stroke-dasharray': dash(style)}),
     scatter ? svg('path', {d: marks.map(m => `M${xy(m, m.y)}h0`).join(''), stroke: colour(style), 'stroke-width': 5, 'stroke-linecap': 'round'}) :
-      marks.length <= 64 && marks.map(m => marker(style, x(m.x), y(m.y), m.hollow)));
+      marks.length <= Math.min(64, 400 / lines) && marks.map(m => marker(style, x(m.x), y(m.y), m.hollow)));
 }
 
 // nearest returns the index of the mark closest to a position along x.
@@ -86,7 +88,10 @@ function nearest(marks, position, x) {
 function lineChart(host, chart) {
   const {series, unit, rules = [], ticks: xTicks} = chart;
   let low = Infinity, high = -Infinity;
-  for (const s of series) for (const m of s.marks) [low, high] = [Math.min(low, m.low ?? m.y), Math.max(high, m.high ?? m.y)];
+  for (const s of series) for (const m of s.marks) {
+    low = Math.min(low, m.low ?? m.y);
+    high = Math.max(high, m.high ?? m.y);
+  }
   for (const rule of rules) high = Math.max(high, rule.at);
   const log = chart.log && low > 0, yTicks = valueScale(low, high, log, unit), textWidth = tick => 7 * tick.label.length;
   const width = Math.max(host.clientWidth, 260), height = Math.round(Math.min(Math.max(width * 0.56, 250), chart.height ?? 420));
@@ -95,7 +100,7 @@ function lineChart(host, chart) {
   const x = placer(xTicks[0].at, xTicks.at(-1).at, chart.logX, left + 14, right - inset), y = placer(yTicks[0].at, yTicks.at(-1).at, log, bottom, top);
 
   const ring = svg('circle', {r: 7, class: 'ring', visibility: 'hidden'});
-  const groups = series.map(s => drawSeries(s, x, y));
+  const groups = series.map(s => drawSeries(s, x, y, series.length));
   const picture = svg('svg', {width, height, tabindex: 0, role: 'application', 'data-focus': 'chart', 'aria-label': `${chart.title}. The arrow keys read its points.`},
     svg('text', {x: 0, y: 12}, unitTitle(unit) + (log ? ', log scale' : '')),
     legible(yTicks, y, () => 18).map(t => [svg('path', {class: 'grid', d: `M${left} ${y(t.at)}H${right}`}),

@@ -44,12 +44,14 @@ function controls(view) {
 
 const isLines = view => view.x.numbers && view.xs.length > 1;
 // Lines that lie on top of each other come apart when each is divided by the baseline.
-const isRatio = view => isLines(view) && view.baseline && view.params.get('scale') === 'ratio' && [...view.baseline.at.values()].some(point => view.unit.median[point] > 0);
+const isRatio = view => isLines(view) && view.baseline && view.params.get('scale') === 'ratio' && view.baseline.at.values().some(point => view.unit.median[point] > 0);
 
-function isLog(view) {
+const isLog = view => (view.log ??= suitsLog(view));
+
+function suitsLog(view) {
   if (['linear', 'log'].includes(view.params.get('scale'))) return view.params.get('scale') === 'log';
   // A rate is read for its plateau, so there only each line's highest value counts.
-  const {median, rate} = view.unit, top = s => [...s.at.values()].reduce((a, point) => Math.max(a, median[point]), 0);
+  const {median, rate} = view.unit, top = s => s.at.values().reduce((a, point) => Math.max(a, median[point]), 0);
   const values = rate && isLines(view) ? view.shown.map(top) : view.drawn.map(point => median[point]);
   const low = values.reduce((a, b) => Math.min(a, b));
   return low > 0 && values.reduce((a, b) => Math.max(a, b)) / low > (isLines(view) ? logLines : logBars);
@@ -70,8 +72,8 @@ function drawLines(host, view, {hover, pick, height, link}) {
   const {x, unit, benchmark} = view;
   const relative = isRatio(view), base = value => (relative ? unit.median[view.baseline.at.get(value)] : 1);
   const series = view.shown.map(s => ({style: s.style, marks: view.xs.filter(value => s.at.has(value) && base(value) > 0).map(value => {
-    const point = s.at.get(value), over = column => (column[point] == null ? null : column[point] / base(value));
-    return {point, x: x.numbers[value], y: over(unit.median), low: over(unit.low), high: over(unit.high), hollow: machineOf(benchmark, point).older};
+    const point = s.at.get(value), by = base(value), bounded = unit.low[point] != null;
+    return {point, x: x.numbers[value], y: unit.median[point] / by, low: bounded ? unit.low[point] / by : null, high: bounded ? unit.high[point] / by : null, hollow: machineOf(benchmark, point).older};
   })})).filter(s => s.marks.length);
   const ratios = relative && {name: `${unit.name} over that of ${view.baseline.label}`, better: unit.better, around: 1, prefixes: [{Factor: 1, Suffix: '×'}]};
   const ticks = view.xs.map(value => ({at: x.numbers[value], label: shortValue(x, value)}));
@@ -94,7 +96,7 @@ function drawBars(host, view, {pick, rows = maxBars}) {
   const {unit, x, shown} = view, room = Math.max(1, Math.floor(rows / shown.length)), log = isLog(view);
   const lead = value => unit.median[shown.find(s => s.at.has(value)).at.get(value)] * -(unit.better || 1);
   const byMerit = view.xs.length > room || x.key === choicesKey;
-  const values = (byMerit ? view.xs.map(value => [lead(value), value]).sort((a, b) => a[0] - b[0]).map(pair => pair[1]) : view.xs).slice(0, room);
+  const values = byMerit ? lowest(view.xs, lead, room) : view.xs;
   const medians = values.flatMap(value => shown.map(s => unit.median[s.at.get(value)])).filter(median => median !== undefined);
   const low = Math.min(...medians), high = Math.max(...medians), dots = log && low > 0;
   const place = dots ? placer(low / 2, high, true, 0, 100) : placer(Math.min(low, 0), Math.max(high, 0) || (low < 0 ? 0 : 1), false, 0, 100);
@@ -189,7 +191,8 @@ function sideBySide(view) {
 function pointsTable(view) {
   const {benchmark, params, unit} = view, host = html('div'), total = html('span', {class: 'aside', role: 'status'});
   const draw = () => {
-    const all = params.has('all'), rows = (all ? indices(benchmark.machine.length) : view.points).filter(matcher(benchmark, params.get('filter') ?? ''));
+    const fits = matcher(benchmark, params.get('filter') ?? '');
+    const all = params.has('all'), rows = all ? indices(benchmark.machine.length, fits) : view.points.filter(fits);
     const varying = benchmark.axes.filter(axis => axis.values.length > 1 && (all || !view.held.some(h => h.axis === axis && h.value !== bestValue)));
     const link = point => '#explore?' + changed(params, placeOf([...benchmark.axes, view.x], point));
     const columns = withLimits(benchmark, varying).map(axis => ({name: axis.label, class: axis.numbers ? 'number' : 'name', key: point => axis.of[point], show: point => shortValue(axis, axis.of[point])}));

@@ -2,6 +2,14 @@
 
 const pageRows = 50;
 
+// lowest returns the n items with the lowest keys, in order. It sorts only those, since they may be 50 of 100,000.
+function lowest(items, key, n) {
+  const keys = new Float64Array(items.length);
+  items.forEach((item, i) => (keys[i] = key(item)));
+  const last = keys.toSorted()[Math.min(n, keys.length) - 1];
+  return [...indices(keys.length, i => keys[i] < last).sort((a, b) => keys[a] - keys[b]), ...indices(keys.length, i => keys[i] === last).slice(0, n)].slice(0, n).map(i => items[i]);
+}
+
 const cell = (column, content) => html('td', {class: column.class, 'data-label': column.bare ? null : column.name}, content);
 
 // table shows rows a page at a time. A column has a name, show(row), and key(row) if it sorts.
@@ -11,11 +19,7 @@ function table(columns, rows, params) {
   let limit = pageRows;
   const draw = () => {
     const order = params?.get('sort') ?? '', sign = order.startsWith('-') ? -1 : 1, by = columns.find(c => c.key && c.name === order.replace(/^-/, ''));
-    let sorted = rows;
-    if (by) {
-      const keys = Float64Array.from(rows, row => sign * (by.key(row) ?? sign * Number.MAX_VALUE));
-      sorted = indices(rows.length).sort((a, b) => keys[a] - keys[b]).map(i => rows[i]);
-    }
+    const page = by ? lowest(rows, row => sign * (by.key(row) ?? sign * Number.MAX_VALUE), limit) : rows.slice(0, limit);
     const sort = column => {
       params.set('sort', (column === by && sign > 0 ? '-' : '') + column.name);
       remember(params);
@@ -25,7 +29,7 @@ function table(columns, rows, params) {
     fill(host, html('table', {class: params ? 'sortable' : null},
       html('thead', null, html('tr', null, columns.map(c => html('th', {scope: 'col', class: c.class, 'aria-sort': c === by ? (sign > 0 ? 'ascending' : 'descending') : null},
         c.key && params ? html('button', {'data-focus': 'sort ' + c.name, onclick: () => sort(c)}, c.name) : c.name)))),
-      html('tbody', null, sorted.slice(0, limit).map(row => html('tr', null, columns.map(c => cell(c, c.show(row))))))),
+      html('tbody', null, page.map(row => html('tr', null, columns.map(c => cell(c, c.show(row))))))),
     rows.length > limit && html('p', {class: 'aside'}, `${whole.format(limit)} of ${count(rows.length, 'row')}. `, html('button', {'data-focus': 'more', onclick: more}, 'Show more')));
   };
   draw();

@@ -10,12 +10,13 @@ const bestValue = '(best)', choicesKey = '.choices';
 function allChoices(benchmark, choices) {
   let made;
   const build = () => {
-    const index = new Map();
+    const index = new Map(), values = [], levels = choices.map(axis => axis.values.map((_, value) => level(axis, value)));
     const of = benchmark.machine.map((_, point) => {
-      const label = describe(choices, point);
-      return index.get(label) ?? index.set(label, index.size).size - 1;
+      let label = '';
+      for (let i = 0; i < choices.length; i++) if (choices[i].of[point] >= 0) label += (label && ', ') + levels[i][choices[i].of[point]];
+      return index.get(label) ?? index.set(label, values.push(label) - 1).size - 1;
     });
-    return {of, values: [...index.keys()]};
+    return {of, values};
   };
   return {key: choicesKey, label: 'choices', bare: true, parts: choices, get of() { return (made ??= build()).of; }, get values() { return (made ??= build()).values; }};
 }
@@ -89,16 +90,19 @@ function hold(view, axes, points) {
   return points;
 }
 
+// A Line is a series' point at each value of x.
+class Line {
+  constructor(length) { this.cells = new Int32Array(length).fill(-1); }
+  has(value) { return this.cells[value] >= 0; }
+  get(value) { return this.has(value) ? this.cells[value] : undefined; }
+  values() { return this.cells.filter(point => point >= 0); }
+}
+
 // gather sorts points into series, each with its best point at each value of x.
 function gather(view) {
-  const {benchmark, seriesAxes, params} = view, byID = new Map(), xOf = view.x.of, columns = seriesAxes.map(axis => [axis.of, axis.values.length]);
-  for (const point of view.points) {
-    let id = 0;
-    for (const [of, length] of columns) id = id * (length + 1) + of[point] + 1;
-    if (!byID.has(id)) byID.set(id, {id, first: point, at: new Map()});
-    const {at} = byID.get(id), rival = at.get(xOf[point]);
-    if (rival === undefined || beats(benchmark, point, rival)) at.set(xOf[point], point);
-  }
+  const {benchmark, seriesAxes, params, points} = view, byID = new Map(), xOf = view.x.of, ids = new Float64Array(points.length);
+  for (const {of, values: {length}} of seriesAxes) for (let i = 0; i < ids.length; i++) ids[i] = ids[i] * (length + 1) + of[points[i]] + 1;
+  ids.forEach((id, i) => byID.has(id) || byID.set(id, {id, first: points[i]}));
   const all = [...byID.values()].sort((a, b) => a.id - b.id);
   const wished = seriesAxes.map(axis => valueIn(axis, params.get('at.' + axis.key)));
   const selected = all.find(s => seriesAxes.every((axis, i) => axis.of[s.first] === wished[i]));
@@ -106,17 +110,23 @@ function gather(view) {
   view.series = all.slice(0, maxSeries);
   if (selected && !view.series.includes(selected)) view.series[maxSeries - 1] = selected;
   view.series.forEach((s, i) => {
+    s.at = new Line(view.x.values.length);
     s.label = describe(seriesAxes, s.first) || benchmark.title;
     s.style = all[0].id > 0 && all.at(-1).id <= maxSeries ? s.id - 1 : i; // so a series keeps its colour from view to view
     s.hidden = params.getAll('hide').includes(s.label);
+  });
+  ids.forEach((id, i) => {
+    const cells = byID.get(id).at?.cells, point = points[i], value = xOf[point];
+    if (cells && (cells[value] < 0 || beats(benchmark, point, cells[value]))) cells[value] = point;
   });
   if (view.series.every(s => s.hidden)) view.series.forEach(s => (s.hidden = false));
   view.shown = view.series.filter(s => !s.hidden);
   view.baseline = view.shown.length > 1 ? view.shown.find(s => s.label === params.get('baseline')) ?? view.shown[0] : null;
 
   const used = new Uint8Array(view.x.values.length);
-  for (const s of view.shown) for (const value of s.at.keys()) used[value] = 1;
-  view.xs = indices(used.length).filter(value => used[value]);
+  view.drawn = [];
+  for (const s of view.shown) s.at.cells.forEach((point, value) => point >= 0 && (used[value] = 1, view.drawn.push(point)));
+  view.xs = indices(used.length, value => used[value]);
   const cursor = valueIn(view.x, params.get('at.' + view.x.key));
   const shared = view.x.numbers ? view.xs.findLast(value => view.shown.every(s => s.at.has(value))) ?? view.xs.at(-1) : view.xs[0];
   view.cursor = used[cursor] ? cursor : shared;
@@ -132,7 +142,7 @@ function resolve(params) {
   if (choices.length > 1) benchmark.combined ??= allChoices(benchmark, choices);
   const axes = benchmark.combined ? [...free, benchmark.combined] : free;
   const view = {params, first, benchmark, unit, choices, axes};
-  const measured = indices(benchmark.machine.length).filter(point => unit.median[point] != null);
+  const measured = indices(benchmark.machine.length, point => unit.median[point] != null);
   // Of two benchmarks, only an axis that both have can run along x.
   view.xAxes = benchmark.parts ? free.filter(axis => !axis.of.includes(-1)) : axes;
   view.x = view.xAxes.find(axis => axis.key === params.get('x')) ?? defaultX(benchmark, free.filter(axis => view.xAxes.includes(axis)), choices);
@@ -143,7 +153,6 @@ function resolve(params) {
   view.points = hold(view, rest, measured);
   view.folded = view.held.filter(h => h.value === bestValue).map(h => h.axis);
   gather(view);
-  view.drawn = view.shown.flatMap(s => [...s.at.values()]);
   return view;
 }
 
@@ -155,7 +164,11 @@ function viewTitle({benchmark, unit, x, held, axes, seriesAxes}) {
   return [`${benchmark.title}: ${unit.name}${along}${across}`, conditions.join(', ')];
 }
 
-const machinesOf = (benchmark, points) => [...new Set(points.map(point => benchmark.machine[point]))].map(i => data.machines[i]);
+function machinesOf(benchmark, points) {
+  const used = new Uint8Array(data.machines.length);
+  for (const point of points) used[benchmark.machine[point]] = 1;
+  return data.machines.filter((_, i) => used[i]);
+}
 
 function timerWarning(machines) {
   const timed = machines.filter(machine => machine.timer);
