@@ -168,17 +168,21 @@ func (c *Collector) add(s record.Sample) error {
 		}
 	}
 	p.counted, p.minimize = p.counted || c.counted, c.minimize
-	for _, figure := range s.Figures {
-		value, unit := benchunit.Tidy(figure.Value, figure.Unit)
+	for i, figure := range s.Figures {
+		if i < len(p.Metrics) && p.Metrics[i].written == figure.Unit { // as in every round but the first
+			p.Metrics[i].Values = append(p.Metrics[i].Values, figure.Value*p.Metrics[i].factor)
+			continue
+		}
+		factor, unit := benchunit.Tidy(1, figure.Unit)
 		m := p.Metric(unit)
 		if m == nil {
 			if len(p.Metrics) == maxUnits {
 				return fmt.Errorf("%s has more than the limit of %d units", p.Name, maxUnits)
 			}
-			m = &Distribution{Unit: unit, written: figure.Unit}
+			m = &Distribution{Unit: unit, written: figure.Unit, factor: factor}
 			p.Metrics = append(p.Metrics, m)
 		}
-		m.Values = append(m.Values, value)
+		m.Values = append(m.Values, figure.Value*factor)
 	}
 	return nil
 }

@@ -119,7 +119,8 @@ type Distribution struct {
 	// Exact marks a unit declared with assume=exact, which needs no statistics.
 	Exact bool
 
-	written string // Unit, as the file has it
+	written string  // Unit, as the file has it
+	factor  float64 // from that to Unit
 }
 
 // HasInterval reports whether the samples suffice for a confidence interval.

@@ -79,10 +79,11 @@ func TestResultLinesReadAsBenchfmtReadsThem(t *testing.T) {
 	word := rapid.SampledFrom([]string{"1", "1", "25", "-2", "+3", "1.5", "1e3", "0x1p4", "1_0", "1e999", ".", "x", "y/z", "é"})
 	space := rapid.SampledFrom([]string{" ", "\t", "  \t", "\u00a0", "\u2003"})
 	rapid.Check(t, func(t *rapid.T) {
-		line := "BenchmarkA"
+		words := []string{"BenchmarkA"}
 		for range rapid.IntRange(1, 5).Draw(t, "words") {
-			line += space.Draw(t, "space") + word.Draw(t, "word")
+			words = append(words, space.Draw(t, "space"), word.Draw(t, "word"))
 		}
+		line := strings.Join(words, "")
 		var got, want []Figure
 		theirs := benchfmt.NewReader(strings.NewReader(line), "")
 		theirs.Scan()
