@@ -115,9 +115,9 @@ func (a *Array) validate() error {
 	case a.judge != nil && a.Role != State:
 		return nil // the rest waits for its expected values
 	case a.Want.Bytes == nil && a.judge == nil && (a.Written != nil || a.Tolerance != Tolerance{}):
-		return errors.New("Only and Within need expected values, from Out, Equal, Near or a Reference")
+		return errors.New("an array's Only and Within need expected values, from Out, Equal, Near or a Reference")
 	case a.Role == State && a.Written != nil:
-		return errors.New("Only does not apply to a State")
+		return errors.New("a State takes no Only")
 	}
 	return a.checkTolerance()
 }

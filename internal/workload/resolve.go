@@ -86,11 +86,11 @@ func (r *resolver) step(s *Step) error {
 	case s.Kind == External && !r.Device.Traits().External:
 		return device.Skipf("the case launches through a CUDA library")
 	case s.Kind == External && s.Launcher == nil:
-		return errors.New("External is given no Launcher")
+		return errors.New("an External is given no Launcher")
 	case s.Kind == Copy && s.Args[0].View.Size != s.Args[1].View.Size:
-		return fmt.Errorf("Copy: %d bytes do not fill %d", s.Args[1].View.Size, s.Args[0].View.Size)
+		return fmt.Errorf("in a Copy, %d bytes do not fill %d", s.Args[1].View.Size, s.Args[0].View.Size)
 	case s.Kind == Copy && s.Args[0].View.Array.OnHost() && s.Args[1].View.Array.OnHost():
-		return errors.New("Copy: one side must be on the device")
+		return errors.New("one side of a Copy must be on the device")
 	}
 	return nil
 }

@@ -179,7 +179,7 @@ func (b *builder) launch(l *spec.Launch) workload.Step {
 
 func (b *builder) device() *device.Info { return b.env.Point.Device() }
 
-func (b *builder) isReference() bool { return b.work != &b.Spec.Work }
+func (b *builder) isReference() bool { return b.work != &b.Work }
 
 func (b *builder) sound() bool { return b.skip == nil && len(b.mistakes) == 0 }
 
