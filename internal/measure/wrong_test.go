@@ -66,7 +66,7 @@ func (b bench) onWords(fault int32, in, out, memory harness.Memory) harness.Case
 
 func (b bench) plain(fault int32) harness.Case {
 	in, want := b.data()
-	return b.onWords(fault, harness.In(in), harness.Out(want), scratch(2*b.n*int(min(b.rounds, 1))+1))
+	return b.onWords(fault, harness.In(in), harness.Out(want), scratch(2*b.n*min(b.rounds, 1)+1))
 }
 
 // onFloats copies floats.
