@@ -30,6 +30,9 @@ const (
 	UnitEnergy    = "J/op"
 )
 
+// Host is the id of the device that needs no transfer.
+const Host = "host"
+
 // Confidence is the level of every interval.
 const Confidence = 0.95
 
@@ -227,6 +230,12 @@ func (p *Result) Score() *Distribution {
 		}
 	}
 	return nil
+}
+
+// Timed reports whether the point has a time that can be used.
+func (p *Result) Timed() bool {
+	m := p.Metric(UnitTime)
+	return !p.Failed && m != nil && m.Median > 0
 }
 
 // BytesMoved returns the bytes of one op, or 0 if they are unknown.

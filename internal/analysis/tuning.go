@@ -88,20 +88,20 @@ func Rank(rivals []*Result) (Ranking, bool) {
 	}
 	r := Ranking{Best: ranked[0], Worst: ranked[len(ranked)-1], Ranked: ranked}
 	r.Recent = Where(ranked, func(p *Result) bool { return !p.Older })
-	r.Ties = Where(ranked[1:], func(p *Result) bool { return tie(r.Best.Score(), p.Score()) })
+	r.Ties = Where(ranked[1:], func(p *Result) bool { return r.Best.Score().Ties(p.Score()) })
 	return r, true
 }
 
-// tie reports whether two medians are within TieMargin, or have samples enough for
+// Ties reports whether two medians are within TieMargin, or have samples enough for
 // the U-test, which finds no difference.
-func tie(a, b *Distribution) bool {
+func (m *Distribution) Ties(other *Distribution) bool {
 	switch {
-	case math.Abs(a.Median-b.Median) <= TieMargin*math.Abs(a.Median):
+	case math.Abs(m.Median-other.Median) <= TieMargin*math.Abs(m.Median):
 		return true
-	case min(len(a.Values), len(b.Values)) < TestableSamples:
+	case min(len(m.Values), len(other.Values)) < TestableSamples:
 		return false
-	case slices.Max(a.Values) < b.Values[0] || slices.Max(b.Values) < a.Values[0]:
+	case slices.Max(m.Values) < other.Values[0] || slices.Max(other.Values) < m.Values[0]:
 		return false // the test's verdict, without its cost
 	}
-	return a.P(b) > 1-Confidence
+	return m.P(other) > 1-Confidence
 }

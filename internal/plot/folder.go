@@ -18,6 +18,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 )
@@ -40,7 +41,7 @@ type report struct {
 	Searches         []analysis.PastSearch
 	Partial          bool // there were too many charts to draw
 	Tunings          []analysis.Tuning
-	Races            []analysis.Race
+	Races            []roundtrip.Race
 	Charts           []*selection.Chart
 	Formats          []chart.Format
 	// Comparison is nil without a base, and Verdict without a gate.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -80,7 +81,7 @@ func (r *report) index(w io.Writer, heights []int) error {
 	if r.Comparison != nil {
 		p.Comparison = newDigest(r.Comparison, r.Verdict, func(p *analysis.Result) string { return d.link(p) })
 	}
-	p.Verdicts = analysis.Map(r.Races, analysis.Race.Verdict)
+	p.Verdicts = analysis.Map(r.Races, roundtrip.Race.Verdict)
 	p.addFindings(d, devices, r.Tunings)
 	p.addSearches(d, r.Searches)
 	p.addLimits(d, r.Judged)

@@ -28,16 +28,12 @@ type deviceKey struct {
 
 func deviceOf(p *analysis.Result) deviceKey { return deviceKey{p.Run.Input, p.Device} }
 
-// byDevice groups the points that ran on devices. Cards, which are those with a known
-// peak, come first, and the host last, since it is only the baseline. Age plays no part.
+// byDevice groups the points that ran on devices. Cards come first, and the host last,
+// since it is only the baseline. Age plays no part.
 func byDevice(families []*analysis.Family) [][]*analysis.Result {
 	points := analysis.FlatMap(analysis.Where(families, (*analysis.Family).OnDevices), func(f *analysis.Family) []*analysis.Result { return f.Points })
 	place := func(group []*analysis.Result) int {
-		p := group[0]
-		if p.Axes.Get(analysis.KeyDevice) == analysis.Host {
-			return 2
-		}
-		return slices.Index([]bool{p.Config.Get("peak-bandwidth") != "", true}, true)
+		return slices.Index([]bool{onCard(group[0]), group[0].Axes.Get(analysis.KeyDevice) != analysis.Host, true}, true)
 	}
 	groups := analysis.GroupBy(points, deviceOf)
 	slices.SortStableFunc(groups, func(a, b []*analysis.Result) int { return place(a) - place(b) })

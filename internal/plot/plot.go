@@ -13,6 +13,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -50,14 +51,14 @@ func (j *Invocation) Run() (compare.Decision, error) {
 		}
 	}
 
-	in := selection.Subject{Sources: sources, Families: analysis.Families(current(sources)), Comparison: r.Comparison}
+	in := selection.Subject{Sources: sources, Families: families(sources), Comparison: r.Comparison}
 	judged := sources
 	r.Inputs, r.Families, r.Judged = sources, in.Families, in.Families
 	if j.Base != "" {
 		judged = sources[1:] // advice is for the new run only
-		r.Judged = analysis.Families(current(judged))
+		r.Judged = families(judged)
 	}
-	r.Tunings, r.Races, r.Searches = analysis.Tunings(r.Judged), analysis.Races(r.Judged), analysis.FlatMap(judged, (*analysis.Input).Searches)
+	r.Tunings, r.Races, r.Searches = analysis.Tunings(r.Judged), roundtrip.Races(r.Judged), analysis.FlatMap(judged, (*analysis.Input).Searches)
 	in.Races, in.Searches = r.Races, r.Searches
 	if r.Charts, r.Partial, err = selection.Plan(in, j.Preferences); err != nil {
 		return 0, err
@@ -173,6 +174,22 @@ func (j *Invocation) compare(r *report) error {
 		return fmt.Errorf("%s and %s have no point in common", c.Base.File, c.New.File)
 	}
 	return nil
+}
+
+// families puts each benchmark's results on a card, which is a device with a known peak,
+// before a processor's, however much newer that run is.
+func families(sources []*analysis.Input) []*analysis.Family {
+	all := analysis.Families(current(sources))
+	for _, f := range all {
+		f.Points = analysis.FlatMap(analysis.GroupBy(f.Points, func(p *analysis.Result) *analysis.Input { return p.Run.Input }), func(points []*analysis.Result) []*analysis.Result {
+			return append(analysis.Where(points, onCard), slices.DeleteFunc(points, onCard)...)
+		})
+	}
+	return all
+}
+
+func onCard(p *analysis.Result) bool {
+	return p.Config.Get("peak-bandwidth") != "" && p.Axes.Get(analysis.KeyDevice) != analysis.Host
 }
 
 // current returns the points to draw. Their order is the report's: newest runs first,

@@ -110,6 +110,7 @@ func TestJSONThatCannotBeUsed(t *testing.T) {
 		`{"context": {}, "benchmarks": [{"name": "a",`:          "cut short",
 		"{\"context\": {},\n\"benchmarks\": [}":                 "damaged near line 2",
 		`{"context": {}, "benchmarks": []}`:                     "no measurement",
+		"warming up\n{\n  \"benchmarks\": []\n}":                "comes after other text",
 		`{"benchmarks": 3}`:                                     "neither",
 		`{"meta": {"version": {"json": {"major": 2}}}}`:         "format 2",
 		`{"devices": [], "benchmarks": [{"states": {"a": 1}}]}`: "nvbench's format 1",

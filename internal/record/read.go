@@ -60,6 +60,7 @@ type reader struct {
 	failure     *Failure // held back, since its cause and "# retry:" may follow
 
 	found    bool // a sample or a failure
+	sawJSON  bool // another tool's, among other lines
 	firstBad *BadLine
 }
 
@@ -95,6 +96,8 @@ func Read(input io.Reader, file string, sink Sink) error {
 		why = "it is empty"
 	case lines.sawNUL:
 		why = "it holds NUL bytes, so it is binary, or UTF-16 without a byte-order mark"
+	case r.sawJSON:
+		why = "its JSON comes after other text; remove that, or have the tool write to a file"
 	case r.firstBad != nil:
 		why = fmt.Sprintf("no line could be used; the first is %s:%d: %s", file, r.firstBad.Number, r.firstBad.Cause)
 	}
@@ -159,6 +162,8 @@ func (r *reader) take() {
 				r.emit(info)
 			}
 		}
+	case bytes.HasPrefix(text, []byte(`"benchmarks":`)):
+		r.sawJSON = true
 	case brokenResult.Match(text):
 		r.reject("it does not start with a benchmark's name")
 	default:

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
 
@@ -63,7 +64,7 @@ type Preferences struct {
 type Subject struct {
 	Sources    []*analysis.Input
 	Families   []*analysis.Family
-	Races      []analysis.Race
+	Races      []roundtrip.Race
 	Searches   []analysis.PastSearch
 	Comparison *compare.Comparison // nil without a base
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 )
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 
 func input(source *analysis.Input) selection.Subject {
 	families := analysis.Families(source.Current())
-	return selection.Subject{Sources: []*analysis.Input{source}, Families: families, Races: analysis.Races(families)}
+	return selection.Subject{Sources: []*analysis.Input{source}, Families: families, Races: roundtrip.Races(families)}
 }
 
 func plan(t *testing.T, opts selection.Preferences, runs ...string) []*selection.Chart {

@@ -1,47 +1,45 @@
-package analysis
+// Package roundtrip says from which size on a device is worth the copies to it and back.
+package roundtrip
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
-const (
-	// RoundTrip is the benchmark that uploads, computes and downloads.
-	RoundTrip = "RoundTrip"
-	// Host is the id of the device that needs no transfer.
-	Host = "host"
-)
+// Benchmark is the one that uploads, computes and downloads.
+const Benchmark = "RoundTrip"
 
 // A Race is one device's round trips beside the host's, size by size.
 type Race struct {
 	Label string // the device and its kind of memory
 	Size  string // the key of the size axis
 	// Device and Host have a point for each size that both measured, smallest first.
-	Device, Host []*Result
+	Device, Host []*analysis.Result
 	// beyond is the device's largest size, if the host has no result for it.
-	beyond *Result
+	beyond *analysis.Result
 }
 
 // Races sets each device's round trip beside that of the host that it was measured on.
-func Races(families []*Family) []Race {
+func Races(families []*analysis.Family) []Race {
 	var races []Race
 	for _, f := range families {
-		if f.Base != RoundTrip || !f.OnDevices() {
+		if f.Base != Benchmark || !f.OnDevices() {
 			continue
 		}
 		size := f.Size
 		if size == "" {
 			size = "n" // a sweep of one size has no scale
 		}
-		keys := Without(Without(f.Keys, f.Choices...), size)
-		hosts := map[*Run]map[string]*Result{}
-		for _, points := range Split(Where(f.Points, offloaded), keys...) {
+		keys := analysis.Without(analysis.Without(f.Keys, f.Choices...), size)
+		hosts := map[*analysis.Run]map[string]*analysis.Result{}
+		for _, points := range analysis.Split(analysis.Where(f.Points, offloaded), keys...) {
 			race := Race{Label: points[0].Describe(keys), Size: size}
-			for _, rivals := range Along(points, size) {
-				race.beyond = Best(rivals)
+			for _, rivals := range analysis.Along(points, size) {
+				race.beyond = analysis.Best(rivals)
 				// A newer run without the host must not take a size out of the race.
 				for _, p := range pastResults(race.beyond) {
 					if hosts[p.Run] == nil {
@@ -62,37 +60,31 @@ func Races(families []*Family) []Race {
 }
 
 // pastResults returns p, and then the same point in each earlier run.
-func pastResults(p *Result) []*Result {
+func pastResults(p *analysis.Result) []*analysis.Result {
 	runs := p.Run.Input.Runs
-	return append([]*Result{p}, Where(PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *Result) bool {
+	return append([]*analysis.Result{p}, analysis.Where(analysis.PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *analysis.Result) bool {
 		return past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed() && !past.FailedLater
 	})...)
 }
 
-// Timed reports whether the point has a time that can be used.
-func (p *Result) Timed() bool {
-	m := p.Metric(UnitTime)
-	return !p.Failed && m != nil && m.Median > 0
-}
-
-func offloaded(p *Result) bool {
-	return p.Benchmark == RoundTrip && p.Axes.Get(KeyDevice) != Host && p.Timed()
+func offloaded(p *analysis.Result) bool {
+	return p.Benchmark == Benchmark && p.Axes.Get(analysis.KeyDevice) != analysis.Host && p.Timed()
 }
 
 // hostTrips returns the host's best round trip by size: from run itself, or else from a peer.
 // Another machine's host would answer another question.
-func hostTrips(run *Run, pkg, size string) map[string]*Result {
-	trips := map[string]*Result{}
-	for _, peer := range slices.Concat([]*Run{run}, Where(run.Input.Runs, run.Peer)) {
-		points := Where(peer.Unfiltered, func(p *Result) bool {
-			return p.Benchmark == RoundTrip && p.Config.Pkg() == pkg && p.Axes.Get(KeyDevice) == Host && p.Timed() && !p.FailedLater
+func hostTrips(run *analysis.Run, pkg, size string) map[string]*analysis.Result {
+	trips := map[string]*analysis.Result{}
+	for _, peer := range slices.Concat([]*analysis.Run{run}, analysis.Where(run.Input.Runs, run.Peer)) {
+		points := analysis.Where(peer.Unfiltered, func(p *analysis.Result) bool {
+			return p.Benchmark == Benchmark && p.Config.Pkg() == pkg && p.Axes.Get(analysis.KeyDevice) == analysis.Host && p.Timed() && !p.FailedLater
 		})
-		if len(GroupBy(points, func(p *Result) string { return p.Config.Machine })) > 1 {
+		if len(analysis.GroupBy(points, func(p *analysis.Result) string { return p.Config.Machine })) > 1 {
 			continue // several nodes in one file: nothing says which host a device had
 		}
-		for _, rivals := range Split(points, size) {
+		for _, rivals := range analysis.Split(points, size) {
 			if n := rivals[0].Dim(size); trips[n] == nil {
-				trips[n] = Best(rivals)
+				trips[n] = analysis.Best(rivals)
 			}
 		}
 	}
@@ -101,8 +93,8 @@ func hostTrips(run *Run, pkg, size string) map[string]*Result {
 
 // wins reports whether the device beats the host at the ith size, a tie being no win.
 func (r Race) wins(i int) bool {
-	dev, host := r.Device[i].Metric(UnitTime), r.Host[i].Metric(UnitTime)
-	return dev.Beats(host) && !tie(dev, host)
+	dev, host := r.Device[i].Metric(analysis.UnitTime), r.Host[i].Metric(analysis.UnitTime)
+	return dev.Beats(host) && !dev.Ties(host)
 }
 
 // Verdict says from which size on the device wins, if it does, and what that rests on.
@@ -111,9 +103,9 @@ func (r Race) Verdict() string {
 	if r.beyond != nil {
 		verdict += fmt.Sprintf(" It ran up to %s, but the host did not.", r.beyond.Describe([]string{r.Size}))
 	}
-	if older := Where(r.Device, func(p *Result) bool { return p.Older }); older != nil {
+	if older := analysis.Where(r.Device, func(p *analysis.Result) bool { return p.Older }); older != nil {
 		verdict += fmt.Sprintf(" From an older run at %d of %s: %s.",
-			len(older), quantity.Count(len(r.Device), "size"), strings.Join(OlderRuns(older), ", "))
+			len(older), quantity.Count(len(r.Device), "size"), strings.Join(analysis.OlderRuns(older), ", "))
 	}
 	return verdict
 }
@@ -132,7 +124,7 @@ func (r Race) outcome() string {
 		}
 	}
 	earlier := strings.Join(wins, ", ")
-	ratio := quantity.Times(r.Host[last].Metric(UnitTime).Median / r.Device[last].Metric(UnitTime).Median)
+	ratio := quantity.Times(r.Host[last].Metric(analysis.UnitTime).Median / r.Device[last].Metric(analysis.UnitTime).Median)
 	speed := fmt.Sprintf("at %s, the largest size that both ran, it has %s the host's speed", size(last), ratio)
 	switch {
 	case from <= last && earlier != "":
