@@ -47,8 +47,9 @@ func manyPoints(b *testing.B, point func(int) string) string {
 
 func write(b *testing.B, dir, path string) {
 	b.Helper()
-	if status := run([]string{"-o", dir, path}, nil, io.Discard, os.Stderr); status != 0 {
-		b.Fatalf("exit status %d", status)
+	var messages strings.Builder
+	if status := run([]string{"-o", dir, path}, nil, io.Discard, &messages); status != 0 {
+		b.Fatalf("exit status %d: %s", status, &messages)
 	}
 }
 

@@ -2,7 +2,9 @@ package releases
 
 import (
 	"encoding/csv"
+	"io/fs"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -36,16 +38,16 @@ func median(values []float64) float64 {
 	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }
 
-// plot runs a benchplot on one file, and returns its folder and its number of charts.
-func plot(t *testing.T, benchplot, file string) (dir string, charts int) {
+// plot runs a benchplot on one file, and returns its folder and the names of its charts.
+func plot(t *testing.T, benchplot, file string) (dir string, charts []string) {
 	t.Helper()
 	dir = t.TempDir()
 	run(t, dir, benchplot, "-o", ".", "-format", "svg", file)
-	files, err := filepath.Glob(filepath.Join(dir, "*.svg"))
+	files, err := fs.Glob(os.DirFS(dir), "*.svg")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dir, len(files)
+	return dir, files
 }
 
 // wantWholeSummary checks that summary.csv has one row for each name and unit in want,
@@ -81,8 +83,14 @@ func TestStoredResultsOpenWhole(t *testing.T) {
 				dir, charts := plot(t, current.benchplot(t), file)
 				wantWholeSummary(t, parseResults(read(t, file)), read(t, dir, "summary.csv"))
 				oldDir, oldCharts := plot(t, release.benchplot(t), file)
-				if charts == 0 || charts < oldCharts {
-					t.Errorf("%d charts, where the release draws %d", charts, oldCharts)
+				for _, name := range oldCharts {
+					// In a small run this one is a single bar, and such charts are no longer drawn.
+					if !slices.Contains(charts, name) && (file != fresh || name != "calibrate-time.svg") {
+						t.Errorf("the release draws %s, and this tree does not", name)
+					}
+				}
+				if charts == nil {
+					t.Error("no charts")
 				}
 				// This section shows that the comments were read too.
 				const tuning = "What to choose"
