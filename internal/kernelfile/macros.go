@@ -25,53 +25,85 @@ func texts(source device.Source) []string {
 // Each #define that would do so becomes an #error, so the compiler itself decides
 // whether the line is reached. A source that uses a macro and then undefines it, or
 // does so under a condition, is taken to mean it.
-func protectMacros(source *device.Source, values map[string]string) {
-	if len(values) == 0 {
+func protectMacros(source *device.Source, given map[string]string) {
+	if len(given) == 0 {
 		return
 	}
-	values = maps.Clone(values)
-	for _, text := range texts(*source) {
+	all := texts(*source)
+	macros := map[string]*protectedMacro{}
+	for full, value := range given {
+		name, parameters := cutWord(full)
+		macros[name] = &protectedMacro{body: parameters + " " + value, freedAt: map[string]int{}}
+	}
+	for _, text := range all {
 		for d := range directives(text) {
-			if name, _ := cutWord(d.rest); d.word == "undef" && values[name] != "" && !discards(text[:d.start], name) {
-				delete(values, name)
+			name, _ := cutWord(d.rest)
+			if m := macros[name]; d.word == "undef" && m != nil && m.freedAt[text] == 0 && !discards(all, text, d.start, name) {
+				m.freedAt[text] = d.end
 			}
 		}
 	}
-	source.Text = refuseDefines(source.Text, values)
+	source.Text = refuseDefines(source.Text, macros)
 	for name, text := range source.Headers {
-		source.Headers[name] = refuseDefines(text, values)
+		source.Headers[name] = refuseDefines(text, macros)
 	}
 }
 
-// discards reports whether an #undef that follows this text always drops a macro unused.
-func discards(before, name string) bool {
-	before = strings.TrimSuffix(strings.TrimSpace(code(before)), "#ifdef "+name)
-	depth := 0
-	for d := range directives(before) {
-		switch d.word {
-		case "if", "ifdef", "ifndef":
-			depth++
-		case "endif":
-			depth--
-		case "include":
-			return false // which may use it
+// A protectedMacro is one that an option sets.
+type protectedMacro struct {
+	body    string         // with its parameters, if it has any
+	freedAt map[string]int // by text, the end of the first #undef that the source means
+}
+
+// allows reports whether a text may define the macro so at this place.
+func (m *protectedMacro) allows(text string, at int, body string) bool {
+	for other, freed := range m.freedAt {
+		if other != text || freed < at {
+			return true
 		}
 	}
-	return depth == 0 && !hasWord(before, name)
+	return slices.Equal(strings.Fields(code(body)), strings.Fields(code(m.body)))
 }
 
-func refuseDefines(text string, values map[string]string) string {
+// discards reports whether an #undef at this place in one of all the texts always drops a macro unused.
+func discards(all []string, text string, at int, name string) bool {
+	before := code(text[:at])
+	var open []directive // conditions that may be false
+	for d := range directives(before) {
+		switch last := len(open) - 1; d.word {
+		case "if", "ifdef", "ifndef":
+			open = append(open, d)
+		case "else", "elif":
+			open = append(open[:max(last, 0)], d)
+		case "endif":
+			open = open[:max(last, 0)]
+		case "define": // of an include guard
+			if last == 0 && open[0].word == "ifndef" && open[0].rest == d.rest && strings.TrimSpace(before[:open[0].start]+before[open[0].end:d.start]) == "" {
+				open = nil
+			}
+		case "include":
+			if slices.ContainsFunc(all, func(other string) bool { return other != text && readsValue(code(other), name) }) {
+				return false
+			}
+		}
+	}
+	return !readsValue(before, name) && !slices.ContainsFunc(open, func(d directive) bool {
+		condition := d.word + strings.NewReplacer(" ", "", "\t", "", "(", "", ")", "").Replace(d.rest)
+		return condition != "ifdef"+name && condition != "ifdefined"+name
+	})
+}
+
+func refuseDefines(text string, macros map[string]*protectedMacro) string {
 	var out strings.Builder
 	var previous directive
 	done := 0
 	for d := range directives(text) {
 		name, body := cutWord(d.rest)
-		value, given := values[name]
 		guarded := previous.word == "ifndef" && indexWord(previous.rest, name) == 0
-		if d.word == "define" && given && !guarded && !slices.Equal(strings.Fields(code(body)), strings.Fields(code(value))) {
+		if m := macros[name]; d.word == "define" && m != nil && !guarded && !m.allows(text, d.start, body) {
 			// The rest of the line stays, since a comment or a backslash may continue it.
-			fmt.Fprintf(&out, "%s#error an axis or option sets %s, which this line would replace; put #ifndef %[2]s around it: %s %s",
-				text[done:d.start], name, name, body)
+			fmt.Fprintf(&out, "%serror an axis or option sets %s, which this line would replace; put #ifndef %[2]s around it: %s %s",
+				text[done:d.start]+d.head(text), name, name, body)
 			done = d.end
 		}
 		previous = d
@@ -113,15 +145,23 @@ func relevantPart(option, name, text string) string {
 			}
 		}
 	}
-	for rest := text; ; {
-		i := indexWord(rest, name)
+	if readsValue(text, name) {
+		return option
+	}
+	return "-D" + name
+}
+
+// readsValue reports whether code does more with a macro than define it or test for it.
+func readsValue(text, name string) bool {
+	for {
+		i := indexWord(text, name)
 		if i < 0 {
-			return "-D" + name
+			return false
 		}
-		before := strings.TrimRight(rest[:i], " \t(")
+		before := strings.TrimRight(text[:i], " \t(")
 		if !slices.ContainsFunc([]string{"ifdef", "ifndef", "define", "defined", "undef"}, func(word string) bool { return strings.HasSuffix(before, word) }) {
-			return option
+			return true
 		}
-		rest = rest[i+len(name):]
+		text = text[i+len(name):]
 	}
 }

@@ -84,7 +84,7 @@ func (s Stored) withFullPaths(source device.Source, from, text string) string {
 	for d := range directives(text) {
 		if inc, ok := d.include(); ok && inc.name != "" {
 			if name, found := resolve(source, from, inc, isHeader); found {
-				out.WriteString(text[done:d.start] + `#include "` + filepath.Join(s.folder, name) + `"` + inc.rest)
+				out.WriteString(text[done:d.start] + d.head(text) + `include "` + filepath.Join(s.folder, name) + `"` + inc.rest)
 				done = d.end
 			}
 		}

@@ -9,25 +9,47 @@ import (
 // A directive is a line for the preprocessor, such as #define TILE 16.
 type directive struct {
 	word, rest string // define, and TILE 16
-	start, end int    // in the text, without the line's end
+	start, end int    // in the text, from the # up to the end of the line on which rest begins
 }
 
 // directives yields those of a text, in every branch of its conditions. Whole
 // libraries pass through here at each point, so it uses no regular expression.
 func directives(text string) iter.Seq[directive] {
 	return func(yield func(directive) bool) {
-		end := 0
-		for line := range strings.Lines(text) {
-			start := end
-			end += len(line)
-			if after, ok := strings.CutPrefix(strings.TrimLeft(line, " \t"), "#"); ok {
-				word, rest := cutWord(after)
-				if !yield(directive{word, rest, start, start + len(strings.TrimRight(line, "\r\n"))}) {
-					return
-				}
+		for rest := text; rest != ""; _, rest, _ = strings.Cut(rest, "\n") {
+			if rest = skipBlanks(rest); !strings.HasPrefix(rest, "#") {
+				continue
+			}
+			start := len(text) - len(rest)
+			rest = skipBlanks(rest[1:])
+			line, _, _ := strings.Cut(rest, "\n")
+			word, _ := cutWord(line)
+			rest = skipBlanks(rest[len(word):])
+			line, _, _ = strings.Cut(rest, "\n")
+			if !yield(directive{word, strings.TrimSpace(line), start, len(text) - len(rest) + len(strings.TrimRight(line, "\r"))}) {
+				return
 			}
 		}
 	}
+}
+
+// skipBlanks passes over what the preprocessor takes for a space within a line.
+func skipBlanks(text string) string {
+	for {
+		switch text = strings.TrimLeft(text, " \t\f\v"); {
+		case strings.HasPrefix(text, "/*"):
+			_, text, _ = strings.Cut(text[2:], "*/")
+		case strings.HasPrefix(text, "\\\n"), strings.HasPrefix(text, "\\\r\n"):
+			_, text, _ = strings.Cut(text, "\n")
+		default:
+			return text
+		}
+	}
+}
+
+// head is the start of a line that replaces d in its text. The lines after it keep their numbers.
+func (d directive) head(text string) string {
+	return strings.Repeat("\n", strings.Count(text[d.start:d.end], "\n")) + "#"
 }
 
 func inWord(c byte) bool {
