@@ -183,7 +183,7 @@ func Outside(source device.Source, compilers []string) (inputs []device.Input, c
 			inc, ok := d.include()
 			if ok && inc.name == "" {
 				ofCompiler := slices.ContainsFunc(compilers, func(folder string) bool { return strings.HasPrefix(from, folder) })
-				complete = complete && (ofCompiler || len(folders) == 0)
+				complete = complete && ofCompiler
 			}
 			for _, place := range inc.places(from, slices.Concat(folders, compilers)) {
 				if !ok || inc.name == "" || !path.IsAbs(place) {

@@ -73,6 +73,12 @@ func TestCommentsHideNoInclude(t *testing.T) {
 	}
 }
 
+func TestAMacroMayNameAFileOnDisk(t *testing.T) {
+	if _, complete := Outside(device.Source{Text: "#include H", Options: []string{`-DH="/opt/a.h"`}}, nil); complete {
+		t.Error("a binary would be kept, though a file that it was made from is unknown")
+	}
+}
+
 func TestCodeDigestLeavesOutValuesThatNothingReads(t *testing.T) {
 	for text, matters := range map[string]bool{
 		"x = TILE_M;": true, "#if TILE_M\n#endif": true, "#define C(a, b) a##b\nC(TILE_, M)": true,
