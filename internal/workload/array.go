@@ -28,6 +28,8 @@ type Array struct {
 	Err error // a mistake in describing it, which fails any case that uses it
 
 	path string // of a column within its element
+	// The tolerance would let zeros, or Initial, pass for most of the values that differ from them.
+	hidesZeros, hidesInitial bool
 }
 
 // A Location is where a buffer lives.

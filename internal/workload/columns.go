@@ -70,7 +70,10 @@ func (a *Array) checkColumnsTolerance() (err error) {
 	}
 	for column := range a.columns {
 		if column.Tolerance != (Tolerance{}) && column.wantsNonzero() {
-			if err = column.checkTolerance(); err == nil {
+			if err = column.checkTolerance(); err == nil && (column.hidesZeros || column.hidesInitial) {
+				err = fmt.Errorf("the tolerance (%v) is so wide that most of the work could be left undone; narrow it with Tolerance", a.Tolerance)
+			}
+			if err == nil {
 				break
 			}
 		}

@@ -43,7 +43,8 @@ func (a *Array) wantsNonzero() bool {
 }
 
 // checkTolerance refuses a tolerance within which a kernel could leave zeros, or an
-// in-place array as it was, in all the elements that should differ from that or in most.
+// in-place array as it was, in all the elements that should differ from that but an odd one.
+// Where it is only most of them, as with a softmax, [Array.Verify] sees that a kernel does not.
 func (a *Array) checkTolerance() error {
 	if a.Element.Fields != nil {
 		return a.checkColumnsTolerance()
@@ -55,32 +56,58 @@ func (a *Array) checkTolerance() error {
 	if !a.rejects(nil) && a.wantsNonzero() {
 		return fmt.Errorf(refusal, a.Tolerance, "zeros would pass")
 	}
-	if share := a.shareHidden(nil); share >= maxHidden {
-		return fmt.Errorf(refusal, a.Tolerance, fmt.Sprintf("zeros would pass for %.0f%% of the values that are not 0", math.Floor(100*share)))
+	hidden := a.sampleDiffering(nil, nil)
+	if hidden.nearlyAll() {
+		return fmt.Errorf(refusal, a.Tolerance, fmt.Sprintf("zeros would pass for %v of the values that are not 0", hidden))
 	}
+	a.hidesZeros = hidden.most()
 	if a.Role != InPlace || !a.rejects(a.Initial.Bytes) { // then it is no sign of work
 		return nil
 	}
-	if share := a.shareHidden(a.Initial.Bytes); share >= maxHidden {
-		return fmt.Errorf(refusal, a.Tolerance, fmt.Sprintf("%.0f%% of the values that must change would pass unchanged", math.Floor(100*share)))
+	if hidden = a.sampleDiffering(a.Initial.Bytes, nil); hidden.nearlyAll() {
+		return fmt.Errorf(refusal, a.Tolerance, fmt.Sprintf("%v of the values that must change would pass unchanged", hidden))
+	}
+	a.hidesInitial = hidden.most()
+	return nil
+}
+
+// checkWorkDone fails a result that passes only since the tolerance hides most of the work.
+func (a *Array) checkWorkDone(got []byte) error {
+	const failure = "%s: %v of the values that %s, which the tolerance (%v) hides"
+	if a.hidesZeros {
+		if left := a.sampleDiffering(nil, got); left.most() {
+			return fmt.Errorf(failure, a.Name, left, "should not be 0 are 0", a.Tolerance)
+		}
+	}
+	if a.hidesInitial {
+		if left := a.sampleDiffering(a.Initial.Bytes, got); left.most() {
+			return fmt.Errorf(failure, a.Name, left, "must change are unchanged", a.Tolerance)
+		}
 	}
 	return nil
 }
 
+// A share is so many elements of those that were looked at.
+type share struct{ count, of int }
+
+func (s share) most() bool { return s.of > 0 && 4*s.count >= 3*s.of }
+
+func (s share) nearlyAll() bool { return s.most() && s.of-s.count <= max(1, s.of/100) }
+
+func (s share) String() string { return fmt.Sprintf("%d%%", 100*s.count/s.of) }
+
 const (
-	maxHidden = 0.75
 	// A difference this far below the tolerance is the reference's own rounding, as in the
 	// zeros of a computed identity matrix.
 	residue = 1e-6
-	// How many elements shareHidden looks at, at most.
+	// How many elements sampleDiffering looks at, at most.
 	maxSampled = 1024
 )
 
-// shareHidden returns, of the expected values that differ from content (zeros if nil),
-// the share that the tolerance lets content pass for.
-func (a *Array) shareHidden(content []byte) float64 {
-	var differing, hidden float64
-	got, want := make([]float64, 1), make([]float64, 1)
+// sampleDiffering returns, of the expected values that differ from content (zeros if nil),
+// the share that the tolerance lets content pass for and that result, if given, has as content.
+func (a *Array) sampleDiffering(content, result []byte) (hidden share) {
+	got, want, left := make([]float64, 1), make([]float64, 1), make([]float64, 1)
 	for k := range min(a.Len, maxSampled) {
 		i := k
 		if a.Len > maxSampled { // steps of the golden ratio fall in with no row length
@@ -89,15 +116,18 @@ func (a *Array) shareHidden(content []byte) float64 {
 		if a.Element.read(want, a.at(a.Want.Bytes, i)); content != nil {
 			a.Element.read(got, a.at(content, i))
 		}
+		if result != nil {
+			a.Element.read(left, a.at(result, i))
+		}
 		if a.writes(i) && math.Abs(got[0]-want[0]) > residue*a.Tolerance.Absolute {
-			if differing++; a.Tolerance.allows(got[0], want[0]) {
-				hidden++
+			if hidden.of++; a.Tolerance.allows(got[0], want[0]) && (result == nil || left[0] == got[0]) {
+				hidden.count++
 			}
 		}
 	}
 	// A few elements of a sparse array say little about the rest.
-	if a.Len > maxSampled && differing < 16 {
-		return 0
+	if a.Len > maxSampled && hidden.of < 16 {
+		return share{}
 	}
-	return hidden / max(differing, 1)
+	return hidden
 }

@@ -58,7 +58,7 @@ func (a *Array) compare(got []byte, poison *uint32) error {
 	want := a.Want.Bytes
 	wrong := a.find(got, want, untouched)
 	if wrong.count == 0 {
-		return nil
+		return a.checkWorkDone(got)
 	}
 	why := "want " + a.text(want, wrong.first)
 	if a.Tolerance != (Tolerance{}) {

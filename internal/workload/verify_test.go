@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -42,6 +43,26 @@ func TestAToleranceMustNotHideMostValues(t *testing.T) {
 		}
 		if err := a.validate(); (err == nil) != (test.refusal == "") || err != nil && !strings.Contains(err.Error(), test.refusal) {
 			t.Errorf("%s: got %v, want %q", name, err, test.refusal)
+		}
+	}
+}
+
+func TestATailWithinTheToleranceMustStillBeComputed(t *testing.T) {
+	// As in a softmax, a tenth of the values stand out.
+	values := func(base, tail float32) Data {
+		return floats(slices.Repeat(append(slices.Repeat([]float32{base + tail}, 9), base+0.1), 500)...)
+	}
+	for base, role := range []Role{Output, InPlace} {
+		base := float32(base)
+		a := Array{Element: Float32, Len: 5000, Role: role, Want: values(base, 1e-5), Tolerance: Tolerance{1e-4, 0}}
+		if role == InPlace {
+			a.Initial = floats(slices.Repeat([]float32{base}, a.Len)...)
+		}
+		if err := cmp.Or(a.validate(), a.Verify(values(base, 1.1e-5).Bytes, nil)); err != nil {
+			t.Errorf("an honest result: %v", err)
+		}
+		if err := a.Verify(values(base, 0).Bytes, nil); err == nil || !strings.Contains(err.Error(), "which the tolerance") {
+			t.Errorf("a result without its tail: got %v", err)
 		}
 	}
 }
