@@ -8,6 +8,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // A TensorMap is an argument for a kernel that takes a CUtensorMap, as a
@@ -73,7 +74,7 @@ func argOfValue(v reflect.Value, depth int) (workload.Argument, error) {
 		return workload.Value(e, data), nil
 	case depth > maxNesting:
 		return workload.Argument{}, fmt.Errorf("a %v is nested too deeply", v.Type())
-	case kind == reflect.Struct || kind == reflect.Array && v.Len() <= workload.MaxNumbers:
+	case kind == reflect.Struct || kind == reflect.Array && v.Len() <= dtype.MaxNumbers:
 		return structArg(v, depth)
 	case kind == reflect.Slice && v.Len() > 0 && (v.Type().Elem().Implements(reflect.TypeFor[Memory]()) || v.Type().Elem() == reflect.TypeFor[TensorMap]()):
 		return structArg(v, depth)
@@ -88,13 +89,13 @@ func argOfValue(v reflect.Value, depth int) (workload.Argument, error) {
 
 // structArg converts a struct, array or slice that holds more than numbers.
 func structArg(v reflect.Value, depth int) (workload.Argument, error) {
-	var fields []workload.Field
+	var fields []workload.StructField
 	add := func(name string, value reflect.Value) error {
 		arg, err := argOfValue(value, depth+1)
 		if err != nil {
 			return fmt.Errorf("field %s: %w", name, err)
 		}
-		fields = append(fields, workload.Field{Name: name, Argument: arg})
+		fields = append(fields, workload.StructField{Name: name, Argument: arg})
 		return nil
 	}
 	var err error

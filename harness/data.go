@@ -5,6 +5,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // Random returns n seeded random values: integers over their whole range, and
@@ -29,7 +30,7 @@ func Memo[T any](n int, fill func(values []T), keys ...any) []T {
 	return raw.As[T](workload.Memo(mustElement[T](), n, func(data []byte) { fill(raw.As[T](data)) }, keys...))
 }
 
-func mustElement[T any]() workload.Element {
+func mustElement[T any]() dtype.Element {
 	e, err := arrayElement[T]()
 	if err != nil {
 		workload.Abandon(err)

@@ -20,6 +20,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
@@ -95,14 +96,14 @@ func parse(args []string, job *plot.Invocation) error {
 
 func define(flags *flag.FlagSet, job *plot.Invocation) {
 	flags.StringVar(&job.Out, "o", "plots", "write into this `folder`")
-	job.Formats = []chart.Format{chart.SVG, chart.PNG}
+	job.Formats = []chart.FileType{chart.SVG, chart.PNG}
 	flags.Func("format", "the charts' `formats`, of svg, png and pdf (default svg,png)", func(text string) error {
 		job.Formats = nil
 		for _, name := range list(strings.ToLower(text)) {
-			if !slices.Contains(chart.Formats, chart.Format(name)) {
+			if !slices.Contains(chart.Formats, chart.FileType(name)) {
 				return fmt.Errorf("no format %q; there are svg, png and pdf", name)
 			}
-			job.Formats = append(job.Formats, chart.Format(name))
+			job.Formats = append(job.Formats, chart.FileType(name))
 		}
 		return nil
 	})
@@ -113,7 +114,7 @@ func define(flags *flag.FlagSet, job *plot.Invocation) {
 		return nil
 	})
 	flags.Func("unit", "draw and judge only these `units`, such as ns/op,B/op", func(text string) error {
-		job.Units = analysis.Distinct(list(text), analysis.TidyUnit)
+		job.Units = lists.Distinct(list(text), analysis.TidyUnit)
 		return nil
 	})
 	flags.StringVar(&job.Base, "base", "", "compare with the run in this `file`")
@@ -131,5 +132,5 @@ func define(flags *flag.FlagSet, job *plot.Invocation) {
 
 // list splits "a, b" into its items, without repeats.
 func list(text string) []string {
-	return analysis.Distinct(strings.Split(text, ","), strings.TrimSpace)
+	return lists.Distinct(strings.Split(text, ","), strings.TrimSpace)
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // AxisValues are the values that some points take in one dimension.
@@ -45,7 +47,7 @@ func (a AxisValues) IsScale() bool { return a.Number != nil && len(a.Values) > 1
 // Along groups points by their value in the dimension key, in the axis's order.
 func Along(points []*Result, key string) [][]*Result {
 	groups := Split(points, key)
-	number := ValuesOf(Map(groups, func(same []*Result) *Result { return same[0] }), key).Number
+	number := ValuesOf(lists.Map(groups, func(same []*Result) *Result { return same[0] }), key).Number
 	byNumber := func(x, y []*Result) int { return cmp.Compare(number[x[0].Dim(key)], number[y[0].Dim(key)]) }
 	if number != nil {
 		slices.SortFunc(groups, byNumber) // they are all different

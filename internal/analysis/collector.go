@@ -85,7 +85,7 @@ func (c *Collector) Write(r record.Record) error {
 	switch r := r.(type) {
 	case record.Sample:
 		return c.add(r)
-	case record.Config:
+	case record.Keys:
 		for _, line := range r.Lines() {
 			c.configure(line)
 		}

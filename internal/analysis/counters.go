@@ -11,12 +11,12 @@ import (
 )
 
 // counters returns the medians that a diagnosis goes by, if the point was measured with -counters.
-func (p *Result) counters() (point diagnosis.Point, ok bool) {
+func (p *Result) counters() (point diagnosis.Evidence, ok bool) {
 	time := p.Metric(UnitTime)
 	if !p.counted || time == nil {
 		return point, false
 	}
-	point = diagnosis.Point{Nanos: time.Median * 1e9, Counters: counter.Values{}}
+	point = diagnosis.Evidence{Nanos: time.Median * 1e9, Counters: counter.Readings{}}
 	for _, m := range p.Metrics {
 		if counter.Is(m.Unit) {
 			point.Counters[m.Unit] = m.Median

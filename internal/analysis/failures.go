@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -34,7 +35,7 @@ func markFailures(input *Input) {
 		if keys == nil {
 			return name
 		}
-		id := Map(Where(parsed.Axes, func(f record.Field) bool { return slices.Contains(keys, f.Key) }), func(f record.Field) string { return f.Value })
+		id := lists.Map(lists.Where(parsed.Axes, func(f record.Field) bool { return slices.Contains(keys, f.Key) }), func(f record.Field) string { return f.Value })
 		return strings.Join(append(id, parsed.Benchmark, parsed.Device), "\n")
 	}
 	for _, run := range input.Runs {

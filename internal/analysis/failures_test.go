@@ -3,6 +3,8 @@ package analysis
 import (
 	"strings"
 	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 func TestAnOlderRunDoesNotStandInForAFailure(t *testing.T) {
@@ -25,11 +27,11 @@ func TestAnOlderRunDoesNotStandInForAFailure(t *testing.T) {
 		"not if it has since passed":    {[]string{card + fail + "out[0] = 1, want 2\n", older}, all},
 	} {
 		input := mustLoad(t, folder(t, "1", tc.runs[0], "2", tc.runs[1]))[0]
-		check(t, name, strings.Join(Map(input.Current(), func(p *Result) string { return strings.TrimPrefix(p.Name, "K/dev=d/") }), " "), tc.want)
+		check(t, name, strings.Join(lists.Map(input.Current(), func(p *Result) string { return strings.TrimPrefix(p.Name, "K/dev=d/") }), " "), tc.want)
 	}
 }
 
 func TestAChoiceThatIsWrongAtAnotherSizeIsMarked(t *testing.T) {
 	input := mustLoad(t, folder(t, "1", "# tune: K k\nBenchmarkK/dev=d/n=2/k=a 1 1 x\nBenchmarkK/dev=d/n=2/k=b 1 1 x\n--- FAIL: BenchmarkK/dev=d/n=1/k=a: out[0] = 1, want 2\n"))[0]
-	check(t, "marks", Map(input.Current(), func(p *Result) bool { return p.WrongElsewhere != nil }), []bool{true, false})
+	check(t, "marks", lists.Map(input.Current(), func(p *Result) bool { return p.WrongElsewhere != nil }), []bool{true, false})
 }

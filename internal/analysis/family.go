@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // A Family is the points of one benchmark whose names have the same keys. The
@@ -35,18 +37,18 @@ func Families(points []*Result) []*Family {
 			tune[p.Benchmark] = p.Run.Tune[p.Benchmark]
 		}
 	}
-	for _, group := range GroupBy(points, func(p *Result) string { return familyID(p, tune[p.Benchmark]) }) {
+	for _, group := range lists.GroupBy(points, func(p *Result) string { return familyID(p, tune[p.Benchmark]) }) {
 		families = append(families, newFamily(group, tune[group[0].Benchmark]))
 	}
-	for _, namesakes := range GroupBy(families, func(f *Family) string { return f.Title }) {
+	for _, namesakes := range lists.GroupBy(families, func(f *Family) string { return f.Title }) {
 		if slices.ContainsFunc(namesakes, func(f *Family) bool { return f.Pkg != namesakes[0].Pkg }) {
-			for i, short := range shortestEnds(Map(namesakes, func(f *Family) string { return f.Pkg })) {
+			for i, short := range shortestEnds(lists.Map(namesakes, func(f *Family) string { return f.Pkg })) {
 				namesakes[i].Title += " in " + cmp.Or(short, "no package")
 			}
 		}
 	}
 	tunable := func(f *Family) bool { return f.Choices != nil }
-	return slices.Concat(Where(families, tunable), slices.DeleteFunc(families, tunable))
+	return slices.Concat(lists.Where(families, tunable), slices.DeleteFunc(families, tunable))
 }
 
 func familyID(p *Result, tune []string) string {
@@ -78,10 +80,10 @@ func newFamily(points []*Result, tune []string) *Family {
 	if tune == nil && f.OnDevices() {
 		tune = []string{KeyBlock} // a choice in any case
 	}
-	f.Choices = Where(f.Keys, func(key string) bool { return key != KeyDevice && slices.Contains(tune, key) })
+	f.Choices = lists.Where(f.Keys, func(key string) bool { return key != KeyDevice && slices.Contains(tune, key) })
 	f.Size = SizeKey(points, Without(f.Keys, f.Choices...))
 	// A height that moves in step with the width is part of the size, not a chart each.
-	if followers := Where(f.Keys, f.followsSize); followers != nil {
+	if followers := lists.Where(f.Keys, f.followsSize); followers != nil {
 		f.Keys = Without(f.Keys, followers...)
 		f.Title += " (" + strings.Join(followers, ", ") + " in step with " + f.Size + ")"
 	}
@@ -119,7 +121,7 @@ func SizeKey(points []*Result, keys []string) string {
 
 // Varying returns the keys in which points differ.
 func Varying(points []*Result, keys []string) []string {
-	return Where(keys, func(key string) bool {
+	return lists.Where(keys, func(key string) bool {
 		return slices.ContainsFunc(points, func(p *Result) bool { return p.Dim(key) != points[0].Dim(key) })
 	})
 }
@@ -130,7 +132,7 @@ func Varying(points []*Result, keys []string) []string {
 func contenders(points []*Result) []*Result {
 	ranked := costs(points)
 	slices.SortFunc(ranked, func(a, b pointCost) int { return cmp.Or(cmp.Compare(a.cost, b.cost), a.index-b.index) })
-	return Map(ranked, func(c pointCost) *Result { return points[c.index] })
+	return lists.Map(ranked, func(c pointCost) *Result { return points[c.index] })
 }
 
 // A pointCost is the median of a point's score, signed so that lower is better.
@@ -141,7 +143,7 @@ type pointCost struct {
 
 // costs leaves out the points that are not scored in the unit of the newest.
 func costs(points []*Result) []pointCost {
-	scores, newest := Map(points, (*Result).Score), -1
+	scores, newest := lists.Map(points, (*Result).Score), -1
 	for i, score := range scores {
 		if score != nil && (newest < 0 || points[i].Run != points[newest].Run && points[i].Run.when().After(points[newest].Run.when())) {
 			newest = i
@@ -166,7 +168,7 @@ func Best(points []*Result) *Result {
 
 // Units returns the units that any of points has, in input order.
 func Units(points []*Result) []string {
-	return Distinct(FlatMap(points, func(p *Result) []*Distribution { return p.Metrics }), func(m *Distribution) string { return m.Unit })
+	return lists.Distinct(lists.FlatMap(points, func(p *Result) []*Distribution { return p.Metrics }), func(m *Distribution) string { return m.Unit })
 }
 
 // LeadingUnits returns the units of points, the most telling first: the one that a search

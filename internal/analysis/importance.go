@@ -7,6 +7,7 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -26,12 +27,14 @@ func (s *SearchLog) Importances() []Importance {
 		return nil
 	}
 	logCost := func(t record.Try) float64 { return math.Log(t.Cost.Value) }
-	squares := func(tries []record.Try) float64 { return stats.Variance(Map(tries, logCost)) * float64(len(tries)-1) }
+	squares := func(tries []record.Try) float64 {
+		return stats.Variance(lists.Map(tries, logCost)) * float64(len(tries)-1)
+	}
 	total := squares(passed)
 	var all []Importance
 	for _, axis := range s.Choice(passed[0]) {
 		// The candidates come best first, and so do the groups.
-		groups := GroupBy(passed, func(t record.Try) string { return Fields(t.Name.Axes).Get(axis.Key) })
+		groups := lists.GroupBy(passed, func(t record.Try) string { return Fields(t.Name.Axes).Get(axis.Key) })
 		if len(groups) < 2 {
 			continue
 		}
@@ -60,8 +63,8 @@ type PastSearch struct {
 
 // Searches returns each search that tried anything, from the newest run that has it for that machine.
 func (s *Input) Searches() []PastSearch {
-	all := FlatMap(s.Runs, func(run *Run) []PastSearch {
-		return Map(Where(run.Searches, func(log *SearchLog) bool { return log.Tries != nil }), func(log *SearchLog) PastSearch { return PastSearch{log, run} })
+	all := lists.FlatMap(s.Runs, func(run *Run) []PastSearch {
+		return lists.Map(lists.Where(run.Searches, func(log *SearchLog) bool { return log.Tries != nil }), func(log *SearchLog) PastSearch { return PastSearch{log, run} })
 	})
-	return Map(GroupBy(all, func(p PastSearch) [2]string { return [2]string{p.Name.Full, p.Run.Meta.Get("cpu")} }), func(same []PastSearch) PastSearch { return same[0] })
+	return lists.Map(lists.GroupBy(all, func(p PastSearch) [2]string { return [2]string{p.Name.Full, p.Run.Meta.Get("cpu")} }), func(same []PastSearch) PastSearch { return same[0] })
 }

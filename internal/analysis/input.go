@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -115,7 +116,7 @@ func loadFolder(folder string) (*Input, error) {
 		return cmp.Or(b.when().Compare(a.when()), strings.Compare(b.File, a.File))
 	})
 	source.Runs = joinShards(source.Runs)
-	if undated := Where(source.Runs, func(r *Run) bool { return r.Date.IsZero() }); len(undated) > 0 && len(source.Runs) > 1 {
+	if undated := lists.Where(source.Runs, func(r *Run) bool { return r.Date.IsZero() }); len(undated) > 0 && len(source.Runs) > 1 {
 		source.Notes = append(source.Notes, fmt.Sprintf(
 			`%s: runs with no "# date:" line (%d, such as %s) are ordered by when their files were last written`,
 			source.Label, len(undated), undated[0].File))
@@ -131,7 +132,7 @@ func markOlder(source *Input) {
 	type scope struct{ pkg, host, machine string }
 	newest := map[scope]*Run{}
 	for _, run := range source.Runs {
-		for _, points := range GroupBy(run.Points, func(p *Result) *Environment { return p.Config }) {
+		for _, points := range lists.GroupBy(run.Points, func(p *Result) *Environment { return p.Config }) {
 			config, older := points[0].Config, false
 			scopes := []scope{{pkg: config.Pkg(), machine: config.Machine}}
 			if host := run.Meta.Get("cpu"); host != "" {
@@ -150,7 +151,7 @@ func markOlder(source *Input) {
 
 // OlderRuns cites the runs of those of points that are Older.
 func OlderRuns(points []*Result) []string {
-	return Distinct(Where(points, func(p *Result) bool { return p.Older }), func(p *Result) string { return p.Run.Cite() })
+	return lists.Distinct(lists.Where(points, func(p *Result) bool { return p.Older }), func(p *Result) string { return p.Run.Cite() })
 }
 
 // Identity is equal for the points of different runs that measure the same thing.

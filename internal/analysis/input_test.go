@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // folder writes files, given as pairs of name and text, each a day after the last.
@@ -33,7 +35,7 @@ func mustLoad(t *testing.T, paths ...string) []*Input {
 }
 
 func origins(points []*Result) []string {
-	return Distinct(points, func(p *Result) string { return fmt.Sprintf("%s|%s|%s|%s", p.Run.Label, p.Name, p.Device, p.Variant) })
+	return lists.Distinct(points, func(p *Result) string { return fmt.Sprintf("%s|%s|%s|%s", p.Run.Label, p.Name, p.Device, p.Variant) })
 }
 
 func TestFolderTakesEachPointFromItsNewestRun(t *testing.T) {
@@ -106,7 +108,7 @@ BenchmarkB/block=3/depth=3/n=2 1 1 x
 pkg: x/two
 BenchmarkFlat 1 1 x
 `))[0]
-	check(t, "families", Distinct(Families(source.Current()), func(f *Family) string {
+	check(t, "families", lists.Distinct(Families(source.Current()), func(f *Family) string {
 		return fmt.Sprintf("%s: %d points, size %q, choices %v", f.Title, len(f.Points), f.Size, f.Choices)
 	}), []string{`B: 3 points, size "n", choices [block]`, `Benchmarks in one: 2 points, size "", choices []`, `Benchmarks in two: 1 points, size "", choices []`})
 }

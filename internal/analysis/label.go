@@ -7,15 +7,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // labelDevices names each machine of a source: by its dev axis, and where one id
 // stands for several machines, by what differs between them.
 func labelDevices(source *Input) {
-	for _, namesakes := range GroupBy(PointsOf(source.Runs), func(p *Result) string { return p.Axes.Get(KeyDevice) }) {
+	for _, namesakes := range lists.GroupBy(PointsOf(source.Runs), func(p *Result) string { return p.Axes.Get(KeyDevice) }) {
 		id := namesakes[0].Axes.Get(KeyDevice)
-		machines := GroupBy(namesakes, func(p *Result) string { return p.Config.Machine })
+		machines := lists.GroupBy(namesakes, func(p *Result) string { return p.Config.Machine })
 		for i, label := range tellApart(machines, record.MachineKeys) {
 			if id != "" && label != "" {
 				label = " (" + label + ")"
@@ -30,11 +31,11 @@ func labelDevices(source *Input) {
 // labelVariants names the configurations under which one run repeats a benchmark
 // on one machine, as a file with several "commit:" lines does.
 func labelVariants(run *Run) {
-	repeated := slices.Concat(Where(GroupBy(run.Points, (*Result).Identity), func(g []*Result) bool { return len(g) > 1 })...)
-	for _, group := range GroupBy(repeated, func(p *Result) string { return p.Config.Machine + p.Config.Pkg() }) {
-		variants := GroupBy(group, func(p *Result) *Environment { return p.Config })
-		fields := FlatMap(variants, func(variant []*Result) []record.Field { return variant[0].Config.Fields })
-		for i, label := range tellApart(variants, Distinct(fields, func(f record.Field) string { return f.Key })) {
+	repeated := slices.Concat(lists.Where(lists.GroupBy(run.Points, (*Result).Identity), func(g []*Result) bool { return len(g) > 1 })...)
+	for _, group := range lists.GroupBy(repeated, func(p *Result) string { return p.Config.Machine + p.Config.Pkg() }) {
+		variants := lists.GroupBy(group, func(p *Result) *Environment { return p.Config })
+		fields := lists.FlatMap(variants, func(variant []*Result) []record.Field { return variant[0].Config.Fields })
+		for i, label := range tellApart(variants, lists.Distinct(fields, func(f record.Field) string { return f.Key })) {
 			for _, p := range variants[i] {
 				p.Variant = label
 			}
@@ -55,7 +56,7 @@ func tellApart(groups [][]*Result, keys []string) []string {
 			}
 			longer[i] = strings.TrimPrefix(labels[i]+", "+value, ", ")
 		}
-		if n := len(Distinct(longer, func(s string) string { return s })); n > distinct {
+		if n := len(lists.Distinct(longer, func(s string) string { return s })); n > distinct {
 			labels, distinct = longer, n
 		}
 	}
@@ -64,7 +65,7 @@ func tellApart(groups [][]*Result, keys []string) []string {
 
 // relabel shortens the items' labels, which are paths, and numbers those that repeat.
 func relabel[T any](items []T, label func(T) *string) {
-	paths := Map(items, func(item T) string { return filepath.ToSlash(*label(item)) })
+	paths := lists.Map(items, func(item T) string { return filepath.ToSlash(*label(item)) })
 	uses := map[string]int{}
 	for i, short := range shortestEnds(paths) {
 		if uses[short]++; uses[short] > 1 {
@@ -76,7 +77,7 @@ func relabel[T any](items []T, label func(T) *string) {
 
 // shortestEnds cuts all paths to the fewest last elements that keep different ones different.
 func shortestEnds(paths []string) []string {
-	count := func(texts []string) int { return len(GroupBy(texts, func(s string) string { return s })) }
+	count := func(texts []string) int { return len(lists.GroupBy(texts, func(s string) string { return s })) }
 	ends := make([]string, len(paths))
 	for depth := 1; ; depth++ {
 		for i, path := range paths {

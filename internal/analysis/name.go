@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -22,7 +23,7 @@ const (
 
 // nameAxes fills in what the points' names say.
 func nameAxes(points []*Result) {
-	for _, group := range GroupBy(points, func(p *Result) *Environment { return p.Config }) {
+	for _, group := range lists.GroupBy(points, func(p *Result) *Environment { return p.Config }) {
 		isProcs := procsRule(group)
 		for _, p := range group {
 			p.Stem = p.Name

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/perf/benchproc"
 	"golang.org/x/perf/benchunit"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -49,11 +50,11 @@ func respell(term string, points []*Result) string {
 	if len(wanted) == 0 {
 		return term
 	}
-	others := Where(Distinct(points, func(p *Result) string { return p.Axes.Get(m[1]) }), func(value string) bool {
+	others := lists.Where(lists.Distinct(points, func(p *Result) string { return p.Axes.Get(m[1]) }), func(value string) bool {
 		size, ok := parseSize(value)
 		return ok && wanted[size]
 	})
-	return "/" + m[1] + ":(" + strings.Join(append(Map(others, strconv.Quote), list), " OR ") + ")"
+	return "/" + m[1] + ":(" + strings.Join(append(lists.Map(others, strconv.Quote), list), " OR ") + ")"
 }
 
 // Apply narrows a run's Points to those that match.

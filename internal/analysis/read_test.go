@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -220,9 +221,9 @@ BenchmarkOther-8   	--- FAIL: BenchmarkOther-8
 	check(t, "notes", run.Notes, []Caveat{{Text: "cuda0: throttled"}})
 	check(t, "kernels", run.Kernels, []record.KernelRow{"device | registers", "cuda0 | 16"})
 	check(t, "devices", run.FailedDevices, []record.DeviceFailure{{Device: "cuda1", Cause: "cannot open"}})
-	check(t, "failures", Distinct(run.Failures, func(f *FailedPoint) string { return f.Name + "; " + f.Cause }),
+	check(t, "failures", lists.Distinct(run.Failures, func(f *FailedPoint) string { return f.Name + "; " + f.Cause }),
 		[]string{"Halve/n=1; out[0] = 3, want 4", "Other-8; other_test.go:9: boom"})
-	check(t, "failed points", rows(Where(run.Points, func(p *Result) bool { return p.Failed })), []string{" Halve/n=1 1×1e-09 sec/op"})
+	check(t, "failed points", rows(lists.Where(run.Points, func(p *Result) bool { return p.Failed })), []string{" Halve/n=1 1×1e-09 sec/op"})
 	check(t, "warnings", run.Warnings, nil)
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -67,7 +68,7 @@ func newEnvironment(lines map[string]string) *Environment {
 		env.Fields = append(env.Fields, record.Field{Key: key, Value: lines[key]})
 		id.WriteString(key + ": " + lines[key] + "\n")
 	}
-	env.ID, env.Machine = id.String(), strings.Join(Map(record.MachineKeys, env.Get), "\n")+"\n"
+	env.ID, env.Machine = id.String(), strings.Join(lists.Map(record.MachineKeys, env.Get), "\n")+"\n"
 	return env
 }
 

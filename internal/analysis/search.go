@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/perf/benchunit"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -39,17 +40,17 @@ func (r *Run) logSearch(rec record.Record) {
 // Title names the benchmark, the device and the conditions.
 func (s *SearchLog) Title() string {
 	words := []string{record.ShortName(s.Name.Benchmark), s.Name.Device}
-	return strings.Join(append(words, Map(s.Name.Axes, func(f record.Field) string { return f.Key + "=" + f.Value })...), " ")
+	return strings.Join(append(words, lists.Map(s.Name.Axes, func(f record.Field) string { return f.Key + "=" + f.Value })...), " ")
 }
 
 // Choice returns a candidate's values on the axes that were searched.
 func (s *SearchLog) Choice(t record.Try) []record.Field {
-	return Where(t.Name.Axes, func(f record.Field) bool { return !slices.Contains(s.Name.Axes, f) })
+	return lists.Where(t.Name.Axes, func(f record.Field) bool { return !slices.Contains(s.Name.Axes, f) })
 }
 
 // Passed returns the candidates that gave the right result, best first.
 func (s *SearchLog) Passed() []record.Try {
-	passed := Where(s.Tries, record.Try.Passed)
+	passed := lists.Where(s.Tries, record.Try.Passed)
 	slices.SortStableFunc(passed, func(a, b record.Try) int { return cmp.Compare(a.Cost.Value, b.Cost.Value) })
 	return passed
 }
@@ -60,7 +61,7 @@ func (s *SearchLog) Finalists(results []*Result) (Ranking, bool) {
 	for _, t := range s.Tries {
 		tried[record.ShortName(t.Name.Full)] = true
 	}
-	return Rank(Where(results, func(p *Result) bool { return tried[p.Name] && !p.Failed }))
+	return Rank(lists.Where(results, func(p *Result) bool { return tried[p.Name] && !p.Failed }))
 }
 
 // Gain returns how many times better a finalist is than the median candidate that passed.
@@ -90,8 +91,8 @@ var numberInCause = regexp.MustCompile(`-?\b\d[\w.+-]*|NaN|[+-]Inf`)
 // FailedTries groups the candidates that did not pass by their cause, whatever numbers
 // are in it. The largest group is first.
 func FailedTries(searches []*SearchLog) [][]record.Try {
-	failed := Where(FlatMap(searches, func(s *SearchLog) []record.Try { return s.Tries }), func(t record.Try) bool { return !t.Passed() })
-	groups := GroupBy(failed, func(t record.Try) [4]string {
+	failed := lists.Where(lists.FlatMap(searches, func(s *SearchLog) []record.Try { return s.Tries }), func(t record.Try) bool { return !t.Passed() })
+	groups := lists.GroupBy(failed, func(t record.Try) [4]string {
 		return [4]string{t.Name.Benchmark, t.Name.Device, string(t.Outcome), numberInCause.ReplaceAllString(t.Cause, "")}
 	})
 	slices.SortStableFunc(groups, func(a, b []record.Try) int { return cmp.Compare(len(b), len(a)) })

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -23,7 +24,7 @@ type shardSet struct {
 // It returns nil if there are none, or if they are not of one sweep.
 func shardsOf(run *Run) *shardSet {
 	var s *shardSet
-	for _, field := range Where(run.Meta, func(f record.Field) bool { return f.Key == "shard" }) {
+	for _, field := range lists.Where(run.Meta, func(f record.Field) bool { return f.Key == "shard" }) {
 		before, after, _ := strings.Cut(field.Value, "/")
 		index, indexErr := strconv.Atoi(before)
 		count, countErr := strconv.Atoi(after)
@@ -127,7 +128,7 @@ func (r *Run) adopt(parts []*Run) {
 	}
 	configs := map[string]*Environment{}
 	for _, part := range parts {
-		for _, p := range Where(part.Points, func(p *Result) bool { return owner[p.Identity()] == part }) {
+		for _, p := range lists.Where(part.Points, func(p *Result) bool { return owner[p.Identity()] == part }) {
 			p.Run, p.Config = r, cmp.Or(configs[p.Config.ID], p.Config)
 			configs[p.Config.ID] = p.Config
 			r.Points = append(r.Points, p)

@@ -3,6 +3,8 @@ package analysis
 import (
 	"fmt"
 	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 func TestShardsInAFolderAreOneRun(t *testing.T) {
@@ -31,8 +33,8 @@ func TestShardsInAFolderAreOneRun(t *testing.T) {
 			[]string{"b [B] ", "a [A] "},
 		},
 	} {
-		check(t, name, Distinct(mustLoad(t, folder(t, tc.files...))[0].Runs, func(r *Run) string {
-			return fmt.Sprintf("%s %v %s", r.Label, Distinct(r.Points, func(p *Result) string { return p.Name }), r.MissingShards)
+		check(t, name, lists.Distinct(mustLoad(t, folder(t, tc.files...))[0].Runs, func(r *Run) string {
+			return fmt.Sprintf("%s %v %s", r.Label, lists.Distinct(r.Points, func(p *Result) string { return p.Name }), r.MissingShards)
 		}), tc.want)
 	}
 }

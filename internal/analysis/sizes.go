@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -66,7 +67,7 @@ func findSizes(points []*Result) {
 			found = append(found, s)
 		}
 	}
-	sweeps := Where(GroupBy(found, func(s sizedName) [2]string { return [2]string{s.benchmark(), s.rest} }), areSizes)
+	sweeps := lists.Where(lists.GroupBy(found, func(s sizedName) [2]string { return [2]string{s.benchmark(), s.rest} }), areSizes)
 	// Sum_Table and Sum_Plain are variants of one benchmark, to be drawn together.
 	variants := map[string]int{}
 	for _, sweep := range sweeps {
@@ -88,7 +89,7 @@ func findSizes(points []*Result) {
 }
 
 func areSizes(group []sizedName) bool {
-	sizes := Map(group, func(s sizedName) float64 { n, _ := parseSize(s.size); return n })
+	sizes := lists.Map(group, func(s sizedName) float64 { n, _ := parseSize(s.size); return n })
 	low, high := slices.Min(sizes), slices.Max(sizes)
 	marked := slices.ContainsFunc(group, func(s sizedName) bool { return s.apart || strings.Trim(s.size, "0123456789.") != "" })
 	return low < high && (marked || low > 0 && high >= 1000*low)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 func TestSizesInNames(t *testing.T) {
@@ -24,7 +26,7 @@ func TestSizesInNames(t *testing.T) {
 	} {
 		input := &Input{Runs: []*Run{named(t, names)[0].Run}}
 		input.label()
-		check(t, names, Map(Families(input.Current()), func(f *Family) string {
+		check(t, names, lists.Map(Families(input.Current()), func(f *Family) string {
 			return fmt.Sprintf("%s: %s; %s", f.Title, strings.Join(f.Keys, " "), strings.Join(ValuesOf(f.Points, f.Size).Values, " "))
 		}), []string{want})
 	}
@@ -42,6 +44,6 @@ func TestAQueryTakesASizeInAnyForm(t *testing.T) {
 			t.Fatalf("%s: %v", query, err)
 		}
 		parsed.Apply(run)
-		check(t, query, strings.Join(Map(run.Points, func(p *Result) string { return p.Name }), " "), want)
+		check(t, query, strings.Join(lists.Map(run.Points, func(p *Result) string { return p.Name }), " "), want)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 const (
@@ -87,8 +89,8 @@ func Rank(rivals []*Result) (Ranking, bool) {
 		return Ranking{}, false
 	}
 	r := Ranking{Best: ranked[0], Worst: ranked[len(ranked)-1], Ranked: ranked}
-	r.Recent = Where(ranked, func(p *Result) bool { return !p.Older })
-	r.Ties = Where(ranked[1:], func(p *Result) bool { return r.Best.Score().Ties(p.Score()) })
+	r.Recent = lists.Where(ranked, func(p *Result) bool { return !p.Older })
+	r.Ties = lists.Where(ranked[1:], func(p *Result) bool { return r.Best.Score().Ties(p.Score()) })
 	return r, true
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 func families(t *testing.T, texts ...string) []*analysis.Family {
@@ -61,7 +62,7 @@ func TestTunings(t *testing.T) {
 			var got []string
 			for _, tuning := range analysis.Tunings(families(t, tc.runs...)) {
 				for _, r := range tuning.Rankings {
-					ties := analysis.Distinct(r.Ties, func(p *analysis.Result) string { return p.Dim("block") })
+					ties := lists.Distinct(r.Ties, func(p *analysis.Result) string { return p.Dim("block") })
 					got = append(got, fmt.Sprintf("%s %.2f %v", r.Best.Name, r.Gain(), ties))
 				}
 			}
@@ -75,7 +76,7 @@ func TestTunings(t *testing.T) {
 func TestSubBenchmarksHaveTheirOwnChoices(t *testing.T) {
 	const sweep = "BenchmarkSub/%[1]s/dev=host/tile=1 1 2 ns/op\nBenchmarkSub/%[1]s/dev=host/tile=2 1 1 ns/op\n"
 	text := "# tune: Sub/f32 tile\n# tune: Sub/f64 tile\n# tune: Sub/fixed depth\n" + fmt.Sprintf(sweep, "f32") + fmt.Sprintf(sweep, "f64") + fmt.Sprintf(sweep, "fixed")
-	got := analysis.Distinct(analysis.Tunings(families(t, text)), func(t analysis.Tuning) string { return t.Title + ": " + t.Rankings[0].Best.Dim("tile") })
+	got := lists.Distinct(analysis.Tunings(families(t, text)), func(t analysis.Tuning) string { return t.Title + ": " + t.Rankings[0].Best.Dim("tile") })
 	if diff := cmp.Diff([]string{"Sub/f32 – host: 2", "Sub/f64 – host: 2"}, got); diff != "" {
 		t.Error(diff)
 	}

@@ -107,7 +107,7 @@ func (c *cache) get(file string) (binary device.Binary, ok bool) {
 	}
 	digest, rest := [sha256.Size]byte(content), content[sha256.Size:]
 	if digest != sha256.Sum256(append([]byte(filepath.Base(file)), rest...)) || gob.NewDecoder(bytes.NewReader(rest)).Decode(&binary) != nil ||
-		slices.ContainsFunc(binary.Inputs, func(was device.Input) bool { return kernelfile.ReadInput(was.Path) != was }) {
+		slices.ContainsFunc(binary.Inputs, func(was device.FileState) bool { return kernelfile.ReadInput(was.Path) != was }) {
 		return device.Binary{}, false
 	}
 	_ = os.Chtimes(file, time.Time{}, time.Now()) // the least recently used go first

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -31,7 +32,7 @@ func (b *best) Write(r record.Record) {
 			return
 		}
 		// No other figure ranks.
-		sample.Figures = analysis.Where(sample.Figures, func(f record.Figure) bool { return f.Unit == "ns/op" || f.Unit == analysis.UnitEnergy })
+		sample.Figures = lists.Where(sample.Figures, func(f record.Figure) bool { return f.Unit == "ns/op" || f.Unit == analysis.UnitEnergy })
 		r = sample
 	}
 	_ = b.collector.Write(r) // past a million points, the rest go unranked
@@ -55,13 +56,13 @@ func (b *best) Lines() []string {
 			}
 		}
 	}
-	sweeps := analysis.GroupBy(all, func(e entry) [2]string { return [2]string{e.Best.Benchmark, e.Best.Device} })
+	sweeps := lists.GroupBy(all, func(e entry) [2]string { return [2]string{e.Best.Benchmark, e.Best.Device} })
 	var lines []string
 	for i, sweep := range sweeps {
 		if len(sweeps) > maxBestLines && i == maxBestLines-1 {
 			return append(lines, fmt.Sprintf("and %d more sweeps, which benchplot ranks", len(sweeps)-i))
 		}
-		sizes := analysis.Where(sweep, func(e entry) bool { return e.tuning == sweep[0].tuning })
+		sizes := lists.Where(sweep, func(e entry) bool { return e.tuning == sweep[0].tuning })
 		// They are spread evenly, and the last is always among them.
 		count, last := min(max(maxBestLines/len(sweeps), 1), maxBestSizes, len(sizes)), len(sizes)-1
 		for left := count - 1; left >= 0; left-- {
@@ -73,7 +74,7 @@ func (b *best) Lines() []string {
 
 func bestLine(r analysis.Ranking, choices []string) string {
 	levels := func(p *analysis.Result, keep func(record.Field) bool) []string {
-		return analysis.Distinct(analysis.Where(record.ParseName(p.Name).Axes, keep), func(f record.Field) string { return f.Key + "=" + f.Value })
+		return lists.Distinct(lists.Where(record.ParseName(p.Name).Axes, keep), func(f record.Field) string { return f.Key + "=" + f.Value })
 	}
 	isChoice := func(f record.Field) bool { return slices.Contains(choices, f.Key) }
 	title := append([]string{r.Best.Benchmark, r.Best.Device}, levels(r.Best, func(f record.Field) bool { return !isChoice(f) })...)

@@ -18,13 +18,13 @@ import (
 // A Console is the [record.Sink] on standard output.
 type Console struct {
 	*screen
-	style Style
+	style Options
 	from  origin.Origin
 	best  best
 }
 
-// A Style is how a front end wants its console.
-type Style struct {
+// An Options is how a front end wants its console.
+type Options struct {
 	Verbose bool
 	// Frame, if set, wraps the text about one point, whose verdict is FAIL, SKIP or "".
 	// There is then no bar.
@@ -34,7 +34,7 @@ type Style struct {
 }
 
 // New returns a console on out, which ends up where from says.
-func New(out io.Writer, from origin.Origin, style Style) *Console {
+func New(out io.Writer, from origin.Origin, style Options) *Console {
 	c := &Console{screen: newScreen(out, from, style.Frame == nil), style: style, from: from}
 	if style.Frame == nil {
 		c.style.Frame = func(_, text, _ string) string { return text }

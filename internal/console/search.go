@@ -8,6 +8,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -23,7 +24,7 @@ var avoided = map[record.TryOutcome]string{
 // searchSummary says what each search found, and what they all had to avoid.
 func (b *best) searchSummary(say func(key string, words ...string)) {
 	searches, results := b.collector.Searches(), b.collector.Results()
-	searches = analysis.Where(searches, func(s *analysis.SearchLog) bool { return s.Tries != nil })
+	searches = lists.Where(searches, func(s *analysis.SearchLog) bool { return s.Tries != nil })
 	for i, s := range searches {
 		if i == maxSearches {
 			say("searched", "and", strconv.Itoa(len(searches)-i), "more sets of conditions, which benchplot and -best list")
@@ -36,7 +37,7 @@ func (b *best) searchSummary(say func(key string, words ...string)) {
 		}
 		choice := s.Choice(passed[0])
 		if ranking, ok := s.Finalists(results); ok {
-			say("best", bestLine(ranking, analysis.Map(choice, func(f record.Field) string { return f.Key })))
+			say("best", bestLine(ranking, lists.Map(choice, func(f record.Field) string { return f.Key })))
 			say("searched", s.Title()+":", s.Coverage()+"; the best is", quantity.Times(s.Gain(ranking.Best)), "as good as the median candidate")
 			continue
 		}
@@ -56,7 +57,7 @@ func (b *best) searchSummary(say func(key string, words ...string)) {
 }
 
 func joinLevels(axes []record.Field) string {
-	return strings.Join(analysis.Map(axes, func(f record.Field) string { return f.Key + "=" + f.Value }), "/")
+	return strings.Join(lists.Map(axes, func(f record.Field) string { return f.Key + "=" + f.Value }), "/")
 }
 
 // figure writes a figure for a person, as "10.5 µs".

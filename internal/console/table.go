@@ -10,6 +10,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -43,7 +44,7 @@ func (b *Brief) Write(r record.Record) error {
 		}
 	case record.Verified:
 		b.count(r.Name)
-	case record.Sample, record.Header, record.Config, record.Tune, record.Driver, record.PeakFP32, record.Clocks,
+	case record.Sample, record.Header, record.Keys, record.Tune, record.Driver, record.PeakFP32, record.Clocks,
 		record.SourceDigest, record.TimerMethod, record.Compiler:
 	case record.End:
 		return b.end(r)
@@ -99,8 +100,8 @@ func writeTables(text *strings.Builder, results []*analysis.Result) {
 			}
 		}
 	}
-	for _, points := range analysis.GroupBy(results, func(p *analysis.Result) [2]string { return [2]string{p.Benchmark, p.Device} }) {
-		shown := analysis.Where(points, func(p *analysis.Result) bool { return len(points) <= maxRows || places[p] < bestChoices })
+	for _, points := range lists.GroupBy(results, func(p *analysis.Result) [2]string { return [2]string{p.Benchmark, p.Device} }) {
+		shown := lists.Where(points, func(p *analysis.Result) bool { return len(points) <= maxRows || places[p] < bestChoices })
 		title, columns := tableOf(shown)
 		fmt.Fprintf(text, "\n%s\n", title)
 		for row := range len(shown) + 1 {

@@ -133,12 +133,12 @@ var position = func() map[string]int {
 	return position
 }()
 
-// Values are counters by unit. One that was not read is absent.
-type Values map[string]float64
+// Readings are counters by unit. One that was not read is absent.
+type Readings map[string]float64
 
 // Units returns the units in the order of a result line: those of the op, and then each
 // kernel's, with the metrics that the user named last.
-func (v Values) Units() []string {
+func (v Readings) Units() []string {
 	rank := func(unit string) int {
 		if i, ok := position[unit]; ok {
 			return i

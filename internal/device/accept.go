@@ -15,7 +15,7 @@ type ArgType struct {
 	Name string // the Go type of the scalar or element; if empty, only kinds and sizes are checked
 	// That type is one number in Format, or else it is made of Numbers.
 	Format    Format
-	Numbers   []Number
+	Numbers   []StructNumber
 	Constant  bool // a buffer in constant memory
 	Texture   bool // a scalar that is one
 	TensorMap bool // in place of all the above
@@ -39,7 +39,7 @@ func (a ArgType) String() string {
 
 // holds reports whether some number of the type has this format.
 func (a ArgType) holds(f Format) bool {
-	return a.Numbers == nil && a.Format == f || slices.ContainsFunc(a.Numbers, func(n Number) bool { return n.Format == f })
+	return a.Numbers == nil && a.Format == f || slices.ContainsFunc(a.Numbers, func(n StructNumber) bool { return n.Format == f })
 }
 
 // errMismatch is a refusal that the two types explain by themselves.

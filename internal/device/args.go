@@ -29,7 +29,7 @@ type Indirect struct{ Arg Arg }
 // [Indirect], whichever the kernel's parameter takes.
 type TensorMap struct {
 	Region  Region
-	Element Number
+	Element StructNumber
 	Tiling
 }
 
@@ -64,7 +64,7 @@ var (
 // Complete returns t with its defaults filled in, or the rule that it breaks over size
 // bytes of these elements. The driver would only say "invalid value", and it does not
 // know the size.
-func (t Tiling) Complete(element Number, size int64) (Tiling, error) {
+func (t Tiling) Complete(element StructNumber, size int64) (Tiling, error) {
 	rank := len(t.Dims)
 	if rank < 1 || rank > 5 || !allWithin(t.Dims, 1, 1<<32) {
 		return t, fmt.Errorf("its Dims is %v; it takes one to five sizes from 1 to 2^32", t.Dims)

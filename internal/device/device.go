@@ -9,7 +9,7 @@ package device
 // A Device is one opened processor with its queue.
 type Device interface {
 	Info() Info
-	Memory
+	Allocator
 	Compiler
 	// Target is what to compile for.
 	Target() Target
@@ -21,8 +21,8 @@ type Device interface {
 	Close() error
 }
 
-// Memory hands out a device's memory.
-type Memory interface {
+// Allocator hands out a device's memory.
+type Allocator interface {
 	// Alloc returns size bytes of undefined content, aligned to Info.Align.
 	Alloc(size int64) (Buffer, error)
 	// Available is how many more bytes can be allocated now.

@@ -24,8 +24,8 @@ func (f Format) Size() int {
 	return map[Format]int{E4M3: 1, E5M2: 1, Half: 2, BFloat16: 2, Float: 4, Double: 8}[f]
 }
 
-// A Number is one number within a struct or a vector.
-type Number struct {
+// A StructNumber is one number within a struct or a vector.
+type StructNumber struct {
 	Offset, Size int
 	Format       Format
 	Pointer      bool   `json:",omitempty"` // in a kernel, known to be one
@@ -33,9 +33,9 @@ type Number struct {
 	Lane         bool   `json:",omitempty"` // of a vector, and not its first
 }
 
-func (n Number) covers(offset int) bool { return n.Offset <= offset && offset < n.Offset+n.Size }
+func (n StructNumber) covers(offset int) bool { return n.Offset <= offset && offset < n.Offset+n.Size }
 
-func (n Number) kind() string {
+func (n StructNumber) kind() string {
 	if n.Pointer {
 		return "a pointer"
 	}
@@ -45,10 +45,10 @@ func (n Number) kind() string {
 	return "a " + string(n.Format)
 }
 
-// A Layout is what is known of where a kernel's struct holds its numbers. An integer may
+// A StructLayout is what is known of where a kernel's struct holds its numbers. An integer may
 // be listed byte by byte.
-type Layout struct {
-	Numbers  []Number
+type StructLayout struct {
+	Numbers  []StructNumber
 	Complete bool // the rest is padding
 }
 
@@ -60,12 +60,12 @@ type Inspector interface {
 
 // check compares an argument's numbers with the layout. Bytes stand for anything, so
 // that a union or a type that Go lacks can still be passed.
-func (l *Layout) check(given []Number) error {
+func (l *StructLayout) check(given []StructNumber) error {
 	if l == nil || given == nil {
 		return nil
 	}
 	for _, want := range l.Numbers {
-		i := slices.IndexFunc(given, func(n Number) bool { return n.covers(want.Offset) })
+		i := slices.IndexFunc(given, func(n StructNumber) bool { return n.covers(want.Offset) })
 		if i < 0 {
 			if l.Complete {
 				return fmt.Errorf("at byte %d the kernel has %s, and the argument has padding", want.Offset, want.kind())
@@ -82,7 +82,7 @@ func (l *Layout) check(given []Number) error {
 	for _, got := range given {
 		last := got.Offset + got.Size - 1
 		// A vector of three takes the room of four, so a later lane may lie in padding.
-		if l.Complete && got.Size > 1 && !got.Lane && !slices.ContainsFunc(l.Numbers, func(n Number) bool { return n.covers(last) }) {
+		if l.Complete && got.Size > 1 && !got.Lane && !slices.ContainsFunc(l.Numbers, func(n StructNumber) bool { return n.covers(last) }) {
 			return fmt.Errorf("at byte %d the kernel has padding, and the argument has %s%s", last, got.Path, paddingHint)
 		}
 	}

@@ -19,7 +19,7 @@ type Param struct {
 	Elem     string // the type that it points to, or else its own, behind any typedef: float, __half, Params
 	ElemSize int    // bytes of that type
 
-	Layout *Layout `json:",omitempty"` // of that type, if it is a struct
+	Layout *StructLayout `json:",omitempty"` // of that type, if it is a struct
 }
 
 // A ParamKind is what a parameter accepts.

@@ -117,12 +117,12 @@ type Binary struct {
 	Compiler string  // its name and version; empty if the source came compiled
 	Code     string  // a digest that is the same where options made no difference to the code
 
-	Inputs   []Input // the files other than Source's that the compiler read or looked for
-	Volatile bool    // it may have read others too, so the binary must not be kept
+	Inputs   []FileState // the files other than Source's that the compiler read or looked for
+	Volatile bool        // it may have read others too, so the binary must not be kept
 }
 
-// An Input is a file on disk, as it was at some time.
-type Input struct {
+// A FileState is a file on disk, as it was at some time.
+type FileState struct {
 	Path   string
 	Exists bool
 	Digest [sha256.Size]byte

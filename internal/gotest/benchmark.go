@@ -16,12 +16,12 @@ import (
 const suitePackage = "github.com/kernmeter/kernmeter/bench"
 
 // benchmark is a run with -bench, from start to end.
-func (p *program) benchmark(inside contents) (passed bool, err error) {
+func (p *testBinary) benchmark(inside contents) (passed bool, err error) {
 	stdout, err := worker.DupStdout()
 	if err != nil {
 		return false, err
 	}
-	from, style, lastWord := findOrigin(), console.Style{Verbose: options.Verbose, MoreRounds: "-count=10"}, "FAIL\n"
+	from, style, lastWord := findOrigin(), console.Options{Verbose: options.Verbose, MoreRounds: "-count=10"}, "FAIL\n"
 	if p.identity.Package == suitePackage {
 		style.MoreRounds = "-short -count=10"
 	}
@@ -42,18 +42,18 @@ func (p *program) benchmark(inside contents) (passed bool, err error) {
 	return conclude(p.m)
 }
 
-func (p *program) measure(ctx context.Context, from origin.Origin, screen *console.Console, inside contents) (passed bool, err error) {
-	own := p.launcher(p.self)
+func (p *testBinary) measure(ctx context.Context, from origin.Origin, screen *console.Console, inside contents) (passed bool, err error) {
+	own := p.newStarter(p.self)
 	devices, err := options.FindDevices(ctx, own)
 	if err != nil {
 		return false, err
 	}
 	if !options.Isolate {
-		own.Launcher = worker.InProcess{Identity: p.identity, FrontEnd: p.serve, Redirect: true}
+		own.Starter = worker.InProcess{Identity: p.identity, FrontEnd: p.serve, Redirect: true}
 		own.flags["test.gocoverdir"] = "" // this process's counters are written once, at its end
 	}
 	builds := []runner.Build{{
-		Launcher: own, Sink: screen, Out: from.Abs(options.Out), Benchmarks: inside.benchmarks,
+		Starter: own, Sink: screen, Out: from.Abs(options.Out), Benchmarks: inside.benchmarks,
 		Commit: func(stamp string) (string, error) { return origin.Describe(ctx, p.path, stamp, from.GoTest) },
 	}}
 	if p.identity.Package == suitePackage && !options.Given["out"] {
@@ -64,10 +64,10 @@ func (p *program) measure(ctx context.Context, from origin.Origin, screen *conso
 		if err != nil {
 			return false, fmt.Errorf("-against: %w", err)
 		}
-		other := p.launcher(binary)
+		other := p.newStarter(binary)
 		other.flags["test.gocoverdir"] = ""
 		builds = append(builds, runner.Build{
-			Launcher: other, Sink: screen.Against(), Out: from.Abs(options.AgainstOut), Benchmarks: inside.benchmarks,
+			Starter: other, Sink: screen.Against(), Out: from.Abs(options.AgainstOut), Benchmarks: inside.benchmarks,
 			Commit: func(stamp string) (string, error) { return origin.Describe(ctx, path, stamp, false) },
 		})
 	}

@@ -11,23 +11,23 @@ import (
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
-// A launcher starts workers of a test binary, with the flags that make package testing
+// A starter starts workers of a test binary, with the flags that make package testing
 // come to the job's sweeps.
-type launcher struct {
-	worker.Launcher
+type starter struct {
+	worker.Starter
 	flags       map[string]string // for every worker
 	patternFlag string            // test.bench, or test.run for the sweeps of tests
 	profiles    *profiles         // nil if none are taken
 }
 
-func newBinary(path string, args []string) (*worker.Binary, error) {
+func newBinary(path string, args []string) (*worker.Executable, error) {
 	// Should the binary turn out to know nothing of workers, it runs nothing.
-	return worker.NewBinary(path, slices.Concat(args, []string{"-test.run=" + pattern.Nothing, "-test.bench="}))
+	return worker.NewExecutable(path, slices.Concat(args, []string{"-test.run=" + pattern.Nothing, "-test.bench="}))
 }
 
-// launcher undoes, for workers, all that is the supervisor's to do. Package testing is
+// newStarter undoes, for workers, all that is the supervisor's to do. Package testing is
 // verbose there so that it writes whole lines and says what it starts.
-func (*program) launcher(binary worker.Launcher) *launcher {
+func (*testBinary) newStarter(binary worker.Starter) *starter {
 	flags := map[string]string{
 		"test.run": pattern.Nothing, "test.bench": "", "test.skip": "", "test.fuzz": "", "test.list": "",
 		"test.count": "1", "test.cpu": "", "test.v": "true", "test.shuffle": "off", "test.failfast": "false",
@@ -37,11 +37,11 @@ func (*program) launcher(binary worker.Launcher) *launcher {
 	for _, name := range profileFlags {
 		flags[testPrefix+name] = ""
 	}
-	return &launcher{Launcher: binary, flags: flags, patternFlag: "test.bench"}
+	return &starter{Starter: binary, flags: flags, patternFlag: "test.bench"}
 }
 
-// Start implements [worker.Launcher].
-func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
+// Start implements [worker.Starter].
+func (l *starter) Start(job worker.Job) (*worker.Process, error) {
 	job.Flags = maps.Clone(l.flags)
 	passOn := func(names ...string) {
 		for _, name := range names {
@@ -74,7 +74,7 @@ func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
 	if l.profiles != nil {
 		maps.Copy(job.Flags, l.profiles.nextFlags())
 	}
-	process, err := l.Launcher.Start(job)
+	process, err := l.Starter.Start(job)
 	if err == nil {
 		process.Parser = &outputParser{task: job.Task, timed: map[string]bool{}}
 	}

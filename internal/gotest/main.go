@@ -13,21 +13,21 @@ import (
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
-// A program is this process, once Main has read its flags.
-type program struct {
+// A testBinary is this process, once Main has read its flags.
+type testBinary struct {
 	m        *testing.M
 	identity worker.Identity
 	path     string
-	self     *worker.Binary
+	self     *worker.Executable
 	tests    testState
 }
 
 // running is nil in a package that does not call Main.
-var running atomic.Pointer[program]
+var running atomic.Pointer[testBinary]
 
 // Main is all of TestMain but the exit. Commit is what is stamped into the binary.
 func Main(m *testing.M, commit string) int {
-	p := &program{m: m, identity: worker.Identify(commit)}
+	p := &testBinary{m: m, identity: worker.Identify(commit)}
 	err := parseFlags()
 	if err == nil {
 		p.path, err = os.Executable()
@@ -46,7 +46,7 @@ func Main(m *testing.M, commit string) int {
 	return console.ExitStatus(os.Stderr, passed, err)
 }
 
-func (p *program) supervise() (passed bool, err error) {
+func (p *testBinary) supervise() (passed bool, err error) {
 	if err := checkFlags(); err != nil {
 		return false, err
 	}
@@ -70,8 +70,8 @@ func (p *program) supervise() (passed bool, err error) {
 	return p.benchmark(inside)
 }
 
-func (p *program) listDevices() error {
-	text, err := options.DescribeDevices(context.Background(), p.launcher(p.self))
+func (p *testBinary) listDevices() error {
+	text, err := options.DescribeDevices(context.Background(), p.newStarter(p.self))
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 var serving atomic.Pointer[worker.Server]
 
 // serve is the [worker.FrontEnd]: it runs package testing with the job's flags.
-func (p *program) serve(s *worker.Server) int {
+func (p *testBinary) serve(s *worker.Server) int {
 	restore, err := setFlags(s.Job.Flags)
 	defer restore()
 	if err == nil {

@@ -14,13 +14,14 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // testState is shared by all the sweeps in a process's tests.
 type testState struct {
 	once    sync.Once
-	devices runner.Devices
+	devices setup.Devices
 	err     error
 
 	outcomes sync.Map // of each running test
@@ -29,10 +30,10 @@ type testState struct {
 }
 
 // verify checks every point of a test's sweep, untimed.
-func (p *program) verify(tb testing.TB, sweep worker.Sweep) {
+func (p *testBinary) verify(tb testing.TB, sweep worker.Sweep) {
 	tb.Helper()
 	state, id := &p.tests, nextSweep(tb)
-	workers := p.launcher(p.self)
+	workers := p.newStarter(p.self)
 	workers.patternFlag = "test.run"
 	state.once.Do(func() {
 		if s := serving.Load(); s != nil {
@@ -53,7 +54,7 @@ func (p *program) verify(tb testing.TB, sweep worker.Sweep) {
 		return 0
 	}}
 	report := &testReport{testOutcome: state.outcomeOf(tb), passed: map[string]int{}}
-	run, err := runner.Prepare(tb.Context(), testOptions(), state.devices, runner.Build{Launcher: testLauncher{inline, workers}, Sink: report})
+	run, err := runner.Prepare(tb.Context(), testOptions(), state.devices, runner.Build{Starter: testStarter{inline, workers}, Sink: report})
 	if errors.Is(err, runner.ErrNoPoints) {
 		report.skips = append(report.skips, fmt.Sprint("Where leaves no point on ", state.devices))
 		return
@@ -66,10 +67,10 @@ func (p *program) verify(tb testing.TB, sweep worker.Sweep) {
 	}
 }
 
-// A testLauncher lists a test's points in its own process, which has the sweep in hand.
-type testLauncher struct{ inline, workers worker.Launcher }
+// A testStarter lists a test's points in its own process, which has the sweep in hand.
+type testStarter struct{ inline, workers worker.Starter }
 
-func (l testLauncher) Start(job worker.Job) (*worker.Process, error) {
+func (l testStarter) Start(job worker.Job) (*worker.Process, error) {
 	if job.Task == worker.Plan || !options.Isolate {
 		return l.inline.Start(job)
 	}

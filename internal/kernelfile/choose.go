@@ -10,8 +10,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 )
 
-// A choice is the file to build a kernel from, in one language.
-type choice struct {
+// A chosenFile is the file to build a kernel from, in one language.
+type chosenFile struct {
 	file string // empty if there is none
 	sure bool   // the kernel's name was seen
 }
@@ -21,14 +21,14 @@ var choices sync.Map
 
 const largeTree = 200 // files
 
-func (q *query) choose(language device.Language) (choice, error) {
+func (q *wanted) choose(language device.Language) (chosenFile, error) {
 	key := fmt.Sprintf("%q %q %q %d", q.dir, BareName(q.kernel), q.folders, language)
 	if known, ok := choices.Load(key); ok && q.files == nil {
-		return known.(choice), nil
+		return known.(chosenFile), nil
 	}
 	names, err := q.candidates(language)
 	if err != nil {
-		return choice{sure: true}, fmt.Errorf("reading the sources: %w", err)
+		return chosenFile{sure: true}, fmt.Errorf("reading the sources: %w", err)
 	}
 	c, err := q.chooseAmong(names, language)
 	if q.dir != "" && len(names) > largeTree && err == nil && q.err == nil {
@@ -38,7 +38,7 @@ func (q *query) choose(language device.Language) (choice, error) {
 }
 
 // candidates are the files of a language, and the headers, which may be of any.
-func (q *query) candidates(language device.Language) ([]string, error) {
+func (q *wanted) candidates(language device.Language) ([]string, error) {
 	if q.files == nil {
 		if language.Compiled() {
 			return q.list(language.Extensions())
@@ -51,7 +51,7 @@ func (q *query) candidates(language device.Language) ([]string, error) {
 	}), nil
 }
 
-func (q *query) chooseAmong(names []string, language device.Language) (choice, error) {
+func (q *wanted) chooseAmong(names []string, language device.Language) (chosenFile, error) {
 	bare := BareName(q.kernel)
 	isMain := func(file string) bool { return path.Ext(file) == language.Extensions()[0] || language.Compiled() }
 	mains := filter(names, isMain)
@@ -77,16 +77,16 @@ func (q *query) chooseAmong(names []string, language device.Language) (choice, e
 	}
 	if len(found) > 1 {
 		if named := filter(found, q.namesake); len(named) == 1 {
-			return choice{named[0], true}, nil
+			return chosenFile{named[0], true}, nil
 		}
-		return choice{sure: true}, fmt.Errorf("kernel %q is in each of %s; name one with File", bare, device.ShortList(found, ", "))
+		return chosenFile{sure: true}, fmt.Errorf("kernel %q is in each of %s; name one with File", bare, device.ShortList(found, ", "))
 	}
-	return choice{found[0], true}, nil
+	return chosenFile{found[0], true}, nil
 }
 
 // guess chooses among files that do not have the kernel's name, which a macro may
 // still put together.
-func (q *query) guess(names, mains []string, language device.Language) (choice, error) {
+func (q *wanted) guess(names, mains []string, language device.Language) (chosenFile, error) {
 	if len(mains) == 0 { // a header of this language counts, and one that the user named
 		mains = filter(names, func(file string) bool {
 			return device.LanguageOf(file) == language || q.files != nil && len(q.declared(file, language)) > 0
@@ -101,9 +101,9 @@ func (q *query) guess(names, mains []string, language device.Language) (choice, 
 	}
 	switch len(roots) {
 	case 0:
-		return choice{}, nil
+		return chosenFile{}, nil
 	case 1:
-		return choice{file: roots[0]}, nil
+		return chosenFile{file: roots[0]}, nil
 	}
 	var kernels []string
 	for _, file := range names[:min(len(names), largeTree)] {
@@ -111,13 +111,13 @@ func (q *query) guess(names, mains []string, language device.Language) (choice, 
 			kernels = append(kernels, d.Name)
 		}
 	}
-	return choice{}, device.NoKernel(BareName(q.kernel), device.ShortList(mains, ", "), kernels)
+	return chosenFile{}, device.NoKernel(BareName(q.kernel), device.ShortList(mains, ", "), kernels)
 }
 
 // outermost returns the files to build for those that declare a kernel. A wrapper,
 // which includes such a file and sets a macro that it uses, is built in its place,
 // and so is the only file that includes a header.
-func (q *query) outermost(declaring, mains []string) (found []string) {
+func (q *wanted) outermost(declaring, mains []string) (found []string) {
 	for _, inner := range declaring {
 		includers := filter(mains, func(outer string) bool { return outer != inner && q.includes(outer, inner) })
 		wrappers := filter(includers, func(outer string) bool { return q.configures(outer, inner) })
@@ -134,7 +134,7 @@ func (q *query) outermost(declaring, mains []string) (found []string) {
 }
 
 // reach returns a file and all that it includes.
-func (q *query) reach(file string) []string {
+func (q *wanted) reach(file string) []string {
 	source := q.gather(file, "", q.folders).source
 	files := []string{file}
 	for name := range source.Headers {
@@ -143,9 +143,11 @@ func (q *query) reach(file string) []string {
 	return files
 }
 
-func (q *query) includes(outer, inner string) bool { return slices.Contains(q.reach(outer)[1:], inner) }
+func (q *wanted) includes(outer, inner string) bool {
+	return slices.Contains(q.reach(outer)[1:], inner)
+}
 
-func (q *query) notIncluded(files []string) []string {
+func (q *wanted) notIncluded(files []string) []string {
 	included := map[string]bool{}
 	for _, file := range files {
 		for _, name := range q.reach(file) {
@@ -158,7 +160,7 @@ func (q *query) notIncluded(files []string) []string {
 	return files
 }
 
-func (q *query) configures(outer, inner string) bool {
+func (q *wanted) configures(outer, inner string) bool {
 	own := q.reach(inner)
 	for _, file := range filter(q.reach(outer), func(file string) bool { return !slices.Contains(own, file) }) {
 		for d := range directives(q.texts[file]) {
@@ -172,15 +174,15 @@ func (q *query) configures(outer, inner string) bool {
 }
 
 // onlyWraps reports whether a file has no functions of its own.
-func (q *query) onlyWraps(file string) bool { return !functionBody.MatchString(code(q.texts[file])) }
+func (q *wanted) onlyWraps(file string) bool { return !functionBody.MatchString(code(q.texts[file])) }
 
-func (q *query) declared(file string, language device.Language) []Declaration {
+func (q *wanted) declared(file string, language device.Language) []Declaration {
 	source := q.gather(file, "", q.folders).source
 	source.Language = language
 	return declarationsIn(source.Text, keywords(source))
 }
 
-func (q *query) namesake(file string) bool {
+func (q *wanted) namesake(file string) bool {
 	return path.Base(file) == BareName(q.kernel)+path.Ext(file)
 }
 

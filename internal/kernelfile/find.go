@@ -16,8 +16,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 )
 
-// A query is what [Find] looks for in a tree.
-type query struct {
+// A wanted is what [Find] looks for in a tree.
+type wanted struct {
 	*tree
 	kernel  string
 	files   []string // that the user named
@@ -29,7 +29,7 @@ type query struct {
 // Find returns the source that a device builds a kernel from. Files, if given, are the
 // only ones to consider. With none for the device, the error is a [device.SkipError].
 func Find(sources fs.FS, kernel string, options []string, dev device.Info, files ...string) (device.Source, error) {
-	q := query{tree: newTree(sources), kernel: kernel}
+	q := wanted{tree: newTree(sources), kernel: kernel}
 	for _, file := range files {
 		file = path.Clean(filepath.ToSlash(file))
 		if info, err := q.stat(file); err != nil || info.IsDir() || !fs.ValidPath(file) {
@@ -53,7 +53,7 @@ func Find(sources fs.FS, kernel string, options []string, dev device.Info, files
 
 // setOptions serves a -I from the sources if they have that folder, since the disk may
 // hold other files or none.
-func (q *query) setOptions(given []string) error {
+func (q *wanted) setOptions(given []string) error {
 	options, err := splitOptions(given)
 	for _, option := range options {
 		folder, includes := strings.CutPrefix(option, "-I")
@@ -74,7 +74,7 @@ func (q *query) setOptions(given []string) error {
 	return err
 }
 
-func (q *query) addDiskFolder(folder string, wanted bool) {
+func (q *wanted) addDiskFolder(folder string, wanted bool) {
 	absolute, err := filepath.Abs(folder)
 	if _, statErr := os.Stat(absolute); wanted && err == nil && statErr == nil && !slices.Contains(q.options, "-I"+absolute) {
 		q.options = append(q.options, "-I"+absolute)
@@ -82,7 +82,7 @@ func (q *query) addDiskFolder(folder string, wanted bool) {
 }
 
 // nearby finds the folders that a -I would have to name for some includes.
-func (q *query) nearby(missing []include) map[string]string {
+func (q *wanted) nearby(missing []include) map[string]string {
 	if len(missing) == 0 {
 		return nil
 	}
@@ -115,7 +115,7 @@ func Advise(source device.Source, err error) error {
 
 // chooseFor takes the first of a device's languages that surely has the kernel, or
 // else the first that may.
-func (q *query) chooseFor(dev device.Info) (file string, language device.Language, err error) {
+func (q *wanted) chooseFor(dev device.Info) (file string, language device.Language, err error) {
 	languages := dev.Traits().Languages
 	err = device.Skipf("there is no %s file among the sources", languages[0].Extensions()[0])
 	if len(languages) > 1 && !dev.Compiles && !slices.ContainsFunc(q.options, changesCode) {
@@ -136,7 +136,7 @@ func (q *query) chooseFor(dev device.Info) (file string, language device.Languag
 
 func changesCode(option string) bool { return !strings.HasPrefix(option, "-I") }
 
-func (q *query) read(file string, language device.Language) (device.Source, error) {
+func (q *wanted) read(file string, language device.Language) (device.Source, error) {
 	if language.Compiled() {
 		if i := slices.IndexFunc(q.options, changesCode); i >= 0 {
 			return device.Source{}, fmt.Errorf("%s is compiled already, so %s (from Define or Options) would change nothing; give Launch its source", file, q.options[i])

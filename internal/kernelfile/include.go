@@ -168,7 +168,7 @@ func expansion(includes []include, source device.Source, options []string) map[s
 // Outside lists the files that compiling a source reads from disk, or would if they
 // existed: those in the folders of its -I options, and then in the compiler's own.
 // It is not complete if a macro names a file.
-func Outside(source device.Source, compilers []string) (inputs []device.Input, complete bool) {
+func Outside(source device.Source, compilers []string) (inputs []device.FileState, complete bool) {
 	var folders []string
 	for _, option := range source.Options {
 		if folder, ok := strings.CutPrefix(option, "-I"); ok {
@@ -176,7 +176,7 @@ func Outside(source device.Source, compilers []string) (inputs []device.Input, c
 		}
 	}
 	complete = true
-	found := map[string]device.Input{}
+	found := map[string]device.FileState{}
 	var follow func(from, text string)
 	follow = func(from, text string) {
 		for d := range directives(text) {
@@ -207,11 +207,11 @@ func Outside(source device.Source, compilers []string) (inputs []device.Input, c
 }
 
 // ReadInput describes a file as it is now.
-func ReadInput(file string) device.Input {
+func ReadInput(file string) device.FileState {
 	content, err := os.ReadFile(file)
 	return inputOf(file, content, err)
 }
 
-func inputOf(file string, content []byte, err error) device.Input {
-	return device.Input{Path: file, Exists: err == nil, Digest: sha256.Sum256(content)}
+func inputOf(file string, content []byte, err error) device.FileState {
+	return device.FileState{Path: file, Exists: err == nil, Digest: sha256.Sum256(content)}
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -44,15 +44,15 @@ func shortDigest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256(
 // build compiles c's kernels and finds every mistake that can be found before
 // memory is allocated.
 func (m *Meter) build(c workload.Case) (*builtCase, error) {
-	defer m.tracer.phase("build")()
+	defer m.Tracer.Phase("build")()
 	if err := m.releaseKernels(); err != nil {
 		return nil, err
 	}
-	built := &builtCase{Case: c, kernels: map[*workload.Step]device.Kernel{}}
+	built := &builtCase{LoadedCase: memory.LoadedCase{Case: c, Kernels: map[*workload.Step]device.Kernel{}}}
 	for launch := range c.Launches {
-		l, types := launch.Shape, each(launch.Args, workload.Argument.Type)
+		l, types := launch.Shape, lists.Map(launch.Args, workload.Argument.Type)
 		// A source may not even compile for a block that the device cannot run.
-		err := l.CheckFor(m.info, types)
+		err := l.CheckFor(m.Info, types)
 		if err == nil {
 			k := m.built(launch.Source)
 			l.Kernel, err = k.kernel, k.err
@@ -61,11 +61,11 @@ func (m *Meter) build(c workload.Case) (*builtCase, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := l.CheckFor(m.info, types); err != nil {
+		if err := l.CheckFor(m.Info, types); err != nil {
 			return nil, fmt.Errorf("%s: %w", launch.Source.Kernel, err)
 		}
-		built.kernels[launch] = l.Kernel
-		for _, warning := range l.Warnings(m.info, types) {
+		built.Kernels[launch] = l.Kernel
+		for _, warning := range l.Warnings(m.Info, types) {
 			built.warnings = append(built.warnings, launch.Source.Kernel+": "+warning)
 		}
 	}
@@ -80,14 +80,14 @@ func (m *Meter) kernel(source device.Source) (device.Kernel, error) {
 func (m *Meter) built(source device.Source) *builtKernel {
 	k := &builtKernel{}
 	if source.Language == device.Go { // a closure may differ at each point
-		k.kernel, k.err = device.Build(m.device, source)
+		k.kernel, k.err = device.Build(m.Device, source)
 		return k
 	}
 	key := source.Key()
 	if known, ok := m.kernels[key]; ok {
 		k = known
 	} else if m.options.Pool == nil {
-		k.kernel, k.err = device.Build(m.device, source)
+		k.kernel, k.err = device.Build(m.Device, source)
 	} else {
 		var binary device.Binary
 		k.kernel, binary, k.err = m.options.Pool.Build(source)
@@ -120,13 +120,11 @@ func (m *Meter) Unloaded() int { return m.unloaded }
 // Prefetch has the kernels of a case that is to be measured soon compiled meanwhile.
 func (m *Meter) Prefetch(c workload.Case) {
 	for launch := range c.Launches {
-		if m.kernels[launch.Source.Key()] == nil && launch.Shape.CheckFor(m.info, each(launch.Args, workload.Argument.Type)) == nil {
+		if m.kernels[launch.Source.Key()] == nil && launch.Shape.CheckFor(m.Info, lists.Map(launch.Args, workload.Argument.Type)) == nil {
 			m.options.Pool.Prefetch(launch.Source)
 		}
 	}
 }
-
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // explain adds to a failure the doubtful arguments that may have caused it.
 func (c *builtCase) explain(err error) error {

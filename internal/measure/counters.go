@@ -28,15 +28,15 @@ var errUnmatched = errors.New("the kernels that ran could not be matched with th
 // count adds hardware counters to the launches of an op. What keeps it from that is no
 // fault of the point, which keeps its sample.
 func (m *Meter) count(c *builtCase, launches []countedLaunch, sample *Sample) {
-	reader, ok := device.Capability[device.CounterReader](m.device)
+	reader, ok := device.Capability[device.CounterReader](m.Device)
 	if !ok {
 		m.noCounters = "only CUDA devices have them"
 	}
-	if m.noCounters == "" && launches != nil && m.err == nil {
+	if m.noCounters == "" && launches != nil && m.Err == nil {
 		opTime := time.Duration(sample.Metrics[0].Value)
 		switch err := m.readCounters(reader, c, opTime, launches); {
-		case m.err != nil:
-			m.err = fmt.Errorf("while its counters were read: %w", m.err)
+		case m.Err != nil:
+			m.Err = fmt.Errorf("while its counters were read: %w", m.Err)
 		case errors.Is(err, errUnmatched), errors.Is(err, device.ErrTooManyKernels):
 			sample.warn(true, "no hardware counters: %v", err)
 		case err != nil:
@@ -57,10 +57,10 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 	var resets []countedLaunch
 	for i := range c.Reset {
 		if c.Reset[i].Kind != workload.Copy {
-			resets = append(resets, countedLaunch{&c.Reset[i], device.KernelCounters{Values: counter.Values{}}})
+			resets = append(resets, countedLaunch{&c.Reset[i], device.KernelCounters{Values: counter.Readings{}}})
 		}
 	}
-	if m.arena.slots == 1 {
+	if m.Arena.Slots == 1 {
 		launches = slices.Concat(resets, launches)
 	} else {
 		launches = slices.Concat(launches, resets)
@@ -75,18 +75,18 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 
 	runOps := func(n int) {
 		for range n {
-			m.oneOp(c, func(items []device.QueueItem) { m.run(device.Batch{Items: items}) })
+			m.oneOp(c, func(items []device.QueueItem) { m.Run(device.Batch{Items: items}) })
 		}
 	}
 	runOps(m.batchOps(c, opTime)) // opening the session has used the cache
-	for done := false; !done && err == nil && m.err == nil; {
-		if m.room(c, ops) < ops { // a refill must not come within a pass
+	for done := false; !done && err == nil && m.Err == nil; {
+		if m.Room(c.LoadedCase, ops) < ops { // a refill must not come within a pass
 			runOps(1)
-			m.room(c, ops)
+			m.Room(c.LoadedCase, ops)
 		}
 		done, err = session.Pass(func() { runOps(ops) })
 	}
-	if err != nil || m.err != nil {
+	if err != nil || m.Err != nil {
 		return err
 	}
 	kernels, err := session.Read()

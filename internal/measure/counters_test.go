@@ -10,7 +10,9 @@ import (
 	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/host"
+	"github.com/kernmeter/kernmeter/internal/measure/power"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // A countingDevice is the host with counters, which only a card has. The first launch of
@@ -85,7 +87,7 @@ func measureIncrements(t *testing.T, m *Meter, d *countingDevice, cold bool, ker
 	want := make([]byte, d.arrayBytes)
 	want[0] = byte(len(kernels))
 	array := &workload.Array{
-		Name: "x", Element: workload.Uint32, Len: len(want) / 4, Role: workload.InPlace,
+		Name: "x", Element: dtype.Uint32, Len: len(want) / 4, Role: workload.InPlace,
 		Initial: workload.Data{Bytes: make([]byte, len(want))}, Want: workload.Data{Bytes: want},
 	}
 	increment := func(_, _ [3]int, args [][]byte) func(int, int) {
@@ -174,7 +176,7 @@ func TestResetsAreNotCounted(t *testing.T) {
 	for cold, want := range map[bool]float64{false: 4, true: 3} {
 		for _, bytes := range []int{16 << 10, 4} { // the second is so small that a rotation ends in a refill
 			m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
-			d.arrayBytes, m.info.CacheBytes = bytes, 1<<10
+			d.arrayBytes, m.Info.CacheBytes = bytes, 1<<10
 			sample := measureIncrements(t, m, d, cold, "reset", "k")
 			if sample.Counters[counter.Instructions] != want {
 				t.Errorf("cold=%t, %d bytes: got %+v", cold, bytes, sample)
@@ -186,11 +188,11 @@ func TestResetsAreNotCounted(t *testing.T) {
 func TestAnotherLibrarysKernelsAreMerged(t *testing.T) {
 	var launches []countedLaunch
 	for _, kind := range []workload.StepKind{workload.External, workload.Launch} {
-		launches = append(launches, countedLaunch{&workload.Step{Kind: kind}, device.KernelCounters{Values: counter.Values{}}})
+		launches = append(launches, countedLaunch{&workload.Step{Kind: kind}, device.KernelCounters{Values: counter.Readings{}}})
 	}
 	var kernels []device.KernelCounters
 	for _, n := range []float64{10, 90, 20, 5} {
-		kernels = append(kernels, device.KernelCounters{Nanos: n, Values: counter.Values{counter.Instructions: n, counter.DRAMBusy: n}})
+		kernels = append(kernels, device.KernelCounters{Nanos: n, Values: counter.Readings{counter.Instructions: n, counter.DRAMBusy: n}})
 	}
 	err := assign(launches, kernels, 1)
 	if got := launches[0].Values; err != nil || got[counter.Instructions] != 120 || got[counter.DRAMBusy] != 90 || launches[1].Values[counter.DRAMBusy] != 5 {
@@ -242,18 +244,18 @@ func TestSustainedThrottlingIsAFinding(t *testing.T) {
 
 func TestWattsComeFromWholeSteps(t *testing.T) {
 	// 700 W, by a counter that steps every 100 ms, read from just before one step to just after another.
-	var readings []cardReading
+	var readings []power.CardReading
 	for ms := 95; ms <= 505; ms += 5 {
-		r := cardReading{at: time.UnixMilli(int64(ms)), joules: 1e6 + 70*float64(ms/100), Health: device.Health{CoreMHz: 1400}}
+		r := power.CardReading{At: time.UnixMilli(int64(ms)), Joules: 1e6 + 70*float64(ms/100), Health: device.Health{CoreMHz: 1400}}
 		if ms > 300 {
 			r.CoreMHz, r.Throttle = 1600, "power cap"
 		}
 		readings = append(readings, r)
 	}
-	if s := summarize(readings); s.watts != 700 || s.health.CoreMHz != 1499 || s.health.Throttle != "power cap" {
+	if s := power.Summarize(readings); s.Watts != 700 || s.Health.CoreMHz != 1499 || s.Health.Throttle != "power cap" {
 		t.Errorf("got %+v", s)
 	}
-	if s := summarize(readings[:10]); s.watts != 0 {
-		t.Errorf("one step gave %v W", s.watts)
+	if s := power.Summarize(readings[:10]); s.Watts != 0 {
+		t.Errorf("one step gave %v W", s.Watts)
 	}
 }

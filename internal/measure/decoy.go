@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -42,10 +44,10 @@ func isPipe(a *workload.Array) bool { return a.Location == workload.NativePipe }
 // distribution, and the device makes them at the speed of a copy.
 func (m *Meter) resample(c *builtCase, slot int, seed uint64) (items []device.QueueItem) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	for _, a := range m.arena.allocations {
+	for _, a := range m.Arena.Allocations {
 		if !resamples(a.Array) {
 			if a.Role == workload.InPlace {
-				items = append(items, m.loadPart(a.data(slot), a.Initial, 0)...)
+				items = append(items, m.LoadPart(a.Data(slot), a.Initial, 0)...)
 			}
 			continue
 		}
@@ -53,32 +55,32 @@ func (m *Meter) resample(c *builtCase, slot int, seed uint64) (items []device.Qu
 		for lo := 0; lo < a.Len; lo += length {
 			part := a.Slice(lo, min(lo+length, a.Len))
 			from := workload.Bytes(random.IntN(a.Len-length+1), a.Element.Size)
-			items = append(items, m.loadPart(within(a.data(slot), part.Offset, part.Size), a.Initial, from)...)
+			items = append(items, m.LoadPart(memory.Within(a.Data(slot), part.Offset, part.Size), a.Initial, from)...)
 		}
 	}
-	return append(items, m.bind(c, c.Reset, slot)...)
+	return append(items, m.Bind(c.LoadedCase, c.Reset, slot)...)
 }
 
 // restore undoes what ops on other inputs did to a slot, and runs what is queued. They may have
 // overrun an output whose size follows from the inputs, as a compaction's does, and then all
 // is filled again.
 func (m *Meter) restore(c *builtCase, slot int) {
-	damage := m.readGuards(slot, firstPoison)
-	if m.do(); damage() == nil {
-		m.queue(m.load(slot, workload.Input, workload.State)...)
+	damage := m.readGuards(slot, memory.FirstPoison)
+	if m.Do(); damage() == nil {
+		m.Queue(m.Load(slot, workload.Input, workload.State)...)
 		return
 	}
-	m.fillArena(c)
-	m.arena.cursor, m.arena.used = slot+1, 1
+	m.FillArena(c.LoadedCase)
+	m.Arena.Cursor, m.Arena.Used = slot+1, 1
 }
 
 // runDecoy runs the point's first op, if it can be given other inputs.
 func (m *Meter) runDecoy(c *builtCase, slot int) *decoy {
-	if !c.hasKernels() || !c.Has(resamples) || !c.Has(isResult) || c.Has(isPipe) || m.info.Checked {
+	if !c.hasKernels() || !c.Has(resamples) || !c.Has(isResult) || c.Has(isPipe) || m.Info.Checked {
 		return nil
 	}
 	d, start := &decoy{seed: rand.Uint64()}, time.Now()
-	m.queue(slices.Concat(m.arena.poison(slot, 1), m.resample(c, slot, d.seed))...)
+	m.Queue(slices.Concat(m.Arena.Poison(slot, 1), m.resample(c, slot, d.seed))...)
 	d.took = m.runOp(c, slot)
 	d.windows = m.readWindows(slot)
 	m.restore(c, slot)
@@ -91,33 +93,33 @@ func (m *Meter) blameReplay(slot int, d *decoy) {
 	if d == nil || !d.wrong {
 		return
 	}
-	failure := m.err
-	m.err = nil
+	failure := m.Err
+	m.Err = nil
 	windows := m.readWindows(slot)
-	if m.do(); m.err == nil && slices.EqualFunc(windows, d.windows, bytes.Equal) {
+	if m.Do(); m.Err == nil && slices.EqualFunc(windows, d.windows, bytes.Equal) {
 		failure = fmt.Errorf("%w; the kernel gave the same for other inputs just before, so it may be replaying that answer", failure)
 	}
-	m.err = failure
+	m.Err = failure
 }
 
 // checkReplay runs the decoy again. A kernel that did not give the case's own answer for it
 // at first, and does now, has stopped reading its inputs.
 func (m *Meter) checkReplay(c *builtCase, slot int, d *decoy) {
 	for range 3 { // so that a race between equally good answers cannot look like it
-		for _, a := range m.arena.allocations { // scratch space keeps what it may remember
+		for _, a := range m.Arena.Allocations { // scratch space keeps what it may remember
 			if a.Role == workload.Output && a.Verified() {
-				m.queue(fill(a.data(slot), poisonOf(a.Array, 1))...)
+				m.Queue(memory.Fill(a.Data(slot), memory.PoisonOf(a.Array, 1))...)
 			}
 		}
-		m.queue(m.resample(c, slot, d.seed)...)
+		m.Queue(m.resample(c, slot, d.seed)...)
 		m.queueOp(c, slot)
 		windows := m.readWindows(slot)
-		if m.restore(c, slot); m.err != nil || !m.isAnswer(windows) {
+		if m.restore(c, slot); m.Err != nil || !m.isAnswer(windows) {
 			return
 		}
 	}
-	m.corrupted = true
-	m.err = errors.New("the kernel replays an earlier answer: given other inputs, it still writes the result for the case's own")
+	m.Corrupted = true
+	m.Err = errors.New("the kernel replays an earlier answer: given other inputs, it still writes the result for the case's own")
 }
 
 // window is the range of an array's elements by which a decoy is judged. It is empty unless
@@ -132,19 +134,19 @@ func window(a *workload.Array) (lo, hi int) {
 
 // readWindows returns memory that holds the windows of a slot's arrays after the next batch.
 func (m *Meter) readWindows(slot int) [][]byte {
-	return each(m.arena.allocations, func(a allocation) []byte {
+	return lists.Map(m.Arena.Allocations, func(a memory.Allocation) []byte {
 		part := a.Slice(window(a.Array))
-		region := within(a.data(slot), part.Offset, part.Size)
+		region := memory.Within(a.Data(slot), part.Offset, part.Size)
 		if a.OnHost() { // where the next op would write over it
-			return slices.Clone(m.read(region))
+			return slices.Clone(m.Read(region))
 		}
-		return m.queueRead(region)
+		return m.QueueRead(region)
 	})
 }
 
 // isAnswer reports whether windows hold the case's own answer.
 func (m *Meter) isAnswer(windows [][]byte) bool {
-	for i, a := range m.arena.allocations {
+	for i, a := range m.Arena.Allocations {
 		if lo, hi := window(a.Array); lo < hi && !a.Matches(windows[i], lo) {
 			return false
 		}

@@ -56,8 +56,8 @@ type Sample struct {
 	Took    time.Duration // on the host's clock, without compiling
 	Dropped bool          // it ended early, by Meter.SlowerThan
 
-	Notes    []string       `json:",omitempty"` // what holds for the whole device, to be said once
-	Counters counter.Values `json:",omitempty"` // with Options.Counters or a profile
+	Notes    []string         `json:",omitempty"` // what holds for the whole device, to be said once
+	Counters counter.Readings `json:",omitempty"` // with Options.Counters or a profile
 }
 
 // add leaves out a figure that was not measured, or whose unit the user has taken.
@@ -90,16 +90,10 @@ func (s Sample) Value(unit string) float64 {
 	return 0
 }
 
-// The errors of [Meter.Measure] that are no verdict on what a kernel computed.
-type (
-	// A BuildError came before anything was launched.
-	BuildError struct{ error }
-	// A DriverError is the device's own, such as an illegal address.
-	DriverError struct{ error }
-)
+// A BuildError is a failure of [Meter.Measure] that came before anything was launched.
+type BuildError struct{ error }
 
-func (e BuildError) Unwrap() error  { return e.error }
-func (e DriverError) Unwrap() error { return e.error }
+func (e BuildError) Unwrap() error { return e.error }
 
 // A Metric is one value of a result line.
 type Metric struct {

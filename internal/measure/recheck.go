@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device/builtin"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -24,8 +25,8 @@ const (
 // verifyAgain makes all the checks that follow the sample. It works in the slot of the last
 // op, and leaves it as any op would.
 func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
-	defer m.tracer.phase("verify")()
-	slot, deadline := m.arena.cursor-1, time.Now()
+	defer m.Tracer.Phase("verify")()
+	slot, deadline := m.Arena.Cursor-1, time.Now()
 	if len(c.Arrays) == 0 {
 		return
 	}
@@ -35,8 +36,8 @@ func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
 			budget -= first.decoy.wall
 		}
 		deadline = deadline.Add(budget)
-		if m.checkRemains(c, slot, deadline.Add(-budget/2)); m.err != nil {
-			m.err = fmt.Errorf("%w; an earlier launch passed, and a timed one left this", m.err)
+		if m.checkRemains(c, slot, deadline.Add(-budget/2)); m.Err != nil {
+			m.Err = fmt.Errorf("%w; an earlier launch passed, and a timed one left this", m.Err)
 			return
 		}
 	}
@@ -44,7 +45,7 @@ func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
 		return
 	}
 	m.checkReuse(c, slot, first, deadline)
-	if m.err == nil {
+	if m.Err == nil {
 		m.checkLaunches(c, slot, m.leastChecked(c, sample.Ops), deadline)
 	}
 }
@@ -54,9 +55,9 @@ func (m *Meter) leastChecked(c *builtCase, timed int) int {
 	least := 1
 	for _, a := range c.Arrays {
 		switch {
-		case a.Role != workload.Output || !a.Verified() || m.info.Checked:
+		case a.Role != workload.Output || !a.Verified() || m.Info.Checked:
 		case a.Size() <= smallOutput && !m.options.trusted:
-			least = max(least, len(poisonsOf(a)))
+			least = max(least, len(memory.PoisonsOf(a)))
 		default:
 			least = max(least, len(a.Element.Poisons()))
 		}
@@ -71,27 +72,27 @@ func (m *Meter) leastChecked(c *builtCase, timed int) int {
 // checkLaunches runs ops on poisoned outputs and checks each one's. A kernel that is right
 // only once or only mostly, or that leans on what its outputs held, fails here.
 func (m *Meter) checkLaunches(c *builtCase, slot, least int, deadline time.Time) {
-	const guardSeed = ^firstPoison
-	m.queue(m.arena.guard(slot, guardSeed)...)
+	const guardSeed = ^memory.FirstPoison
+	m.Queue(m.Arena.Guard(slot, guardSeed)...)
 	var launches int
-	for m.err == nil && (launches < least || launches < maxChecked && time.Now().Before(deadline)) {
+	for m.Err == nil && (launches < least || launches < maxChecked && time.Now().Before(deadline)) {
 		launches++
-		m.queue(slices.Concat(m.arena.poison(slot, launches), m.reset(c, slot))...)
+		m.Queue(slices.Concat(m.Arena.Poison(slot, launches), m.Reset(c.LoadedCase, slot))...)
 		m.queueOp(c, slot)
 		m.check(c, slot, nil, isResult, &launches)
 	}
 	// A changed input explains a wrong output, so it is the better cause.
-	wrong := m.err
-	if !m.corrupted {
-		m.err = nil
-		m.check(c, slot, new(guardSeed), isInput, nil)
+	wrong := m.Err
+	if !m.Corrupted {
+		m.Err = nil
+		m.check(c, slot, new(guardSeed), memory.IsInput, nil)
 	}
-	if !m.ok(wrong) {
-		m.err = fmt.Errorf("%w; an earlier launch passed, so the kernel has a race, keeps state, or reads what its output held before", m.err)
+	if !m.OK(wrong) {
+		m.Err = fmt.Errorf("%w; an earlier launch passed, so the kernel has a race, keeps state, or reads what its output held before", m.Err)
 	}
-	m.queue(m.arena.guard(slot, firstPoison)...)
-	if m.arena.slots > 1 {
-		m.queue(m.reset(c, slot)...)
+	m.Queue(m.Arena.Guard(slot, memory.FirstPoison)...)
+	if m.Arena.Slots > 1 {
+		m.Queue(m.Reset(c.LoadedCase, slot)...)
 	}
 }
 
@@ -105,31 +106,31 @@ const (
 // others by comparing them with it. Results that differ from it may be right too, and are
 // verified one by one until the deadline.
 func (m *Meter) checkRemains(c *builtCase, last int, deadline time.Time) {
-	arena := &m.arena
-	wiped := func(a *workload.Array) bool { return arena.slots > 1 && isResult(a) && c.resets(a) }
+	arena := &m.Arena
+	wiped := func(a *workload.Array) bool { return arena.Slots > 1 && isResult(a) && c.resets(a) }
 	anyWiped := c.Has(wiped)
 	remains := func(a *workload.Array) bool { return isResult(a) && !wiped(a) && (a.Checks == nil || !anyWiped) }
-	m.check(c, last, new(firstPoison), func(a *workload.Array) bool { return isInput(a) || remains(a) }, nil)
+	m.check(c, last, new(memory.FirstPoison), func(a *workload.Array) bool { return memory.IsInput(a) || remains(a) }, nil)
 	if !c.hasKernels() {
 		return
 	}
 	timeIsUp := false
 	// The used slots end at the last, and may wrap around.
-	for _, span := range [][2]int{{max(last+1-arena.used, 0), last}, {min(last+1-arena.used, 0) + arena.slots, arena.slots}} {
+	for _, span := range [][2]int{{max(last+1-arena.Used, 0), last}, {min(last+1-arena.Used, 0) + arena.Slots, arena.Slots}} {
 		if span[0] == span[1] {
 			continue
 		}
-		var comparisons []builtin.Comparison
-		for _, a := range arena.allocations {
+		var comparisons []builtin.RegionPair
+		for _, a := range arena.Allocations {
 			comparisons = append(comparisons, m.slotComparisons(a, span[0], last, remains(a.Array))...)
 		}
 		verdicts := m.compare(span[1]-span[0], comparisons...)
-		m.do()
+		m.Do()
 		for i, flags := range verdicts {
 			if flags&differsUntouched != 0 {
-				m.check(c, span[0]+i, new(firstPoison), isInput, nil)
+				m.check(c, span[0]+i, new(memory.FirstPoison), memory.IsInput, nil)
 			}
-			if flags&differsResult != 0 && m.err == nil && !timeIsUp {
+			if flags&differsResult != 0 && m.Err == nil && !timeIsUp {
 				m.check(c, span[0]+i, nil, remains, nil)
 				timeIsUp = time.Now().After(deadline)
 			}
@@ -139,24 +140,24 @@ func (m *Meter) checkRemains(c *builtCase, last int, deadline time.Time) {
 
 // slotComparisons compares an array's slots from first on with the last: the guard bands, and
 // the data of an input or of a result that remains.
-func (m *Meter) slotComparisons(a allocation, first, last int, remains bool) (all []builtin.Comparison) {
+func (m *Meter) slotComparisons(a memory.Allocation, first, last int, remains bool) (all []builtin.RegionPair) {
 	if a.Location != workload.OnDevice {
 		return nil
 	}
 	add := func(from, to int64, flag uint32) {
-		c := m.comparison(within(a.slots(first, 1), from, to-from), within(a.slots(last, 1), from, to-from), flag)
-		c.Stride = a.stride
+		c := m.comparison(memory.Within(a.Slots(first, 1), from, to-from), memory.Within(a.Slots(last, 1), from, to-from), flag)
+		c.Stride = a.Stride
 		all = append(all, c)
 	}
-	if isInput(a.Array) {
-		add(0, a.stride, differsUntouched)
+	if memory.IsInput(a.Array) {
+		add(0, a.Stride, differsUntouched)
 		return all
 	}
-	end := a.guard + roundUp(a.Size(), 4)
-	add(0, a.guard, differsUntouched)
-	add(end, a.stride, differsUntouched)
+	end := a.Guard + memory.RoundUp(a.Size(), 4)
+	add(0, a.Guard, differsUntouched)
+	add(end, a.Stride, differsUntouched)
 	if remains {
-		add(a.guard, end, differsResult)
+		add(a.Guard, end, differsResult)
 	}
 	return all
 }

@@ -8,7 +8,7 @@ func (m *Meter) withExpected(c workload.Case) (workload.Case, error) {
 	if m.options.CompileOnly {
 		return c, nil
 	}
-	return c.WithExpected(m.info, m.runReference)
+	return c.WithExpected(m.Info, m.runReference)
 }
 
 // runReference runs a case's reference as a test would: untimed, between guard bands, and

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -28,7 +30,7 @@ type opTime struct {
 // add records a batch, given the spans of each of its ops.
 func (s *timings) add(c workload.Case, ops [][]device.Span, timing device.Timing) {
 	labels := c.Labels()
-	times := each(ops, func(spans []device.Span) opTime {
+	times := lists.Map(ops, func(spans []device.Span) opTime {
 		t := opTime{shares: make([]float64, len(labels))}
 		for i, span := range spans {
 			took := float64(span.End - span.Start)
@@ -94,7 +96,7 @@ func relativeError(values []float64) float64 {
 func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	mean := trimmedMean(s.ops)
 	if mean.total <= 0 {
-		m.ok(errors.New("the device's timer shows no time at all for this launch; give it more work"))
+		m.OK(errors.New("the device's timer shows no time at all for this launch; give it more work"))
 	}
 	c.quickest = time.Duration(s.ops[0].total)
 	sample := Sample{Ops: len(s.ops), Method: c.method}
@@ -104,7 +106,7 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	bandwidth := float64(c.Bytes) / seconds
 	add(mean.total, workload.TimeUnit)
 	add(bandwidth/1e6, workload.BandwidthUnit)
-	if peak := m.info.PeakBandwidth; c.Cold && peak > 0 && !c.Has((*workload.Array).OnHost) {
+	if peak := m.Info.PeakBandwidth; c.Cold && peak > 0 && !c.Has((*workload.Array).OnHost) {
 		add(100*bandwidth/peak, workload.PeakUnit)
 		warn(bandwidth > peak, "a cold result is above the device's peak bandwidth: the kernel moves fewer bytes than stated, or reuses them")
 	}
@@ -122,9 +124,9 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) Sample {
 	}
 
 	warn(s.caveat != "", "%s", s.caveat)
-	warn(time.Duration(mean.total) < 10*m.info.Tick, "within ten ticks of the timer's resolution of %v", m.info.Tick)
-	warn(c.Cold && m.info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", size(assumedCache))
-	warn(m.info.Checked, "timed under a memory checker, and never cold")
+	warn(time.Duration(mean.total) < 10*m.Info.Tick, "within ten ticks of the timer's resolution of %v", m.Info.Tick)
+	warn(c.Cold && m.Info.CacheBytes == 0, "the cache's size is unknown, so cold assumes %s", memory.SizeText(memory.AssumedCache))
+	warn(m.Info.Checked, "timed under a memory checker, and never cold")
 	warn(health.Throttle != "", "the card was throttled (%s); -sustain measures a card in that state", health.Throttle)
 	warn(health.OtherProcesses > 0, "another process was using the card")
 	if health.CoreMHz > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/builtin"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -49,30 +50,30 @@ const (
 // launches had none to use, so if they were about as quick as any timed one, the sample is true.
 func (m *Meter) checkReuse(c *builtCase, slot int, first firstLaunches, deadline time.Time) {
 	allowed := cpuMargins
-	if m.info.GPU {
+	if m.Info.GPU {
 		allowed = gpuMargins
 	}
 	var decoyTook time.Duration
 	if first.decoy != nil {
 		decoyTook = first.decoy.took
 	}
-	suspect := c.Has(isResult) && !m.info.Checked && allowed.poisoned.exceeded(max(first.verified, decoyTook), c.quickest)
+	suspect := c.Has(isResult) && !m.Info.Checked && allowed.poisoned.exceeded(max(first.verified, decoyTook), c.quickest)
 	if first.decoy != nil && first.decoy.wrong && (suspect || m.options.VerifyOnly || time.Until(deadline) > 8*c.quickest) {
 		m.checkReplay(c, slot, first.decoy)
 	}
 	if !suspect {
 		return
 	}
-	ownInputs := func() time.Duration { return m.timeOp(c, slot, m.reset(c, slot)) }
+	ownInputs := func() time.Duration { return m.timeOp(c, slot, m.Reset(c.LoadedCase, slot)) }
 	erased := func(reset []device.QueueItem) time.Duration {
-		items := m.arena.poison(slot, 0)
+		items := m.Arena.Poison(slot, 0)
 		if !c.Has(isPipe) { // whose content a State may have to agree with
-			items = append(items, m.load(slot, workload.State)...)
+			items = append(items, m.Load(slot, workload.State)...)
 		}
 		return m.timeOp(c, slot, append(items, reset...))
 	}
 	m.trials(c, allowed.poisoned, "once its outputs and scratch space are cleared",
-		func() time.Duration { return erased(m.reset(c, slot)) }, ownInputs)
+		func() time.Duration { return erased(m.Reset(c.LoadedCase, slot)) }, ownInputs)
 	if first.decoy != nil && allowed.resampled.exceeded(decoyTook, c.quickest) {
 		var seed uint64
 		m.trials(c, allowed.resampled, "on inputs that it has not seen",
@@ -91,7 +92,7 @@ func (m *Meter) checkReuse(c *builtCase, slot int, first firstLaunches, deadline
 // slower than those and than the quickest timed op.
 func (m *Meter) trials(c *builtCase, allowed margin, when string, fresh, repeated func() time.Duration) {
 	var freshes, repeateds []time.Duration
-	for m.err == nil {
+	for m.Err == nil {
 		freshes = append(freshes, fresh())
 		quickest := slices.Min(freshes)
 		if !allowed.exceeded(quickest, c.quickest) {
@@ -107,11 +108,11 @@ func (m *Meter) trials(c *builtCase, allowed margin, when string, fresh, repeate
 		slices.Sort(repeateds)
 		median, slowest := repeateds[len(repeateds)/2], repeateds[len(repeateds)-1]
 		switch trials := len(freshes); {
-		case m.err != nil, !allowed.exceeded(quickest, repeateds[0]), trials == maxTrials && !allowed.exceeded(quickest, median):
+		case m.Err != nil, !allowed.exceeded(quickest, repeateds[0]), trials == maxTrials && !allowed.exceeded(quickest, median):
 			return
 		case trials == maxTrials, trials >= minTrials && allowed.exceeded(quickest, slowest):
-			m.corrupted = true
-			m.err = fmt.Errorf("the kernel reuses the work of earlier launches: it takes %v %s, but %v when that launch is repeated",
+			m.Corrupted = true
+			m.Err = fmt.Errorf("the kernel reuses the work of earlier launches: it takes %v %s, but %v when that launch is repeated",
 				rounded(quickest), when, rounded(median))
 		}
 	}
@@ -129,11 +130,11 @@ func rounded(d time.Duration) time.Duration {
 // timeOp runs some commands and times an op. In between it reads all the slot's arrays, so
 // that the caches hold the same whatever the commands wrote.
 func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) time.Duration {
-	m.queue(before...)
-	var reads []builtin.Comparison
-	for _, a := range m.arena.allocations {
+	m.Queue(before...)
+	var reads []builtin.RegionPair
+	for _, a := range m.Arena.Allocations {
 		if a.Location == workload.OnDevice {
-			words := within(a.data(slot), 0, roundUp(a.Size(), 4))
+			words := memory.Within(a.Data(slot), 0, memory.RoundUp(a.Size(), 4))
 			reads = append(reads, m.comparison(words, words, 0))
 		}
 	}
@@ -144,7 +145,7 @@ func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) time.D
 // mayHaveVariables reports whether loading c's kernels again could take anything from them.
 func (m *Meter) mayHaveVariables(c *builtCase) bool {
 	for launch := range c.Launches {
-		if usage, err := c.kernels[launch].Usage(1, 0); m.ok(err) && !usage.Stateless && launch.Source.Language != device.Go {
+		if usage, err := c.Kernels[launch].Usage(1, 0); m.OK(err) && !usage.Stateless && launch.Source.Language != device.Go {
 			return true
 		}
 	}
@@ -154,15 +155,15 @@ func (m *Meter) mayHaveVariables(c *builtCase) bool {
 // timeReloaded times an op of new copies of c's kernels, whose variables have their initial values.
 func (m *Meter) timeReloaded(c *builtCase, slot int) time.Duration {
 	reloaded := *c
-	reloaded.kernels = maps.Clone(c.kernels)
+	reloaded.Kernels = maps.Clone(c.Kernels)
 	copyNumber := rand.Uint64()
 	for launch := range c.Launches {
-		kernel, err := device.Build(m.device, launch.Source.Distinct(copyNumber))
-		if !m.ok(err) {
+		kernel, err := device.Build(m.Device, launch.Source.Distinct(copyNumber))
+		if !m.OK(err) {
 			return 0
 		}
-		defer func() { m.ok(kernel.Free()) }()
-		reloaded.kernels[launch] = kernel
+		defer func() { m.OK(kernel.Free()) }()
+		reloaded.Kernels[launch] = kernel
 	}
-	return m.timeOp(&reloaded, slot, m.reset(&reloaded, slot))
+	return m.timeOp(&reloaded, slot, m.Reset(reloaded.LoadedCase, slot))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -50,11 +51,11 @@ func (m *Meter) sample(c *builtCase, first firstLaunches) Sample {
 	if m.options.Sustain > 0 {
 		return m.sustain(c, opTime)
 	}
-	defer m.tracer.phase("sample")()
-	for retakes := 0; m.err == nil; retakes++ {
+	defer m.Tracer.Phase("sample")()
+	for retakes := 0; m.Err == nil; retakes++ {
 		start := time.Now()
 		s := m.take(c, opTime)
-		if health := m.health(); m.err == nil && (health.Throttle == "" || retakes == maxRetakes || time.Since(start) > retakeTime) {
+		if health := m.health(); m.Err == nil && (health.Throttle == "" || retakes == maxRetakes || time.Since(start) > retakeTime) {
 			return m.report(c, s, health)
 		}
 	}
@@ -69,7 +70,7 @@ func (m *Meter) dropIfSlow(c *builtCase, first firstLaunches) (sample Sample) {
 	}
 	var s timings
 	for opTime := first.wall; len(s.batchMeans) < 2; {
-		if opTime = m.batch(c, m.batchOps(c, opTime), &s); m.err != nil || slices.Min(s.batchMeans) <= m.SlowerThan {
+		if opTime = m.batch(c, m.batchOps(c, opTime), &s); m.Err != nil || slices.Min(s.batchMeans) <= m.SlowerThan {
 			return sample
 		}
 	}
@@ -84,7 +85,7 @@ func (m *Meter) health() device.Health {
 	}
 	health, err := m.monitor.Health()
 	if err != nil {
-		m.ok(fmt.Errorf("reading the card's clocks: %w", err))
+		m.OK(fmt.Errorf("reading the card's clocks: %w", err))
 	}
 	return health
 }
@@ -92,13 +93,13 @@ func (m *Meter) health() device.Health {
 // warmUp runs c until it has settled, and returns how long to expect an op to take.
 // The verified op is no guide to that, since a runtime may compile at a first launch.
 func (m *Meter) warmUp(c *builtCase, first firstLaunches) time.Duration {
-	defer m.tracer.phase("warm up")()
+	defer m.Tracer.Phase("warm up")()
 	start := time.Now()
 	opTime, previous, timeSettled := first.wall, math.Inf(1), false
 	if first.decoy != nil && first.verified > warmTime { // two ops this long have warmed up already
 		previous, timeSettled = float64(first.verified), true
 	}
-	for m.err == nil {
+	for m.Err == nil {
 		health := m.health()
 		clockSettled := health.CoreMHz == m.coreMHz || time.Since(start) > clockTime
 		m.coreMHz = health.CoreMHz
@@ -119,7 +120,7 @@ func (m *Meter) warmUp(c *builtCase, first firstLaunches) time.Duration {
 // Its op has just read nanos by the concurrent one. Both only ever add time, so the lower
 // reading is the better.
 func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) {
-	if m.info.Timer != device.TimerCUPTI || c.method != "" {
+	if m.Info.Timer != device.TimerCUPTI || c.method != "" {
 		return
 	}
 	perStep := nanos / float64(len(c.Steps))
@@ -137,8 +138,8 @@ func (m *Meter) chooseMethod(c *builtCase, opTime time.Duration, nanos float64) 
 // take times batches until the sample is complete.
 func (m *Meter) take(c *builtCase, opTime time.Duration) *timings {
 	s := &timings{}
-	m.tracer.dropOps()
-	for start := time.Now(); m.err == nil && !m.complete(s, time.Since(start)); {
+	m.Tracer.DropOps()
+	for start := time.Now(); m.Err == nil && !m.complete(s, time.Since(start)); {
 		ops := m.batchOps(c, opTime)
 		if m.options.Ops > 0 {
 			ops = min(ops, m.options.Ops-len(s.ops))
@@ -174,33 +175,33 @@ func (m *Meter) batchOps(c *builtCase, opTime time.Duration) int {
 // batch queues up to ops ops back to back and adds their times to s. It returns
 // how long the next batch should expect an op to take, its reset included.
 func (m *Meter) batch(c *builtCase, ops int, s *timings) time.Duration {
-	ops = m.room(c, ops)
+	ops = m.Room(c.LoadedCase, ops)
 	var items, trailing []device.QueueItem
 	firsts := make([]int, ops)
 	for i := range firsts {
-		slot := m.arena.advance()
-		reset := m.reset(c, slot)
+		slot := m.Arena.Advance()
+		reset := m.Reset(c.LoadedCase, slot)
 		items = append(items, trailing...)
 		switch {
-		case m.arena.slots > 1: // reset after its op, so that a whole rotation passes before the next
+		case m.Arena.Slots > 1: // reset after its op, so that a whole rotation passes before the next
 			trailing = reset
 		case c.UsesLanes(): // the other lanes would not wait for it
-			m.do(reset...)
+			m.Do(reset...)
 		default:
 			items = append(items, reset...)
 		}
 		firsts[i] = len(items)
-		items = append(items, m.bind(c, c.Steps, slot)...)
+		items = append(items, m.Bind(c.LoadedCase, c.Steps, slot)...)
 	}
 	detail := device.PerStep
 	if len(items) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {
 		detail = device.Pooled
 	}
-	timing := m.run(device.Batch{Items: items, Detail: detail, Serial: c.method == Serial})
-	m.do(trailing...)
-	spans := each(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(c.Steps)] })
+	timing := m.Run(device.Batch{Items: items, Detail: detail, Serial: c.method == Serial})
+	m.Do(trailing...)
+	spans := lists.Map(firsts, func(first int) []device.Span { return timing.Spans[first : first+len(c.Steps)] })
 	s.add(c.Case, spans, timing)
-	m.tracer.ops(c.Steps, items[firsts[0]:], spans)
+	m.Tracer.Ops(c.Steps, items[firsts[0]:], spans)
 	busy := max(time.Duration(elapsed(timing.Spans)), timing.Queuing)
 	return busy / time.Duration(ops)
 }

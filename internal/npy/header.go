@@ -11,14 +11,14 @@ import (
 	"strings"
 )
 
-// A Type is the type of an array's elements.
-type Type struct {
+// A Descr is the type of an array's elements.
+type Descr struct {
 	Kind byte // as NumPy has it: f, i, u, b for bool, c for complex, and V for bytes or a struct
 	Size int
 }
 
 // String returns NumPy's name for the type.
-func (t Type) String() string {
+func (t Descr) String() string {
 	switch t.Kind {
 	case 'b':
 		return "bool"
@@ -29,15 +29,15 @@ func (t Type) String() string {
 }
 
 // Part returns the type of a complex number's two parts, and any other type as it is.
-func (t Type) Part() Type {
+func (t Descr) Part() Descr {
 	if t.Kind == 'c' {
-		return Type{'f', t.Size / 2}
+		return Descr{'f', t.Size / 2}
 	}
 	return t
 }
 
 type header struct {
-	Type  Type
+	Type  Descr
 	Shape []int
 	Len   int // elements
 
@@ -135,7 +135,7 @@ func parseShape(text string, elementSize int) (shape []int, count int) {
 	return shape, count
 }
 
-func parseType(descr string) (t Type, bigEndian bool, err error) {
+func parseType(descr string) (t Descr, bigEndian bool, err error) {
 	match := numeric.FindStringSubmatch(descr)
 	switch {
 	case strings.Contains(descr, "O"):
@@ -149,8 +149,8 @@ func parseType(descr string) (t Type, bigEndian bool, err error) {
 }
 
 // parseStruct adds up the fields of a structured type, among which NumPy lists its padding.
-func parseStruct(descr string) (Type, error) {
-	all := Type{Kind: 'V'}
+func parseStruct(descr string) (Descr, error) {
+	all := Descr{Kind: 'V'}
 	for _, match := range field.FindAllStringSubmatch(descr, -1) {
 		t, bigEndian, err := parseType(match[1])
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -84,7 +85,7 @@ func newDigest(c *compare.Comparison, v *compare.Verdict, link func(*analysis.Re
 			listed = compare.Largest(listed)
 		}
 		t := changeTable(title, c, v, listed)
-		t.Kind, t.Links = mark, analysis.Map(listed[:len(t.Rows)], func(c compare.Change) string {
+		t.Kind, t.Links = mark, lists.Map(listed[:len(t.Rows)], func(c compare.Change) string {
 			return link(c.New) + "&unit=" + url.QueryEscape(c.After.Unit)
 		})
 		t.Folded = (kind == unchanged || kind == tooFew) && len(listed) > 20
@@ -95,7 +96,7 @@ func newDigest(c *compare.Comparison, v *compare.Verdict, link func(*analysis.Re
 	failed := newTable("Failed in the new run", []column{point, {Name: "cause", Verbatim: true}}, c.Failed, func(l compare.Loss) []string { return []string{c.Name(l.Point), l.Cause} })
 	failed.Kind = worse
 	large := fmt.Sprintf(" by more than %g%%, but too few samples to tell", 100*compare.LargeChange)
-	d.Tables = analysis.Where([]table{
+	d.Tables = lists.Where([]table{
 		changes("Regressions", regressed, worse),
 		failed,
 		changes("Past the threshold, but undecided", undecided, worse),
@@ -131,7 +132,7 @@ func (d *digest) judge(v *compare.Verdict) {
 
 func (d *digest) tally(c *compare.Comparison, of map[string][]compare.Change) {
 	judged := c.Judged()
-	parts := []string{quantity.Count(len(analysis.GroupBy(judged, func(c compare.Change) *analysis.Result { return c.Old })), "point") + " compared"}
+	parts := []string{quantity.Count(len(lists.GroupBy(judged, func(c compare.Change) *analysis.Result { return c.Old })), "point") + " compared"}
 	rest := ""
 	gated := len(of[regressed]) + len(of[undecided])
 	if gated > 0 {

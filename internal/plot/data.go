@@ -10,6 +10,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -147,7 +148,7 @@ func axesOf(f *analysis.Family, devices []string) []axisData {
 			keys = append(keys, axis.Key)
 		}
 	}
-	return analysis.Map(keys, func(key string) axisData {
+	return lists.Map(keys, func(key string) axisData {
 		values := analysis.ValuesOf(f.Points, key)
 		if key == analysis.KeyDevice {
 			slices.SortStableFunc(values.Values, func(a, b string) int {
@@ -164,7 +165,7 @@ func axesOf(f *analysis.Family, devices []string) []axisData {
 				axis.Numbers, axis.Short = append(axis.Numbers, values.Number[value]), append(axis.Short, analysis.Abbreviate(key, value))
 			}
 		}
-		axis.Of = analysis.Map(f.Points, func(p *analysis.Result) int { return index[p.Dim(key)] })
+		axis.Of = lists.Map(f.Points, func(p *analysis.Result) int { return index[p.Dim(key)] })
 		return axis
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 )
@@ -43,7 +44,7 @@ type report struct {
 	Tunings          []analysis.Tuning
 	Races            []roundtrip.Race
 	Charts           []*selection.Chart
-	Formats          []chart.Format
+	Formats          []chart.FileType
 	// Comparison is nil without a base, and Verdict without a gate.
 	Comparison *compare.Comparison
 	Verdict    *compare.Verdict
@@ -97,7 +98,9 @@ func (r *report) Write(dir string) error {
 	return out.list(names)
 }
 
-func chartFile(c *selection.Chart, format chart.Format) string { return c.Name + "." + string(format) }
+func chartFile(c *selection.Chart, format chart.FileType) string {
+	return c.Name + "." + string(format)
+}
 
 // A folder is the output folder.
 type folder struct {
@@ -132,7 +135,7 @@ func openFolder(dir string, names []string) (*folder, error) {
 		}
 	}
 	manifest, err := readIfThere(filepath.Join(dir, manifestFile))
-	return &folder{dir, analysis.Where(strings.Fields(string(manifest)), ownName.MatchString)}, err
+	return &folder{dir, lists.Where(strings.Fields(string(manifest)), ownName.MatchString)}, err
 }
 
 func readIfThere(path string) ([]byte, error) {
@@ -158,7 +161,7 @@ func (f *folder) write(name string, content func(io.Writer) error) error {
 	return f.replace(name, buffer.Bytes())
 }
 
-func (f *folder) writeChart(c *selection.Chart, sheet *chart.Sheet, formats []chart.Format) error {
+func (f *folder) writeChart(c *selection.Chart, sheet *chart.Sheet, formats []chart.FileType) error {
 	for _, format := range formats {
 		data, err := sheet.Encode(format)
 		if err != nil {

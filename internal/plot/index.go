@@ -12,6 +12,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -22,7 +23,7 @@ import (
 var pageFiles embed.FS
 
 func pageText(names ...string) string {
-	return strings.Join(analysis.Map(names, func(name string) string {
+	return strings.Join(lists.Map(names, func(name string) string {
 		text, _ := pageFiles.ReadFile("page/" + name) // the browser's tests need each of them
 		return string(text)
 	}), "\n")
@@ -38,7 +39,7 @@ type page struct {
 	Subject       string
 	Comparison    *digest
 	Troubled      []runView // runs in use that had failures or unusable lines
-	Devices       []card
+	Devices       []deviceSummary
 	Previews      []string // the addresses of views
 	Tunings, More []tuningView
 	Unlisted      int // further tunings
@@ -75,13 +76,13 @@ type runView struct {
 // index writes the page; heights are those of r.Charts.
 func (r *report) index(w io.Writer, heights []int) error {
 	p := page{TieMargin: 100 * analysis.TieMargin, Testable: analysis.TestableSamples, Partial: r.Partial}
-	p.Subject = strings.Join(analysis.Distinct(r.Runs, func(run *analysis.Run) string { return run.Input.Label }), ", ")
+	p.Subject = strings.Join(lists.Distinct(r.Runs, func(run *analysis.Run) string { return run.Input.Label }), ", ")
 	devices := byDevice(r.Judged)
-	d := newPageData(r.Families, r.Inputs, analysis.Map(devices, func(points []*analysis.Result) string { return points[0].Device }))
+	d := newPageData(r.Families, r.Inputs, lists.Map(devices, func(points []*analysis.Result) string { return points[0].Device }))
 	if r.Comparison != nil {
 		p.Comparison = newDigest(r.Comparison, r.Verdict, func(p *analysis.Result) string { return d.link(p) })
 	}
-	p.Verdicts = analysis.Map(r.Races, roundtrip.Race.Verdict)
+	p.Verdicts = lists.Map(r.Races, roundtrip.Race.Verdict)
 	p.addFindings(d, devices, r.Tunings)
 	p.addSearches(d, r.Searches)
 	p.addLimits(d, r.Judged)
@@ -94,10 +95,10 @@ func (r *report) index(w io.Writer, heights []int) error {
 			rest = append(rest, figure)
 		}
 	}
-	p.Sections = analysis.GroupBy(rest, func(f figureView) string { return f.Section })
+	p.Sections = lists.GroupBy(rest, func(f figureView) string { return f.Section })
 
 	inUse := map[*analysis.Run]bool{}
-	for _, runs := range analysis.GroupBy(r.Runs, func(run *analysis.Run) *analysis.Input { return run.Input }) {
+	for _, runs := range lists.GroupBy(r.Runs, func(run *analysis.Run) *analysis.Input { return run.Input }) {
 		inUse[runs[0]] = true
 		for _, point := range runs[0].Input.Current() {
 			inUse[point.Run] = true
@@ -140,8 +141,8 @@ func newRunView(run *analysis.Run, i int) runView {
 	if !run.Date.IsZero() {
 		summary = slices.Insert(summary, 0, run.Date.UTC().Format("2006-01-02 15:04 UTC"))
 	}
-	view.Summary = strings.Join(analysis.Distinct(summary, func(s string) string { return s }), " · ")
-	for _, same := range analysis.GroupBy(run.Points, func(p *analysis.Result) [2]string {
+	view.Summary = strings.Join(lists.Distinct(summary, func(s string) string { return s }), " · ")
+	for _, same := range lists.GroupBy(run.Points, func(p *analysis.Result) [2]string {
 		return [2]string{p.Axes.Get(analysis.KeyDevice), p.Config.ID}
 	}) {
 		if machine := strings.Trim(same[0].Axes.Get(analysis.KeyDevice)+" – "+same[0].Config.String(), " –"); machine != "" {

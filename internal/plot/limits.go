@@ -7,6 +7,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -41,11 +42,11 @@ func (p *page) addLimits(d *pageData, families []*analysis.Family) {
 		if d.home[f.Points[0]].Limits == nil {
 			continue
 		}
-		for _, points := range analysis.GroupBy(f.Points, deviceOf) {
+		for _, points := range lists.GroupBy(f.Points, deviceOf) {
 			var all []diagnosed
 			title := f.Title + " – " + points[0].Describe([]string{analysis.KeyDevice})
 			if len(points) > maxDiagnoses && f.Choices != nil {
-				points, title = analysis.Map(analysis.Split(points, analysis.Without(f.Keys, f.Choices...)...), analysis.Best), title+", the winners"
+				points, title = lists.Map(analysis.Split(points, analysis.Without(f.Keys, f.Choices...)...), analysis.Best), title+", the winners"
 			}
 			for _, point := range points {
 				if diagnosis, ok := point.Diagnosis(); ok {
@@ -55,15 +56,15 @@ func (p *page) addLimits(d *pageData, families []*analysis.Family) {
 			if all == nil {
 				continue
 			}
-			limits := analysis.GroupBy(all, func(p diagnosed) string { return p.limit })
+			limits := lists.GroupBy(all, func(p diagnosed) string { return p.limit })
 			slices.SortStableFunc(limits, func(a, b []diagnosed) int { return len(b) - len(a) })
-			counts := analysis.Map(limits, func(same []diagnosed) string { return fmt.Sprintf("%s (%d)", same[0].limit, len(same)) })
+			counts := lists.Map(limits, func(same []diagnosed) string { return fmt.Sprintf("%s (%d)", same[0].limit, len(same)) })
 			listed, keys := all[:min(len(all), maxDiagnoses)], analysis.Without(f.Keys, analysis.KeyDevice, analysis.KeyFile)
 			columns := []column{{Name: "point", Verbatim: true}, {Name: "time", Numeric: true}, {Name: "limit"}, {Name: "why, and what to try"}}
 			t := newTable(title+": "+strings.Join(counts, ", "), columns, listed, func(p diagnosed) []string {
 				return []string{p.Describe(keys), measured(p.Result, analysis.UnitTime), p.limit, p.text}
 			})
-			t.Links, t.Omitted = analysis.Map(listed, func(p diagnosed) string { return d.link(p.Result) }), len(all)-len(listed)
+			t.Links, t.Omitted = lists.Map(listed, func(p diagnosed) string { return d.link(p.Result) }), len(all)-len(listed)
 			p.Limits = append(p.Limits, t)
 		}
 	}
@@ -76,13 +77,13 @@ func movedCounters(c *compare.Comparison, link func(*analysis.Result) string) ta
 		counters string
 	}
 	var all []moved
-	for _, change := range compare.Largest(analysis.Where(c.Changes, func(c compare.Change) bool { return c.Before == c.Old.Score() })) {
+	for _, change := range compare.Largest(lists.Where(c.Changes, func(c compare.Change) bool { return c.Before == c.Old.Score() })) {
 		if moves := analysis.Moved(change.Old, change.New); moves != nil {
 			all = append(all, moved{change, moves.String()})
 		}
 	}
 	columns := []column{{Name: "point", Verbatim: true}, {Name: "change", Numeric: true}, {Name: "counters"}}
 	t := newTable("Counters that moved", columns, all, func(m moved) []string { return []string{c.Name(m.New), quantity.Change(m.Delta()), m.counters} })
-	t.Links = analysis.Map(all[:len(t.Rows)], func(m moved) string { return link(m.New) })
+	t.Links = lists.Map(all[:len(t.Rows)], func(m moved) string { return link(m.New) })
 	return t
 }

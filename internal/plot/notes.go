@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -16,14 +17,14 @@ type noteView struct {
 // sumUp groups notes by text, device and benchmark: a coarse timer earns hundreds alike.
 func sumUp(notes []analysis.Caveat) []noteView {
 	var views []noteView
-	for _, alike := range analysis.GroupBy(notes, func(n analysis.Caveat) record.Count {
+	for _, alike := range lists.GroupBy(notes, func(n analysis.Caveat) record.Count {
 		name := record.ParseName(n.Point)
 		return record.Count{Device: name.Device, Benchmark: name.Benchmark, Text: n.Text}
 	}) {
 		first := alike[0]
 		view := noteView{Text: strings.TrimPrefix(first.Point+": "+first.Text, ": ")}
 		if name := record.ParseName(first.Point); len(alike) > 1 {
-			view.Names = analysis.Distinct(alike, func(n analysis.Caveat) string { return record.ShortName(n.Point) })
+			view.Names = lists.Distinct(alike, func(n analysis.Caveat) string { return record.ShortName(n.Point) })
 			view.Text = record.Count{Device: name.Device, Benchmark: name.Benchmark, Points: len(alike), Text: first.Text}.String()
 		}
 		views = append(views, view)

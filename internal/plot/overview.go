@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -31,33 +32,33 @@ func deviceOf(p *analysis.Result) deviceKey { return deviceKey{p.Run.Input, p.De
 // byDevice groups the points that ran on devices. Cards come first, and the host last,
 // since it is only the baseline. Age plays no part.
 func byDevice(families []*analysis.Family) [][]*analysis.Result {
-	points := analysis.FlatMap(analysis.Where(families, (*analysis.Family).OnDevices), func(f *analysis.Family) []*analysis.Result { return f.Points })
+	points := lists.FlatMap(lists.Where(families, (*analysis.Family).OnDevices), func(f *analysis.Family) []*analysis.Result { return f.Points })
 	place := func(group []*analysis.Result) int {
 		return slices.Index([]bool{onCard(group[0]), group[0].Axes.Get(analysis.KeyDevice) != analysis.Host, true}, true)
 	}
-	groups := analysis.GroupBy(points, deviceOf)
+	groups := lists.GroupBy(points, deviceOf)
 	slices.SortStableFunc(groups, func(a, b []*analysis.Result) int { return place(a) - place(b) })
 	return groups
 }
 
-// A card is a device's main result.
-type card struct{ Model, Source, Figure, Beside, Point, Link string }
+// A deviceSummary is a device's main result.
+type deviceSummary struct{ Model, Source, Figure, Beside, Point, Link string }
 
 // newCard takes a device's points. Its main result is the winner of its first tuning at the
 // largest size, or else the highest rate there of its first benchmark that has one.
-func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) card {
+func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) deviceSummary {
 	p := points[0]
 	if len(tunings) > 0 {
 		p = tunings[0].Rankings[len(tunings[0].Rankings)-1].Best
-	} else if rated := analysis.Where(points, func(p *analysis.Result) bool { return rateOf(p) != nil && p.Axes.Get(analysis.KeyCache) != "hot" }); rated != nil {
-		rivals := analysis.Where(rated, func(p *analysis.Result) bool {
+	} else if rated := lists.Where(points, func(p *analysis.Result) bool { return rateOf(p) != nil && p.Axes.Get(analysis.KeyCache) != "hot" }); rated != nil {
+		rivals := lists.Where(rated, func(p *analysis.Result) bool {
 			return d.home[p] == d.home[rated[0]] && rateOf(p).Unit == rateOf(rated[0]).Unit
 		})
 		sizes := analysis.Along(rivals, d.home[rated[0]].Size)
 		p = slices.MaxFunc(sizes[len(sizes)-1], func(a, b *analysis.Result) int { return cmp.Compare(rateOf(a).Median, rateOf(b).Median) })
 	}
 	f, id := d.home[p].family, p.Axes.Get(analysis.KeyDevice)
-	c := card{
+	c := deviceSummary{
 		Model: cmp.Or(p.Config.Model(), id), Source: id + " · " + p.Run.Cite(), Figure: headlineFigure(p), Link: d.link(p, f.Choices...),
 		Point: strings.TrimSuffix(f.Title+": "+p.Describe(analysis.Without(f.Keys, analysis.KeyDevice, analysis.KeyFile)), ": "),
 	}
@@ -71,7 +72,7 @@ func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) 
 	if rate(p) != "" {
 		beside = append(beside, measured(p, analysis.UnitTime))
 	}
-	c.Beside = strings.Join(analysis.Distinct(beside, strings.Clone), " · ")
+	c.Beside = strings.Join(lists.Distinct(beside, strings.Clone), " · ")
 	return c
 }
 
@@ -89,7 +90,7 @@ func (p *page) addFindings(d *pageData, devices [][]*analysis.Result, tunings []
 			leading = append(leading, own[key][0])
 		}
 	}
-	rest := analysis.Where(tunings, func(t analysis.Tuning) bool {
+	rest := lists.Where(tunings, func(t analysis.Tuning) bool {
 		return !slices.ContainsFunc(leading, func(first analysis.Tuning) bool { return first.Rankings[0].Best == t.Rankings[0].Best })
 	})
 	place := map[deviceKey]int{}
@@ -116,24 +117,24 @@ func (p *page) addBenchmarks(d *pageData) {
 	}
 	columns := []column{{Name: "benchmark", Verbatim: true}, {Name: "points", Numeric: true}, {Name: "time", Numeric: true}, {Name: "axes"}}
 	listed := newTable("", columns, d.Benchmarks, func(b *benchmarkData) []string {
-		varying := analysis.Where(b.Axes, func(axis axisData) bool { return len(axis.Values) > 1 })
-		times := analysis.Map(analysis.Where(b.family.Points, (*analysis.Result).Timed), func(p *analysis.Result) float64 { return p.Metric(analysis.UnitTime).Median })
+		varying := lists.Where(b.Axes, func(axis axisData) bool { return len(axis.Values) > 1 })
+		times := lists.Map(lists.Where(b.family.Points, (*analysis.Result).Timed), func(p *analysis.Result) float64 { return p.Metric(analysis.UnitTime).Median })
 		span := ""
 		if len(times) > 0 {
 			span = strings.Join(slices.Compact([]string{quantity.Format(slices.Min(times), analysis.UnitTime), quantity.Format(slices.Max(times), analysis.UnitTime)}), " to ")
 		}
-		return []string{b.Title, humanize.Comma(int64(len(b.Machine))), span, strings.Join(analysis.Map(varying, func(axis axisData) string { return axis.Label }), ", ")}
+		return []string{b.Title, humanize.Comma(int64(len(b.Machine))), span, strings.Join(lists.Map(varying, func(axis axisData) string { return axis.Label }), ", ")}
 	})
-	listed.Links = analysis.Map(d.Benchmarks[:len(listed.Rows)], (*benchmarkData).link)
+	listed.Links = lists.Map(d.Benchmarks[:len(listed.Rows)], (*benchmarkData).link)
 	p.Benchmarks = &listed
 
 	// One with a size tells more than one without.
 	worth := func(b *benchmarkData) int {
 		return slices.Index([]bool{b.family.Choices != nil, b.Size != "", true}, true)
 	}
-	charted := analysis.Where(d.Benchmarks, func(b *benchmarkData) bool { return len(b.Machine) > 1 })
+	charted := lists.Where(d.Benchmarks, func(b *benchmarkData) bool { return len(b.Machine) > 1 })
 	slices.SortStableFunc(charted, func(a, b *benchmarkData) int { return cmp.Or(worth(a)-worth(b), len(b.Machine)-len(a.Machine)) })
-	p.Previews = analysis.Map(charted[:min(len(charted), maxPreviews)], (*benchmarkData).link)
+	p.Previews = lists.Map(charted[:min(len(charted), maxPreviews)], (*benchmarkData).link)
 	if len(p.Devices) > 1 && len(charted) > 0 && len(analysis.Split(charted[0].family.Points, analysis.KeyDevice)) > 1 && charted[0].family.Choices != nil {
 		p.Previews = []string{p.Previews[0], p.Previews[0] + "&series=" + analysis.KeyDevice}
 	}

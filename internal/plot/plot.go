@@ -14,6 +14,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -24,7 +25,7 @@ import (
 type Invocation struct {
 	Paths   []string // files, folders, or "-"
 	Out     string
-	Formats []chart.Format
+	Formats []chart.FileType
 	Filter  string
 	selection.Preferences
 
@@ -41,7 +42,7 @@ func (j *Invocation) Run() (compare.Decision, error) {
 	if err != nil {
 		return 0, err
 	}
-	r := &report{Formats: j.Formats, Runs: analysis.FlatMap(sources, func(s *analysis.Input) []*analysis.Run { return s.Runs })}
+	r := &report{Formats: j.Formats, Runs: lists.FlatMap(sources, func(s *analysis.Input) []*analysis.Run { return s.Runs })}
 	if err := j.narrow(r.Runs); err != nil {
 		return 0, err
 	}
@@ -58,7 +59,7 @@ func (j *Invocation) Run() (compare.Decision, error) {
 		judged = sources[1:] // advice is for the new run only
 		r.Judged = families(judged)
 	}
-	r.Tunings, r.Races, r.Searches = analysis.Tunings(r.Judged), roundtrip.Races(r.Judged), analysis.FlatMap(judged, (*analysis.Input).Searches)
+	r.Tunings, r.Races, r.Searches = analysis.Tunings(r.Judged), roundtrip.Races(r.Judged), lists.FlatMap(judged, (*analysis.Input).Searches)
 	in.Races, in.Searches = r.Races, r.Searches
 	if r.Charts, r.Partial, err = selection.Plan(in, j.Preferences); err != nil {
 		return 0, err
@@ -181,8 +182,8 @@ func (j *Invocation) compare(r *report) error {
 func families(sources []*analysis.Input) []*analysis.Family {
 	all := analysis.Families(current(sources))
 	for _, f := range all {
-		f.Points = analysis.FlatMap(analysis.GroupBy(f.Points, func(p *analysis.Result) *analysis.Input { return p.Run.Input }), func(points []*analysis.Result) []*analysis.Result {
-			return append(analysis.Where(points, onCard), slices.DeleteFunc(points, onCard)...)
+		f.Points = lists.FlatMap(lists.GroupBy(f.Points, func(p *analysis.Result) *analysis.Input { return p.Run.Input }), func(points []*analysis.Result) []*analysis.Result {
+			return append(lists.Where(points, onCard), slices.DeleteFunc(points, onCard)...)
 		})
 	}
 	return all
@@ -207,7 +208,7 @@ func current(sources []*analysis.Input) []*analysis.Result {
 	}
 	var points []*analysis.Result
 	for _, source := range sources {
-		for _, run := range analysis.GroupBy(source.Current(), func(p *analysis.Result) *analysis.Run { return p.Run }) {
+		for _, run := range lists.GroupBy(source.Current(), func(p *analysis.Result) *analysis.Run { return p.Run }) {
 			slices.SortStableFunc(run, func(a, b *analysis.Result) int { return cmp.Compare(place(a), place(b)) })
 			points = append(points, run...)
 		}

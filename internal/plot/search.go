@@ -8,6 +8,7 @@ import (
 	"golang.org/x/perf/benchunit"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -33,14 +34,14 @@ type searchData struct {
 func (p *page) addSearches(d *pageData, searches []analysis.PastSearch) {
 	for _, s := range searches[:min(len(searches), maxSearches)] {
 		choice := func(t record.Try) string {
-			return strings.Join(analysis.Map(s.Choice(t), func(f record.Field) string { return f.Key + "=" + f.Value }), ", ")
+			return strings.Join(lists.Map(s.Choice(t), func(f record.Field) string { return f.Key + "=" + f.Value }), ", ")
 		}
 		passed := s.Passed()
 		view := searchView{
 			Title: s.Title(), Headline: s.Coverage() + "; none passed", Curve: len(passed) > 1, Axes: importanceTable(s.Importances()),
 			Source: fmt.Sprintf("Budget %s, seed %d, from %s. A try is one quick sample: only the finalists are measured again, and become results.", s.Budget, s.Seed, s.Run.Cite()),
 		}
-		data := searchData{Title: s.Title(), Choices: analysis.Map(s.Tries, choice)}
+		data := searchData{Title: s.Title(), Choices: lists.Map(s.Tries, choice)}
 		if len(passed) > 0 {
 			cost, unit := benchunit.Tidy(passed[0].Cost.Value, passed[0].Cost.Unit)
 			data.Unit = newUnitData(unit)
@@ -51,7 +52,7 @@ func (p *page) addSearches(d *pageData, searches []analysis.PastSearch) {
 			view.Headline = fmt.Sprintf("%s; the winner is %s: %s, %s as good as the median candidate", s.Coverage(),
 				choice(record.Try{Name: record.ParseName(r.Best.Name)}), measured(r.Best, r.Best.Score().Unit), quantity.Times(s.Gain(r.Best)))
 		}
-		data.Costs = analysis.Map(s.Tries, func(t record.Try) float64 {
+		data.Costs = lists.Map(s.Tries, func(t record.Try) float64 {
 			if !t.Passed() {
 				return math.NaN()
 			}

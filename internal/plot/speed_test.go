@@ -19,7 +19,7 @@ import (
 // system so far, so run one benchmark at a time to read it.
 func measure(b *testing.B, paths ...string) {
 	b.Helper()
-	job := plot.Invocation{Paths: paths, Out: b.TempDir(), Formats: []chart.Format{chart.SVG, chart.PNG}, Stdout: io.Discard, Stderr: io.Discard}
+	job := plot.Invocation{Paths: paths, Out: b.TempDir(), Formats: []chart.FileType{chart.SVG, chart.PNG}, Stdout: io.Discard, Stderr: io.Discard}
 	for b.Loop() {
 		if _, err := job.Run(); err != nil {
 			b.Fatal(err)

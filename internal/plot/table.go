@@ -3,7 +3,7 @@ package plot
 import (
 	"slices"
 
-	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 const maxTableRows = 2000
@@ -31,7 +31,7 @@ type column struct {
 
 func newTable[T any](title string, columns []column, items []T, row func(T) []string) table {
 	kept := min(len(items), maxTableRows)
-	return table{Title: title, Columns: columns, Rows: analysis.Map(items[:kept], row), Omitted: len(items) - kept}
+	return table{Title: title, Columns: columns, Rows: lists.Map(items[:kept], row), Omitted: len(items) - kept}
 }
 
 // Total counts the rows, with those that are omitted.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -34,8 +35,8 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 		ranked, most = append(ranked, r.Ranked...), max(most, len(r.Ranked))
 	}
 	view.Source = strings.Join(slices.Concat(
-		analysis.Distinct(ranked, func(p *analysis.Result) string { return p.Config.Model() }),
-		analysis.Distinct(ranked, func(p *analysis.Result) string { return p.Run.Cite() })), " · ")
+		lists.Distinct(ranked, func(p *analysis.Result) string { return p.Config.Model() }),
+		lists.Distinct(ranked, func(p *analysis.Result) string { return p.Run.Cite() })), " · ")
 	if older := analysis.OlderRuns(ranked); older != nil {
 		view.Source += ". Choices with * are from an older run: " + strings.Join(older, ", ") + "."
 	}
@@ -57,7 +58,7 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 			measured(r.Best, analysis.UnitPeakShare), gain, worst, choices(f.Choices, r.Ties...), caveat(f.Choices, r, most),
 		}
 	}).withoutEmptyColumns()
-	view.Table.Links = analysis.Map(rankings, func(r analysis.Ranking) string { return d.link(r.Best) })
+	view.Table.Links = lists.Map(rankings, func(r analysis.Ranking) string { return d.link(r.Best) })
 	view.Table.Omitted = len(t.Rankings) - len(rankings)
 
 	last := t.Rankings[len(t.Rankings)-1]

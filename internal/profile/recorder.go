@@ -33,7 +33,7 @@ func NewRecorder(dir string) (*Recorder, error) {
 }
 
 // Add records the point of this full name.
-func (r *Recorder) Add(fullName, deviceID string, p *Timeline, figures diagnosis.Point) error {
+func (r *Recorder) Add(fullName, deviceID string, p *Timeline, figures diagnosis.Evidence) error {
 	name, benchmark := record.ShortName(fullName), record.ShortName(record.ParseName(fullName).Benchmark)
 	r.table.add(deviceID, benchmark, strings.TrimPrefix(strings.TrimPrefix(name, benchmark+"/dev="+deviceID), "/"), p, diagnosis.Of(figures).Limit)
 	if r.trace.bytes > maxTraceBytes {

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// A Config is the keys that make results incomparable. A value is empty where
+// A Keys is the keys that make results incomparable. A value is empty where
 // it is not known.
-type Config struct {
+type Keys struct {
 	GOOS, GOARCH, Package                   string
 	Device, Timer, CacheSize, PeakBandwidth string
 }
@@ -17,7 +17,7 @@ type configField struct {
 	value *string
 }
 
-func (c *Config) fields() []configField {
+func (c *Keys) fields() []configField {
 	return []configField{
 		{"goos", &c.GOOS},
 		{"goarch", &c.GOARCH},
@@ -30,7 +30,7 @@ func (c *Config) fields() []configField {
 }
 
 // Text writes every key, so that no value of the last device leaks.
-func (c Config) Text() string {
+func (c Keys) Text() string {
 	var text strings.Builder
 	for _, f := range c.fields() {
 		text.WriteString(strings.TrimSpace(f.key+": "+*f.value) + "\n")
@@ -40,7 +40,7 @@ func (c Config) Text() string {
 
 // Mismatch returns an error that names the first key in which c differs from
 // the config of earlier samples.
-func (c Config) Mismatch(earlier Config) error {
+func (c Keys) Mismatch(earlier Keys) error {
 	before := earlier.fields()
 	for i, f := range c.fields() {
 		if *f.value != *before[i].value {

@@ -18,10 +18,10 @@ func readJSON(t *testing.T, text string) []string {
 		t.Fatal(err)
 	}
 	var lines []string
-	var config Config
+	var config Keys
 	for _, r := range records {
 		switch r := r.(type) {
-		case Config:
+		case Keys:
 			config = r
 		case Sample:
 			words := []string{ShortName(r.Name.Full)}

@@ -11,7 +11,7 @@ import (
 // A History is what a file of results already holds.
 type History struct {
 	Commits, Shards, Samplings []string             // each one once
-	Configs                    map[string]Config    // by device id; "" for plain Go benchmarks
+	Configs                    map[string]Keys      // by device id; "" for plain Go benchmarks
 	Samples                    map[string][]float64 // ns/op, by full name
 	Minimized                  map[string][]Figure  // those of the samples' figures that a Minimize names
 	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
@@ -20,8 +20,8 @@ type History struct {
 
 	SearchLog []Record // each Search and Try, in order
 
-	ours     bool   // a run of the harness has started
-	config   Config // in force
+	ours     bool // a run of the harness has started
+	config   Keys // in force
 	minimize Minimize
 }
 
@@ -32,7 +32,7 @@ var ErrForeign = errors.New("it is not a file of kernmeter results")
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func ReadHistory(text *io.SectionReader, name string) (*History, error) {
 	h := &History{
-		Configs: map[string]Config{}, Samples: map[string][]float64{}, Minimized: map[string][]Figure{},
+		Configs: map[string]Keys{}, Samples: map[string][]float64{}, Minimized: map[string][]Figure{},
 		Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{},
 	}
 	lines := newLineScanner(text, true)

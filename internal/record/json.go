@@ -43,7 +43,7 @@ func (j *JSON) Write(r Record) error {
 	switch r := r.(type) {
 	case Tune:
 		j.choices[r.Benchmark] = r.Axes
-	case Config:
+	case Keys:
 		j.model = r.Device
 	case Sample:
 		if r.Earlier {

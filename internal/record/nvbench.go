@@ -60,7 +60,7 @@ func (r *reader) nvbench(document []byte) error {
 	}
 	for _, benchmark := range file.Benchmarks {
 		for _, state := range benchmark.States {
-			config := Config{Timer: "nvbench"}
+			config := Keys{Timer: "nvbench"}
 			if i := slices.IndexFunc(file.Devices, func(d nvbenchDevice) bool { return d.ID == state.Device }); i >= 0 {
 				dev := file.Devices[i]
 				if config.Device = Printable(dev.Name); dev.Bandwidth > 0 {
@@ -73,7 +73,7 @@ func (r *reader) nvbench(document []byte) error {
 	return nil
 }
 
-func (r *reader) nvbenchState(benchmark string, state nvbenchState, config Config) {
+func (r *reader) nvbenchState(benchmark string, state nvbenchState, config Keys) {
 	values := map[string]float64{}
 	for _, summary := range state.Summaries {
 		for _, v := range summary.Data {
@@ -101,11 +101,11 @@ func (r *reader) nvbenchState(benchmark string, state nvbenchState, config Confi
 	for _, kind := range []struct {
 		prefix, clock string
 		name          Name
-		config        Config
+		config        Keys
 	}{
 		{"nv/cold/", "gpu", name(card, "cache=cold"), config},
 		{"nv/batch/", "gpu", name(card, "cache=hot"), config},
-		{"nv/cpu_only/", "cpu", name("dev=host"), Config{Timer: "host"}},
+		{"nv/cpu_only/", "cpu", name("dev=host"), Keys{Timer: "host"}},
 	} {
 		seconds, measured := values[kind.prefix+"time/"+kind.clock+"/mean"]
 		if !measured {

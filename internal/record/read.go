@@ -23,7 +23,7 @@ import (
 // The records that only reading gives.
 type (
 	// A ConfigLine sets a key for the samples after it, or with no value removes it.
-	// A [Config] is read back as seven of these, since other programs have other keys.
+	// A [Keys] is read back as seven of these, since other programs have other keys.
 	ConfigLine Field
 	// A Comment is a "# key: value" line that has no type of its own, as a [Header]'s lines.
 	Comment Field
@@ -306,7 +306,7 @@ func (r *reader) cutShort(unit string) bool {
 }
 
 // Lines returns c as it would be read back.
-func (c Config) Lines() []ConfigLine {
+func (c Keys) Lines() []ConfigLine {
 	var lines []ConfigLine
 	for _, f := range c.fields() {
 		lines = append(lines, ConfigLine{f.key, *f.value})

@@ -50,12 +50,12 @@ func TestReadUndoesText(t *testing.T) {
 
 func TestHistory(t *testing.T) {
 	name := func(n string) Name { return ParseName("BenchmarkA/dev=host/n=" + n) }
-	run := Text(Header{Commit: "abc", Sampling: "-benchtime=1x"}) + Text(Config{Device: "CPU"}) +
+	run := Text(Header{Commit: "abc", Sampling: "-benchtime=1x"}) + Text(Keys{Device: "CPU"}) +
 		Text(Sample{Name: name("1"), Ops: 1, Figures: []Figure{{5, "ns/op"}}}) +
 		Text(Failure{Name: name("2"), Cause: "killed\nby someone", Retry: true}) + Text(Failure{Name: name("3"), Cause: "wrong\nat 7"})
 	got, err := readText(run + run)
 	want := &History{
-		Commits: []string{"abc"}, Samplings: []string{"-benchtime=1x"}, Configs: map[string]Config{"host": {Device: "CPU"}},
+		Commits: []string{"abc"}, Samplings: []string{"-benchtime=1x"}, Configs: map[string]Keys{"host": {Device: "CPU"}},
 		Samples: map[string][]float64{name("1").Full: {5, 5}}, Failures: map[string]string{name("3").Full: "wrong"},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(History{}), cmpopts.EquateEmpty()); err != nil || diff != "" {

@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
-// A Record is one fact about a run: any of the types below, or a [Config].
+// A Record is one fact about a run: any of the types below, or a [Keys].
 type Record any
 
 // A Sink takes a run's records in order. An error ends the run.
@@ -57,7 +57,7 @@ type Tune struct {
 	Axes      []string
 }
 
-// A Sample is one timing of a point, under the last [Config].
+// A Sample is one timing of a point, under the last [Keys].
 type Sample struct {
 	Name    Name
 	Ops     int

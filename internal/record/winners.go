@@ -47,9 +47,9 @@ func (settings Settings) MarshalJSON() ([]byte, error) {
 func WinnersJSON(winners []Winner) string {
 	objects := make([]string, len(winners))
 	for i, w := range winners {
-		w.Nanos, _ = strconv.ParseFloat(decimal(w.Nanos), 64)
+		w.Nanos, _ = strconv.ParseFloat(Decimal(w.Nanos), 64)
 		if w.Joules > 0 {
-			w.Joules, _ = strconv.ParseFloat(decimal(w.Joules), 64)
+			w.Joules, _ = strconv.ParseFloat(Decimal(w.Joules), 64)
 		}
 		object, _ := json.Marshal(w) // a median is finite
 		objects[i] = string(object)
@@ -76,7 +76,7 @@ func WinnersHeader(winners []Winner) string {
 		for _, s := range w.Conditions {
 			words, title = append(words, s.Axis, s.Text), title+", "+s.Axis+"="+s.Text
 		}
-		fmt.Fprintf(&text, "\n/* %s: %s ns, the best of %d tried among %d */\n", notInComment.ReplaceAllString(title, " "), decimal(w.Nanos), w.Tried, w.Of)
+		fmt.Fprintf(&text, "\n/* %s: %s ns, the best of %d tried among %d */\n", notInComment.ReplaceAllString(title, " "), Decimal(w.Nanos), w.Tried, w.Of)
 		prefixes := []string{strings.Join(words, "_")}
 		if count[w.Benchmark] == 1 {
 			prefixes = append(prefixes, w.Benchmark)

@@ -12,12 +12,13 @@ import (
 	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/profile"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // A Build is one version of the code under test. With -against a run has two.
 type Build struct {
-	Launcher worker.Launcher
+	Starter worker.Starter
 	// Sink gets all its records, after its file has.
 	Sink record.Sink
 	// Out is its file, if any. Without one, a new file is made in OutFolder, if that is set.
@@ -53,10 +54,10 @@ type buildRun struct {
 func (b *buildRun) prepare(ctx context.Context) (err error) {
 	o, refs := b.run.options, b.run.devices.Refs
 	job := worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes, Sustain: o.Sustain}
-	if o.searches() {
+	if o.Searches() {
 		job.Search = &worker.SearchJob{}
 	}
-	if b.plan, err = makePlan(ctx, b.Launcher, job); err != nil {
+	if b.plan, err = makePlan(ctx, b.Starter, job); err != nil {
 		return err
 	}
 	if err := b.plan.check(o, b.Benchmarks); err != nil {
@@ -71,7 +72,7 @@ func (b *buildRun) prepare(ctx context.Context) (err error) {
 			b.plan.points[i] = nil // plain Go benchmarks
 		}
 		b.devices = append(b.devices, &deviceRun{
-			buildRun: b, ref: ref, points: inShard(o.Shard, b.plan.points[i], &before), searches: inShard(o.Shard, b.plan.searches[i], &before), timer: o.Timer,
+			buildRun: b, ref: ref, points: setup.InShard(o.Shard, b.plan.points[i], &before), searches: setup.InShard(o.Shard, b.plan.searches[i], &before), timer: o.Timer,
 			said: map[record.Record]bool{}, output: outputFilter{unlimited: o.Verbose},
 		})
 	}
@@ -115,11 +116,11 @@ func (b *buildRun) begin() {
 	r := b.run
 	b.emit(record.Header{
 		Date: r.started, Commit: b.commit, CPU: machine.CPUName(), Go: b.plan.identity.Go,
-		Flags: r.options.CommandLine, Sampling: r.options.sampling(), Shard: r.options.Shard.String(),
+		Flags: r.options.CommandLine, Sampling: r.options.Sampling(), Shard: r.options.Shard.String(),
 		Counters: r.options.Counters != nil,
 	})
 	if r.options.MinimizeEnergy {
-		b.emit(record.Minimize{Unit: r.options.searchUnit()})
+		b.emit(record.Minimize{Unit: r.options.SearchUnit()})
 	}
 	for _, planned := range b.plan.records() {
 		b.emit(planned)

@@ -5,49 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
-	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
-
-// setCounters takes -counters, which is a switch or a list of metrics.
-func (o *Options) setCounters(value string) error {
-	const maxMetrics = 24 // which keeps a result line under the 64 KiB that its readers take
-	on, err := strconv.ParseBool(value)
-	if err == nil && !on {
-		o.Counters = nil
-		return nil
-	}
-	if o.Counters == nil {
-		o.Counters = &measure.CounterOptions{}
-	}
-	if err == nil {
-		return nil
-	}
-	for metric := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
-		if !counter.Metric.MatchString(metric) {
-			return fmt.Errorf("%q is not the name of a metric, such as %s", metric, exampleMetric)
-		}
-		if !slices.Contains(o.Counters.Metrics, metric) {
-			o.Counters.Metrics = append(o.Counters.Metrics, metric)
-		}
-	}
-	if len(o.Counters.Metrics) > maxMetrics {
-		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
-	}
-	return nil
-}
-
-const exampleMetric = "lts__t_sectors_op_read.sum"
 
 // prepareCounters refuses what -counters, -sustain and -minimize cannot do for this build.
 func (b *buildRun) prepareCounters(ctx context.Context) error {
@@ -80,14 +49,14 @@ func (b *buildRun) prepareCounters(ctx context.Context) error {
 			}
 			return nil
 		}}
-		if _, err := watchdog.Run(ctx, b.Launcher, worker.Job{Task: worker.Metrics, Devices: []backends.Ref{ref}, Counters: o.Counters}); err != nil {
+		if _, err := watchdog.Run(ctx, b.Starter, worker.Job{Task: worker.Metrics, Devices: []backends.Ref{ref}, Counters: o.Counters}); err != nil {
 			return err
 		}
 	}
 	// With no card to ask, only the form of a name can be checked.
 	for _, metric := range o.Counters.Metrics {
 		if !strings.Contains(metric, "__") {
-			return fmt.Errorf("-counters: %s is not the name of a metric, such as %s", metric, exampleMetric)
+			return fmt.Errorf("-counters: %s is not the name of a metric, such as %s", metric, setup.ExampleMetric)
 		}
 	}
 	return nil

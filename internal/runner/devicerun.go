@@ -29,7 +29,7 @@ type deviceRun struct {
 	searches []*searchRun // whose finalists join its points
 	timer    string
 
-	config      record.Config // from this run, or from the file that it resumes; zero until known
+	config      record.Keys // from this run, or from the file that it resumes; zero until known
 	said        map[record.Record]bool
 	skips       tally
 	warnings    tally
@@ -94,10 +94,10 @@ func (d *deviceRun) loop(task worker.Task, o observer) *workerLoop {
 	options := d.run.options
 	job := worker.Job{
 		Task: task, Devices: []backends.Ref{d.ref}, Axes: options.Axes, Timer: d.timer, BuildTimeout: options.BuildTimeout,
-		Duration: options.Benchtime.Duration, Ops: options.Benchtime.Ops, VerifyOnly: options.VerifyOnly,
+		Duration: options.Benchtime.Duration, Ops: options.Benchtime.Count, VerifyOnly: options.VerifyOnly,
 		Sustain: options.Sustain, Counters: options.Counters,
 	}
-	return &workerLoop{launcher: d.Launcher, job: job, options: options, observer: o, tick: d.run.showProgress}
+	return &workerLoop{starter: d.Starter, job: job, options: options, observer: o, tick: d.run.showProgress}
 }
 
 func (d *deviceRun) drop(p *plannedPoint) {
@@ -105,8 +105,8 @@ func (d *deviceRun) drop(p *plannedPoint) {
 	p.dropped = true
 }
 
-func (d *deviceRun) configOf(info device.Info) record.Config {
-	c := record.Config{
+func (d *deviceRun) configOf(info device.Info) record.Keys {
+	c := record.Keys{
 		GOOS: runtime.GOOS, GOARCH: runtime.GOARCH, Package: d.plan.identity.Package,
 		Device: strings.TrimSpace(record.Clean(info.Name)), Timer: info.Timer,
 	}
@@ -128,7 +128,7 @@ func (d *deviceRun) setConfig(info device.Info) {
 }
 
 func (d *deviceRun) opened(info device.Info) error {
-	if err := d.configOf(info).Mismatch(d.config); err != nil && d.config != (record.Config{}) {
+	if err := d.configOf(info).Mismatch(d.config); err != nil && d.config != (record.Keys{}) {
 		return err
 	}
 	d.setConfig(info)
@@ -174,7 +174,7 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 		}
 	}
 	if d.recorder != nil && p.took == 0 && result.Profile != nil {
-		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile, diagnosis.Point{Nanos: sample.Figures[0].Value, Counters: result.Counters}))
+		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile, diagnosis.Evidence{Nanos: sample.Figures[0].Value, Counters: result.Counters}))
 	}
 	if d.run.options.VerifyOnly {
 		d.emit(record.Verified{Name: name})

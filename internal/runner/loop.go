@@ -6,6 +6,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
@@ -28,9 +29,9 @@ type observer interface {
 
 // A workerLoop takes points through one device, in as many workers as that needs.
 type workerLoop struct {
-	launcher worker.Launcher
+	starter  worker.Starter
 	job      worker.Job // without its points
-	options  *Options
+	options  *setup.Options
 	observer observer
 	tick     func()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
@@ -78,12 +79,12 @@ func (p *plannedPoint) conditions() record.Name {
 }
 
 // makePlan has a worker list a build's points.
-func makePlan(ctx context.Context, launcher worker.Launcher, job worker.Job) (*plan, error) {
+func makePlan(ctx context.Context, starter worker.Starter, job worker.Job) (*plan, error) {
 	var crashes []worker.EarlyExit
 	for {
 		p := &plan{points: make([][]*plannedPoint, 1+len(job.Devices)), searches: make([][]*searchRun, 1+len(job.Devices)), byName: map[string]*plannedPoint{}}
 		watchdog := worker.Watchdog{Handle: func(event worker.Event) error { return p.read(event, job.Devices) }}
-		ending, err := watchdog.Run(ctx, launcher, job)
+		ending, err := watchdog.Run(ctx, starter, job)
 		switch {
 		case err != nil:
 			return nil, err
@@ -136,7 +137,7 @@ func (p *plan) read(event worker.Event, refs []backends.Ref) error {
 var ErrNoPoints = errors.New("leaves no point")
 
 // check refuses flags that match nothing, and says what there is.
-func (p *plan) check(o *Options, benchmarks []string) error {
+func (p *plan) check(o *setup.Options, benchmarks []string) error {
 	asked := fmt.Sprintf("-bench %q", o.Bench)
 	if o.Skip != "" {
 		asked += fmt.Sprintf(" with -skip %q", o.Skip)

@@ -23,8 +23,8 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 		return fmt.Errorf("it holds shard %s, not %s", strings.Join(h.Shards, " and "), shard)
 	}
 	for _, sampling := range h.Samplings {
-		if sampling != o.sampling() {
-			return fmt.Errorf("its samples were taken with %s, and this run has %s", sampling, o.sampling())
+		if sampling != o.Sampling() {
+			return fmt.Errorf("its samples were taken with %s, and this run has %s", sampling, o.Sampling())
 		}
 	}
 	if err := b.adoptDevices(h); err != nil {

@@ -14,9 +14,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // This binary is a front end of its own: as a worker it serves one sweep, and exits
@@ -44,21 +46,21 @@ func copySweep(folder string) worker.Sweep {
 		if n == 3 && os.Remove(filepath.Join(folder, "kill")) == nil {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		}
-		data := workload.Data{Bytes: workload.Random(workload.Float32, n<<10, 1)}
-		in := &workload.Array{Name: "in", Element: workload.Float32, Len: n << 10, Role: workload.Input, Initial: data}
-		out := &workload.Array{Name: "out", Element: workload.Float32, Len: n << 10, Role: workload.Output, Want: data}
+		data := workload.Data{Bytes: workload.Random(dtype.Float32, n<<10, 1)}
+		in := &workload.Array{Name: "in", Element: dtype.Float32, Len: n << 10, Role: workload.Input, Initial: data}
+		out := &workload.Array{Name: "out", Element: dtype.Float32, Len: n << 10, Role: workload.Output, Want: data}
 		step := workload.Step{Kind: workload.Copy, Args: []workload.Argument{{View: out.Slice(0, out.Len)}, {View: in.Slice(0, in.Len)}}}
 		return workload.Env{Device: *p.Device()}.Resolve(workload.Case{Steps: []workload.Step{step}})
 	}}
 }
 
-func self(t *testing.T, folder string) worker.Launcher {
+func self(t *testing.T, folder string) worker.Starter {
 	t.Helper()
 	path, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	binary, err := worker.NewBinary(path, []string{folder})
+	binary, err := worker.NewExecutable(path, []string{folder})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,10 +68,10 @@ func self(t *testing.T, folder string) worker.Launcher {
 }
 
 // measureCopies returns, in a word each, the samples and failures of a run.
-func measureCopies(t *testing.T, folder string, options Options) (events []string, err error) {
+func measureCopies(t *testing.T, folder string, options setup.Options) (events []string, err error) {
 	t.Helper()
-	launcher := self(t, folder)
-	devices, err := options.FindDevices(t.Context(), launcher)
+	starter := self(t, folder)
+	devices, err := options.FindDevices(t.Context(), starter)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +87,7 @@ func measureCopies(t *testing.T, folder string, options Options) (events []strin
 		return nil
 	})
 	run, err := Prepare(t.Context(), &options, devices, Build{
-		Launcher: launcher, Sink: sink, Out: filepath.Join(folder, "out.txt"),
+		Starter: starter, Sink: sink, Out: filepath.Join(folder, "out.txt"),
 		Commit: func(stamp string) (string, error) { return stamp, nil },
 	})
 	if err != nil {
@@ -103,7 +105,7 @@ func TestRoundsACrashAndAResume(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "kill"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	options := Options{Devices: []string{"host"}, Isolate: true, Rounds: 2, Benchtime: Benchtime{Ops: 3}}
+	options := setup.Options{Devices: []string{"host"}, Isolate: true, Rounds: 2, Benchtime: setup.Amount{Count: 3}}
 	got, err := measureCopies(t, folder, options)
 	want := []string{"1", "2 failed: earlier=false retry=false", "3 failed: earlier=false retry=true", "4", "1", "4"}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
@@ -120,8 +122,8 @@ func TestRoundsACrashAndAResume(t *testing.T) {
 	}
 
 	longer, together := options, options
-	longer.Benchtime, together.Isolate = Benchtime{Duration: time.Millisecond}, false
-	for want, changed := range map[string]Options{"-benchtime=1ms -isolate=true": longer, "-benchtime=3x -isolate=false": together} {
+	longer.Benchtime, together.Isolate = setup.Amount{Duration: time.Millisecond}, false
+	for want, changed := range map[string]setup.Options{"-benchtime=1ms -isolate=true": longer, "-benchtime=3x -isolate=false": together} {
 		want = "cannot resume: its samples were taken with -benchtime=3x -isolate=true, and this run has " + want
 		if _, err := measureCopies(t, folder, changed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

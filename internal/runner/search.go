@@ -11,6 +11,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
@@ -119,7 +120,7 @@ func (s *searchSession) start(ctx context.Context, deadline time.Time) (worker.E
 	job := s.loop(worker.Search, nil).job
 	job.Counters = nil // only the finalists are read
 	job.Search = &worker.SearchJob{
-		Bench: o.Bench, Skip: o.Skip, Seed: s.run.budget.seed, Unit: o.searchUnit(), Points: o.Budget.Ops, Rounds: s.run.estimate.rounds,
+		Bench: o.Bench, Skip: o.Skip, Seed: s.run.budget.seed, Unit: o.SearchUnit(), Points: o.Budget.Count, Rounds: s.run.estimate.rounds,
 	}
 	if o.Budget.Duration > 0 {
 		job.Search.Time = max(time.Until(deadline), 1)
@@ -130,8 +131,8 @@ func (s *searchSession) start(ctx context.Context, deadline time.Time) (worker.E
 			job.Points = append(job.Points, worker.PointSet{Sweep: search.Sweep})
 		}
 	}
-	s.watchdog = o.watchdog(s.ref.Info, s.handle, s.run.showProgress)
-	ending, err := s.watchdog.Run(ctx, s.Launcher, job)
+	s.watchdog = o.Watchdog(s.ref.Info, s.handle, s.run.showProgress)
+	ending, err := s.watchdog.Run(ctx, s.Starter, job)
 	s.run.searching = nil
 	stuck := errors.Is(err, worker.ErrStuck)
 	if s.running != nil && (err == nil || stuck) {
@@ -162,7 +163,7 @@ func (s *searchSession) handle(event worker.Event) error {
 		s.started(s.running)
 	case worker.Measured:
 		s.noteSource(s.running, event)
-		try := record.Try{Outcome: record.TryTimed, Cost: record.Figure{Unit: s.run.options.searchUnit()}}
+		try := record.Try{Outcome: record.TryTimed, Cost: record.Figure{Unit: s.run.options.SearchUnit()}}
 		switch try.Cost.Value = event.Result.Value(try.Cost.Unit); {
 		case !try.Passed():
 			try = record.Try{Outcome: record.TrySkipped, Cause: "this device gives no " + try.Cost.Unit}
@@ -176,7 +177,7 @@ func (s *searchSession) handle(event worker.Event) error {
 		s.corrupted = event.Corrupted
 		s.finish(record.Try{Outcome: cmp.Or(event.Outcome, record.TryCrashed), Cause: event.Text}, 0)
 	default:
-		return s.run.options.handleDevice(event, &s.watchdog, s.deviceRun)
+		return handleDevice(s.run.options, event, &s.watchdog, s.deviceRun)
 	}
 	return nil
 }
@@ -231,9 +232,9 @@ func (d *deviceRun) adoptSearches(log []record.Record) (points []*plannedPoint) 
 			if s = byName[logged.Name.Full]; s == nil {
 				continue
 			}
-			var spent Benchtime
+			var spent setup.Amount
 			budget := d.run.options.Budget
-			s.Done = logged.Ended && spent.Set(logged.Budget) == nil && spent.Ops >= budget.Ops && spent.Duration >= budget.Duration
+			s.Done = logged.Ended && spent.Set(logged.Budget) == nil && spent.Count >= budget.Count && spent.Duration >= budget.Duration
 			logged.Earlier = true
 			s.log, d.earlier = logged, append(d.earlier, logged)
 			if !d.run.options.Given["seed"] {

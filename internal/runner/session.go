@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
@@ -34,8 +35,8 @@ type session struct {
 var errCorrupted = errors.New("that failure may have corrupted this process, and with -isolate=false there is no other")
 
 func (s *session) run(ctx context.Context) error {
-	s.watchdog = s.loop.options.watchdog(s.loop.device(), s.handle, s.loop.tick)
-	ending, err := s.watchdog.Run(ctx, s.loop.launcher, s.loop.jobFor(s.queue))
+	s.watchdog = s.loop.options.Watchdog(s.loop.device(), s.handle, s.loop.tick)
+	ending, err := s.watchdog.Run(ctx, s.loop.starter, s.loop.jobFor(s.queue))
 	switch {
 	case errors.Is(err, worker.ErrStuck):
 		if s.running != nil {
@@ -61,18 +62,18 @@ func (s *session) handle(event worker.Event) error {
 			s.observer.failedOutside(s.name(), "releasing the device: "+event.Text)
 		}
 	default:
-		return s.loop.options.handleDevice(event, &s.watchdog, s.observer)
+		return handleDevice(s.loop.options, event, &s.watchdog, s.observer)
 	}
 	return nil
 }
 
 // handleDevice takes the events that are about no point.
-func (o *Options) handleDevice(event worker.Event, watchdog *worker.Watchdog, observer observer) error {
+func handleDevice(o *setup.Options, event worker.Event, watchdog *worker.Watchdog, observer observer) error {
 	switch event.Kind {
 	case worker.Refused:
 		return deviceError{errors.New(event.Text)}
 	case worker.Opened:
-		watchdog.LaunchTimeout = o.launchTimeout(event.Infos[0]) // only now may a memory checker show
+		watchdog.LaunchTimeout = o.LaunchTimeoutOn(event.Infos[0]) // only now may a memory checker show
 		if err := observer.opened(event.Infos[0]); err != nil {
 			return deviceError{err}
 		}

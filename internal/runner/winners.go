@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 )
@@ -46,20 +47,20 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 		for _, p := range b.plan.points[i] {
 			planned[p.conditions().Full]++
 		}
-		tunable := analysis.Where(d.points, func(p *plannedPoint) bool {
+		tunable := lists.Where(d.points, func(p *plannedPoint) bool {
 			return slices.ContainsFunc(p.sweep.columns, func(c space.Column) bool { return c.Tunable })
 		})
 		searches := map[string]*searchRun{}
 		for _, s := range d.searches {
 			searches[s.log.Name.Full] = s
 		}
-		for _, rivals := range analysis.GroupBy(tunable, func(p *plannedPoint) string { return p.conditions().Full }) {
+		for _, rivals := range lists.GroupBy(tunable, func(p *plannedPoint) string { return p.conditions().Full }) {
 			tried, of := len(rivals), planned[rivals[0].conditions().Full]
 			if s := searches[rivals[0].conditions().Full]; s != nil {
 				rivals, tried, of = s.points, len(s.Tried), s.log.Points
 			}
-			timed := analysis.Where(rivals, func(p *plannedPoint) bool { return results[p.name] != nil })
-			ranking, ok := analysis.Rank(analysis.Map(timed, func(p *plannedPoint) *analysis.Result { return results[p.name] }))
+			timed := lists.Where(rivals, func(p *plannedPoint) bool { return results[p.name] != nil })
+			ranking, ok := analysis.Rank(lists.Map(timed, func(p *plannedPoint) *analysis.Result { return results[p.name] }))
 			if !ok {
 				continue
 			}

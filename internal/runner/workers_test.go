@@ -9,17 +9,18 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // script stands in for a worker, for what no real one does on demand.
-func script(t *testing.T, body string) *worker.Binary {
+func script(t *testing.T, body string) *worker.Executable {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "worker")
 	if err := os.WriteFile(path, []byte("#!/bin/sh\nsay() { printf '\\036kernmeter%s\\n' \"$1\" >&4; }\n"+body), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	binary, err := worker.NewBinary(path, nil)
+	binary, err := worker.NewExecutable(path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,13 +31,6 @@ func TestWorkerOfAnotherVersion(t *testing.T) {
 	_, err := makePlan(t.Context(), script(t, `say '{"Kind":"hello","Build":{"Protocol":999}}'; exec sleep 600`), worker.Job{})
 	if err == nil || !strings.Contains(err.Error(), "protocol 999") {
 		t.Errorf("got %v, want a refusal of protocol 999", err)
-	}
-}
-
-func TestRuntimeThatCrashesItsProbe(t *testing.T) {
-	answer, err := probeInWorker(t.Context(), script(t, `echo bad driver; kill -SEGV $$`), backends.Runtime{API: device.OpenCL})
-	if err != nil || answer.Kind != worker.Refused || !strings.Contains(answer.Text, "SIGSEGV") || !strings.Contains(answer.Text, "bad driver") {
-		t.Errorf("got %+v, %v; want a broken runtime, with the signal and its last words", answer, err)
 	}
 }
 
@@ -55,11 +49,11 @@ func onePoint(benchmark string) []*plannedPoint {
 func TestCrashWhileClosing(t *testing.T) {
 	var seen faults
 	loop := workerLoop{
-		launcher: script(t, `say '{"Kind":"started","Share":{"Sweep":{"Benchmark":"B"},"Indexes":[0]},"Names":["p"]}'
+		starter: script(t, `say '{"Kind":"started","Share":{"Sweep":{"Benchmark":"B"},"Indexes":[0]},"Names":["p"]}'
 			say '{"Kind":"measured"}'; say '{"Kind":"closing"}'; kill -ABRT $$`),
 		job:      worker.Job{Devices: []backends.Ref{{Info: device.Info{ID: "card0"}}}},
 		observer: &seen,
-		options:  &Options{},
+		options:  &setup.Options{},
 	}
 	if err := loop.run(t.Context(), onePoint("B")); err != nil {
 		t.Fatal(err)
@@ -72,10 +66,10 @@ func TestCrashWhileClosing(t *testing.T) {
 func TestDeviceThatCannotBeOpened(t *testing.T) {
 	// A real worker, and a real back end, for a card that no machine has.
 	loop := workerLoop{
-		launcher: self(t, t.TempDir()),
+		starter:  self(t, t.TempDir()),
 		job:      worker.Job{Task: worker.Measure, Devices: []backends.Ref{{Runtime: backends.Runtime{API: device.CUDA}, Index: 999}}},
 		observer: &trial{},
-		options:  &Options{},
+		options:  &setup.Options{},
 	}
 	err := loop.run(t.Context(), onePoint(copies.Benchmark))
 	if _, givenUp := errors.AsType[deviceError](err); !givenUp || !strings.HasPrefix(err.Error(), "cannot open it: ") {

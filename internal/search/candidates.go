@@ -21,19 +21,19 @@ type candidate struct {
 	merit float64
 }
 
-// A choice finds the untried point with the highest expected improvement, among a few
+// An acquisition finds the untried point with the highest expected improvement, among a few
 // hundred: the space may be far too large to rate them all.
-type choice struct {
-	*Search
+type acquisition struct {
+	*Strategy
 	best      float64 // the score to beat
 	seen      map[int64]bool
 	shortlist []candidate // best first
 }
 
 // byModel returns the most promising point that it can find, given some random ones.
-func (s *Search) byModel(random []int64) (index int64, ok bool) {
+func (s *Strategy) byModel(random []int64) (index int64, ok bool) {
 	ranked, best := s.history.update(s.pending)
-	c := &choice{Search: s, best: best, seen: make(map[int64]bool, 512)}
+	c := &acquisition{Strategy: s, best: best, seen: make(map[int64]bool, 512)}
 	for _, runnerUp := range s.runnersUp {
 		c.consider(runnerUp.index)
 	}
@@ -54,7 +54,7 @@ func (s *Search) byModel(random []int64) (index int64, ok bool) {
 }
 
 // consider rates a point, and reports whether it is valid and new.
-func (c *choice) consider(index int64) bool {
+func (c *acquisition) consider(index int64) bool {
 	if c.seen[index] || c.taken[index] {
 		return false
 	}
@@ -76,7 +76,7 @@ func (c *choice) consider(index int64) bool {
 }
 
 // considerNeighbours rates the points that differ from one in a single dimension.
-func (c *choice) considerNeighbours(index int64) {
+func (c *acquisition) considerNeighbours(index int64) {
 	for _, d := range c.grid.free {
 		if n := c.grid.Dimensions[d].Len; n <= valuesPerAxis {
 			for value := range n {
@@ -91,7 +91,7 @@ func (c *choice) considerNeighbours(index int64) {
 }
 
 // considerMutations rates points that differ from good ones in a few dimensions.
-func (c *choice) considerMutations(ranked []Try, random []int64) {
+func (c *acquisition) considerMutations(ranked []Try, random []int64) {
 	// Mostly one of the very best, and never one of the worse half.
 	good := func() int64 { return ranked[int(math.Pow(c.random.Float64(), 3)*float64(len(ranked))/2)].Index }
 	free := c.grid.free
@@ -118,7 +118,7 @@ func (c *choice) considerMutations(ranked []Try, random []int64) {
 
 // otherValue picks a value of dimension d to try in place of a point's own. It favours near
 // numbers and, among many, powers of two, which a blind pick would hardly ever give.
-func (c *choice) otherValue(index int64, d int) int {
+func (c *acquisition) otherValue(index int64, d int) int {
 	dim, order := c.grid.Dimensions[d], c.orders[d]
 	if order == nil {
 		return c.random.IntN(dim.Len)

@@ -61,8 +61,8 @@ const (
 	maxPending = 64
 )
 
-// A Search chooses the points of one space. It is for one goroutine at a time.
-type Search struct {
+// A Strategy chooses the points of one space. It is for one goroutine at a time.
+type Strategy struct {
 	grid    *grid
 	orders  []*order // by dimension
 	budget  int
@@ -79,7 +79,7 @@ type Search struct {
 }
 
 // New starts a search. It checks up to a million combinations, to find valid ones.
-func New(space Space, options Options) (*Search, error) {
+func New(space Space, options Options) (*Strategy, error) {
 	g, err := newGrid(space)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func New(space Space, options Options) (*Search, error) {
 		return nil, fmt.Errorf("the budget of %d points is negative", options.Budget)
 	}
 	random := rand.New(rand.NewPCG(options.Seed, 0))
-	s := &Search{grid: g, budget: options.Budget, random: random, sampler: newSampler(g, random), taken: map[int64]bool{}}
+	s := &Strategy{grid: g, budget: options.Budget, random: random, sampler: newSampler(g, random), taken: map[int64]bool{}}
 	if s.history, err = newHistory(g, options.Earlier, random); err != nil {
 		return nil, fmt.Errorf("the earlier search: %w", err)
 	}
@@ -110,7 +110,7 @@ func New(space Space, options Options) (*Search, error) {
 
 // planEarlierBest starts with the earlier search's 1st, 2nd, 4th and 8th best points that
 // are valid here, which differ more than its first four.
-func (s *Search) planEarlierBest(earlier []Try) {
+func (s *Strategy) planEarlierBest(earlier []Try) {
 	rank := 0
 	for _, try := range slices.SortedStableFunc(slices.Values(earlier), byCost) {
 		if !try.ok() || len(s.planned) == earlierStarters {
@@ -130,7 +130,7 @@ func (s *Search) planEarlierBest(earlier []Try) {
 // unless it has more than a million combinations.
 //
 // A point is chosen from what has been told by then, so ask as late as possible.
-func (s *Search) Ask(n int) (points []int64) {
+func (s *Strategy) Ask(n int) (points []int64) {
 	for len(points) < n && (s.budget == 0 || len(s.taken) < s.budget) {
 		index, ok := s.next()
 		if !ok {
@@ -143,7 +143,7 @@ func (s *Search) Ask(n int) (points []int64) {
 	return points
 }
 
-func (s *Search) next() (index int64, ok bool) {
+func (s *Strategy) next() (index int64, ok bool) {
 	for len(s.planned) > 0 {
 		if index, s.planned = s.planned[0], s.planned[1:]; !s.taken[index] {
 			return index, true
@@ -160,7 +160,7 @@ func (s *Search) next() (index int64, ok bool) {
 }
 
 // byPreference picks one of the points, each with a chance in proportion to its preference.
-func (s *Search) byPreference(points []int64) (index int64, ok bool) {
+func (s *Strategy) byPreference(points []int64) (index int64, ok bool) {
 	var total float64
 	for _, point := range points {
 		preference := s.grid.preference(point, len(s.history.tries))
@@ -173,7 +173,7 @@ func (s *Search) byPreference(points []int64) (index int64, ok bool) {
 
 // Tell records a point's outcome, in place of any earlier one. The point need not have
 // been asked for, so a log can be replayed. It panics if the index is outside the space.
-func (s *Search) Tell(index int64, outcome Outcome) {
+func (s *Strategy) Tell(index int64, outcome Outcome) {
 	if !s.grid.contains(index) {
 		panic(outsideError(index, s.grid))
 	}
@@ -184,11 +184,11 @@ func (s *Search) Tell(index int64, outcome Outcome) {
 }
 
 // Tries returns what has been told, in that order.
-func (s *Search) Tries() []Try { return slices.Clone(s.history.tries) }
+func (s *Strategy) Tries() []Try { return slices.Clone(s.history.tries) }
 
 // ValidPoints returns how many points the space has. It counts them if there are up to two
 // million combinations, which may take two seconds, and otherwise may estimate.
-func (s *Search) ValidPoints() (n int64, exact bool) {
+func (s *Strategy) ValidPoints() (n int64, exact bool) {
 	n, exact = s.sampler.count()
 	if !exact {
 		n = max(n, int64(len(s.taken)))

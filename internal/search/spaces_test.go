@@ -101,7 +101,7 @@ func (p problem) meanShare(tb testing.TB, optimum float64, options Options, ahea
 	return share
 }
 
-func start(t interface{ Fatal(...any) }, space Space, options Options) *Search {
+func start(t interface{ Fatal(...any) }, space Space, options Options) *Strategy {
 	s, err := New(space, options)
 	if err != nil {
 		t.Fatal(err)
@@ -110,7 +110,7 @@ func start(t interface{ Fatal(...any) }, space Space, options Options) *Search {
 }
 
 // replay runs a search to its end, with up to ahead points asked for and not yet told.
-func replay(tb testing.TB, space Space, options Options, ahead int, measure func(int64) Outcome) *Search {
+func replay(tb testing.TB, space Space, options Options, ahead int, measure func(int64) Outcome) *Strategy {
 	tb.Helper()
 	s := start(tb, space, options)
 	for queue := s.Ask(ahead); len(queue) > 0; queue = append(queue[1:], s.Ask(1)...) {

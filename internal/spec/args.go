@@ -14,14 +14,14 @@ import (
 // An Argument is one key of [args], or one field of a struct. Apart from its type, it
 // has one of the forms below.
 type Argument struct {
-	Node *Node
+	Node *Located
 	Type *Type // nil unless it is stated
 
-	Numbers  []*Number // a scalar, or a vector
+	Numbers  []*Formula // a scalar, or a vector
 	Null     bool
 	Array    *Array
 	View     *View
-	Shared   *Number
+	Shared   *Formula
 	Pipe     *Pipe
 	Fields   []*Argument
 	IsStruct bool
@@ -29,12 +29,12 @@ type Argument struct {
 
 // An Array is an argument with memory of its own.
 type Array struct {
-	In, Out   *Values
-	Count     *Number
-	Range     []*Number // of random values
+	In, Out   *ArrayData
+	Count     *Formula
+	Range     []*Formula // of random values
 	Seed      uint64
-	Tolerance []*Number // absolute, and relative
-	Only      *Number
+	Tolerance []*Formula // absolute, and relative
+	Only      *Formula
 	State     bool
 	Constant  bool
 	Location  workload.Location
@@ -42,26 +42,26 @@ type Array struct {
 
 // A View is another argument's array, or a part of it, perhaps behind a tensor map or a texture.
 type View struct {
-	Name          *Node
-	Offset, Count *Number
+	Name          *Located
+	Offset, Count *Formula
 
 	Texture                            *device.Sampling // without its dims
 	IsTensorMap                        bool
-	Dims, Strides, Box, ElementStrides []*Number
-	Swizzle, L2Promotion               *Number
+	Dims, Strides, Box, ElementStrides []*Formula
+	Swizzle, L2Promotion               *Formula
 	FillNaN                            bool
 }
 
 // A Pipe is one of OpenCL's.
-type Pipe struct{ Packets, PacketBytes *Number }
+type Pipe struct{ Packets, PacketBytes *Formula }
 
-// Values are what an array starts or ends with: one of a word, a file, a list or a formula.
-type Values struct {
-	Node    *Node
+// ArrayData are what an array starts or ends with: one of a word, a file, a list or a formula.
+type ArrayData struct {
+	Node    *Located
 	Word    string
 	File    *Template
-	List    []*Number
-	Formula *Number
+	List    []*Formula
+	Formula *Formula
 }
 
 // The words that in and out take.
@@ -74,7 +74,7 @@ const (
 
 var arrayKeys = []string{"in", "out", "count", "type", "tolerance", "range", "seed", "only", "state", "constant", "memory"}
 
-func (r *reader) readArgs(table *Node) map[string]*Argument {
+func (r *treeReader) readArgs(table *Located) map[string]*Argument {
 	args := map[string]*Argument{}
 	for _, n := range r.entries(table) {
 		args[n.Key] = r.argument(n)
@@ -82,7 +82,7 @@ func (r *reader) readArgs(table *Node) map[string]*Argument {
 	return args
 }
 
-func (r *reader) argument(n *Node) *Argument {
+func (r *treeReader) argument(n *Located) *Argument {
 	arg := &Argument{Node: n, Type: r.elemType(n.Get("type"))}
 	r.Arguments = append(r.Arguments, arg)
 	text, _ := n.Value.(string)
@@ -135,17 +135,17 @@ func (r *reader) argument(n *Node) *Argument {
 }
 
 // isArrayName reports whether a bare name means another argument, and not an axis.
-func (r *reader) isArrayName(name string) bool {
+func (r *treeReader) isArrayName(name string) bool {
 	return (r.Root.Get("args").Get(name).IsTable() || r.Root.Get("reference").Get("args").Get(name).IsTable()) &&
 		r.axisNamed(name) < 0 && r.Root.Get("let").Get(name) == nil
 }
 
-func (r *reader) view(n *Node, key string) *View {
+func (r *treeReader) view(n *Located, key string) *View {
 	r.text(n.Get(key))
 	return &View{Name: n.Get(key), Offset: r.number(n.Get("offset")), Count: r.number(n.Get("count"))}
 }
 
-func (r *reader) array(n *Node) *Array {
+func (r *treeReader) array(n *Located) *Array {
 	a := &Array{
 		In: r.arrayValues(n.Get("in"), InRandom, InZeros), Out: r.arrayValues(n.Get("out"), OutReference, OutUnchecked),
 		Count: r.number(n.Get("count")), Range: r.numbers(n.Get("range")), Only: r.elementNumber(n.Get("only")),
@@ -156,9 +156,9 @@ func (r *reader) array(n *Node) *Array {
 	}
 	if tolerance := n.Get("tolerance"); tolerance.IsTable() {
 		r.keys(tolerance, "absolute", "relative")
-		a.Tolerance = []*Number{r.number(tolerance.Get("absolute")), r.number(tolerance.Get("relative"))}
+		a.Tolerance = []*Formula{r.number(tolerance.Get("absolute")), r.number(tolerance.Get("relative"))}
 	} else if tolerance != nil {
-		a.Tolerance = slices.Repeat([]*Number{r.number(tolerance)}, 2)
+		a.Tolerance = slices.Repeat([]*Formula{r.number(tolerance)}, 2)
 	}
 	if memory := n.Get("memory"); memory != nil {
 		var known bool
@@ -191,7 +191,7 @@ func (r *reader) array(n *Node) *Array {
 }
 
 // seed numbers the random arrays from 1, in the file's order. Those of one name share a seed.
-func (r *reader) seed(array *Node) uint64 {
+func (r *treeReader) seed(array *Located) uint64 {
 	if r.seeds[array.Key] == 0 {
 		r.seeds[array.Key] = uint64(len(r.seeds) + 1)
 	}
@@ -206,7 +206,7 @@ func (r *reader) seed(array *Node) uint64 {
 	return uint64(seed)
 }
 
-func namesFile(n *Node) bool {
+func namesFile(n *Located) bool {
 	if n == nil {
 		return false
 	}
@@ -215,11 +215,11 @@ func namesFile(n *Node) bool {
 	return ok
 }
 
-func (r *reader) arrayValues(n *Node, words ...string) *Values {
+func (r *treeReader) arrayValues(n *Located, words ...string) *ArrayData {
 	if n == nil {
 		return nil
 	}
-	v := &Values{Node: n}
+	v := &ArrayData{Node: n}
 	switch word, quoted := n.Value.(string); {
 	case namesFile(n):
 		file := r.template(n)
@@ -235,7 +235,7 @@ func (r *reader) arrayValues(n *Node, words ...string) *Values {
 		}
 		r.failf(n, "%q is not %s, or a .npy or .npz file%s", word, fmt.Sprintf("%q, %q", words[0], words[1]), hint)
 	case isList(n):
-		v.List = append([]*Number{}, r.numbers(n)...)
+		v.List = append([]*Formula{}, r.numbers(n)...)
 	case n.IsTable():
 		r.keys(n, "each")
 		v.Formula = r.elementNumber(r.required(n, "each"))
@@ -247,12 +247,12 @@ func (r *reader) arrayValues(n *Node, words ...string) *Values {
 
 // A Type is the type key of an argument: a name, or the fields of a struct.
 type Type struct {
-	Node   *Node
+	Node   *Located
 	Name   Template
 	Fields []*Type
 }
 
-func (r *reader) elemType(n *Node) *Type {
+func (r *treeReader) elemType(n *Located) *Type {
 	if n == nil {
 		return nil
 	}

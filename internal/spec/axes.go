@@ -16,7 +16,7 @@ import (
 // An Axis is one key of [axes] or [tune].
 type Axis struct {
 	space.Axis
-	Node   *Node
+	Node   *Located
 	inStep bool // with the axis before it
 }
 
@@ -41,7 +41,7 @@ func (a Axis) Expression(column int) expression.Expr {
 	return expression.OfAxis(column, reflect.Zero(a.Type).Interface())
 }
 
-func (r *reader) readAxes() {
+func (r *treeReader) readAxes() {
 	for _, table := range r.entries(r.Root) {
 		if table.Key != "axes" && table.Key != "tune" {
 			continue
@@ -72,12 +72,12 @@ func (r *reader) readAxes() {
 	}
 }
 
-func isList(n *Node) bool {
+func isList(n *Located) bool {
 	_, ok := n.Value.(tomlfile.List)
 	return ok
 }
 
-func (r *reader) readAxis(n *Node, tunable bool) {
+func (r *treeReader) readAxis(n *Located, tunable bool) {
 	a := Axis{Axis: space.Axis{Name: n.Key, Type: typeOfValues(n), Tunable: tunable, Valid: func(any) error { return nil }}, Node: n}
 	switch {
 	case len(r.Axes) == maxAxes:
@@ -98,7 +98,7 @@ func (r *reader) readAxis(n *Node, tunable bool) {
 }
 
 // column returns the place of an axis that n names, or -1 after a mistake.
-func (r *reader) column(n *Node, name string) int {
+func (r *treeReader) column(n *Located, name string) int {
 	column := r.axisNamed(name)
 	if column < 0 {
 		var names []string
@@ -111,7 +111,7 @@ func (r *reader) column(n *Node, name string) int {
 }
 
 // joinInStep moves a group's axes to where the first of them is.
-func (r *reader) joinInStep(group *Node, joined []string) []string {
+func (r *treeReader) joinInStep(group *Located, joined []string) []string {
 	var columns []int
 	for _, n := range group.Items() {
 		name := r.text(n)
@@ -137,7 +137,7 @@ func (r *reader) joinInStep(group *Node, joined []string) []string {
 var numberLike = regexp.MustCompile(`^[-+]?(0|[1-9]\d*|\.\d+)(\.\d*)?([eE][-+]?\d+)?(\s*[KMGT]i|\^\d+)?(\s*\.\..*)?$`)
 
 // items returns an axis's values as -axis would take them, and those that TOML has typed.
-func items(n *Node, yield func(n *Node, value any)) {
+func items(n *Located, yield func(n *Located, value any)) {
 	for _, item := range n.Items() {
 		text, ok := item.Value.(string)
 		if !ok {
@@ -162,13 +162,13 @@ func calculate(text string) string {
 	if err != nil || e.Number == nil {
 		return text
 	}
-	return expression.Constant(expression.Rounded(e.Number(expression.Env{}))).Format(expression.Env{})
+	return expression.Constant(expression.Rounded(e.Number(expression.Scope{}))).Format(expression.Scope{})
 }
 
 // typeOfValues makes an axis one of texts only if it has no number of TOML's own.
-func typeOfValues(n *Node) reflect.Type {
+func typeOfValues(n *Located) reflect.Type {
 	var numbers, floats, texts, switches bool
-	items(n, func(_ *Node, value any) {
+	items(n, func(_ *Located, value any) {
 		text, quoted := value.(string)
 		_, float := value.(float64)
 		_, isSwitch := value.(bool)
@@ -188,9 +188,9 @@ func typeOfValues(n *Node) reflect.Type {
 	return integerType
 }
 
-func (r *reader) values(n *Node, t reflect.Type) []any {
+func (r *treeReader) values(n *Located, t reflect.Type) []any {
 	values := []any{}
-	items(n, func(n *Node, value any) {
+	items(n, func(n *Located, value any) {
 		text, quoted := value.(string)
 		switch given := reflect.TypeOf(value); {
 		case len(values) > maxValues:
@@ -215,7 +215,7 @@ func (r *reader) values(n *Node, t reflect.Type) []any {
 }
 
 // layOutAxes makes the space, and gives a line to what package space refuses.
-func (r *reader) layOutAxes() {
+func (r *treeReader) layOutAxes() {
 	for _, a := range r.Axes {
 		if _, err := (space.Space{Dimensions: [][]space.Axis{{a.Axis}}}).Layout("", device.Info{}, nil); err != nil {
 			r.failf(a.Node, "%s%s", strings.TrimPrefix(err.Error(), "axis "+a.Name+": "), Misplaced(a.Node, ""))

@@ -18,6 +18,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 func caseAt(t *testing.T, text string, on device.Info, index space.Index) workload.Case {
@@ -49,7 +50,7 @@ func TestTheReferenceIsAtTheFirstChoice(t *testing.T) {
 	same(t, "the reference", []any{trusted.Source.Kernel, trusted.Source.Options, trusted.Threads}, []any{"scale_plain", []string{"-DWORK=1"}, []int{65536}})
 	same(t, "the scalars", [][]byte{step.Args[0].Scalar, step.Args[3].Scalar}, [][]byte{raw.As[byte]([]float32{2.5}), raw.As[byte]([]int32{65536})})
 	same(t, "the bytes", c.Bytes, 8*65536)
-	if x := c.Arrays[0].Initial; x.ID == 0 || x.ID != c.Reference.Arrays[0].Initial.ID || !slices.Equal(x.Bytes, workload.Random(workload.Float32, 65536, 1)) {
+	if x := c.Arrays[0].Initial; x.ID == 0 || x.ID != c.Reference.Arrays[0].Initial.ID || !slices.Equal(x.Bytes, workload.Random(dtype.Float32, 65536, 1)) {
 		t.Error("the two do not share the values of Random")
 	}
 }

@@ -17,20 +17,20 @@ import (
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
-// A reader takes values out of a spec's tree. After a mistake it goes on with a zero
+// A treeReader takes values out of a spec's tree. After a mistake it goes on with a zero
 // value, and it reads a key that is absent as one too.
-type reader struct {
+type treeReader struct {
 	*Spec
 	mistakes Mistakes
 	known    map[string]*expression.Expr // the names of [let]; nil while one is being read
 	seeds    map[string]uint64           // of random arrays, by name
 }
 
-func (r *reader) failf(n *Node, format string, args ...any) {
+func (r *treeReader) failf(n *Located, format string, args ...any) {
 	r.mistakes.Add(n.Errorf(format, args...))
 }
 
-func (r *reader) entries(n *Node) []*Node {
+func (r *treeReader) entries(n *Located) []*Located {
 	if n == nil {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (r *reader) entries(n *Node) []*Node {
 }
 
 // keys refuses all but the known keys of a table.
-func (r *reader) keys(table *Node, known ...string) {
+func (r *treeReader) keys(table *Located, known ...string) {
 	for _, n := range r.entries(table) {
 		if !slices.Contains(known, n.Key) && len(r.mistakes) < MaxMistakes {
 			r.failf(n, "unknown key%s", Misplaced(n, Suggest(n.Key, known)))
@@ -53,7 +53,7 @@ func (r *reader) keys(table *Node, known ...string) {
 
 // Misplaced explains a key that is meant for the top but stands below a table's heading,
 // which TOML takes for a key of that table.
-func Misplaced(n *Node, otherwise string) string {
+func Misplaced(n *Located, otherwise string) string {
 	if slices.Contains(topKeys, n.Key) && strings.Count(n.Path, ".") == 1 {
 		return fmt.Sprintf("; if it is meant for the whole spec, move %s above the first [table]", n.Key)
 	}
@@ -77,7 +77,7 @@ func Suggest(word string, among []string) string {
 	return fmt.Sprintf("; the nearest is %s, of: %s", nearest, strings.Join(among[:min(len(among), most)], ", "))
 }
 
-func (r *reader) text(n *Node) string {
+func (r *treeReader) text(n *Located) string {
 	if n == nil {
 		return ""
 	}
@@ -88,7 +88,7 @@ func (r *reader) text(n *Node) string {
 	return text
 }
 
-func (r *reader) flag(n *Node) bool {
+func (r *treeReader) flag(n *Located) bool {
 	if n == nil {
 		return false
 	}
@@ -102,46 +102,48 @@ func (r *reader) flag(n *Node) bool {
 // A Template is a text that may hold {expressions}.
 type Template struct {
 	expression.Expr
-	*Node
+	*Located
 }
 
-func (r *reader) template(n *Node) Template { return Template{r.compileTemplate(n, r.text(n)), n} }
+func (r *treeReader) template(n *Located) Template {
+	return Template{r.compileTemplate(n, r.text(n)), n}
+}
 
-func (r *reader) compileTemplate(n *Node, text string) expression.Expr {
+func (r *treeReader) compileTemplate(n *Located, text string) expression.Expr {
 	e, err := expression.Template(text, r.lookUp)
 	if err != nil {
 		r.failf(n, "%v", err)
-		e.Text = func(expression.Env) string { return "" }
+		e.Text = func(expression.Scope) string { return "" }
 	}
 	return e
 }
 
-func (r *reader) templates(n *Node) (all []Template) {
+func (r *treeReader) templates(n *Located) (all []Template) {
 	for _, item := range n.Items() {
 		all = append(all, r.template(item))
 	}
 	return all
 }
 
-// A Number is a literal or an expression.
-type Number struct {
+// A Formula is a literal or an expression.
+type Formula struct {
 	expression.Expr
-	*Node
+	*Located
 }
 
-func (r *reader) number(n *Node) *Number { return r.numberWith(n, r.lookUp) }
+func (r *treeReader) number(n *Located) *Formula { return r.numberWith(n, r.lookUp) }
 
 // elementNumber reads a number in which i is the index of an element.
-func (r *reader) elementNumber(n *Node) *Number {
+func (r *treeReader) elementNumber(n *Located) *Formula {
 	return r.numberWith(n, func(name string) (expression.Expr, error) {
 		if name == "i" {
-			return expression.Expr{Number: func(env expression.Env) float64 { return env.Index }}, nil
+			return expression.Expr{Number: func(env expression.Scope) float64 { return env.Index }}, nil
 		}
 		return r.lookUp(name)
 	})
 }
 
-func (r *reader) numberWith(n *Node, names expression.Names) *Number {
+func (r *treeReader) numberWith(n *Located, names expression.Names) *Formula {
 	if n == nil {
 		return nil
 	}
@@ -150,17 +152,17 @@ func (r *reader) numberWith(n *Node, names expression.Names) *Number {
 		r.failf(n, "%q is text, where a number is needed%s", n.Value, Misplaced(n, ""))
 		e = expression.Constant(1)
 	}
-	return &Number{e, n}
+	return &Formula{e, n}
 }
 
-func (r *reader) numbers(n *Node) (all []*Number) {
+func (r *treeReader) numbers(n *Located) (all []*Formula) {
 	for _, item := range n.Items() {
 		all = append(all, r.number(item))
 	}
 	return all
 }
 
-func (r *reader) expression(n *Node, names expression.Names) expression.Expr {
+func (r *treeReader) expression(n *Located, names expression.Names) expression.Expr {
 	switch value := n.Value.(type) {
 	case int64:
 		return expression.Constant(float64(value))
@@ -188,7 +190,7 @@ func BoolValue(b bool) int64 {
 	return 0
 }
 
-func (r *reader) readLet(n *Node) expression.Expr {
+func (r *treeReader) readLet(n *Located) expression.Expr {
 	if known := r.known[n.Key]; known != nil {
 		return *known
 	}
@@ -202,12 +204,12 @@ func (r *reader) readLet(n *Node) expression.Expr {
 }
 
 func ofDevice[T int | int64](get func(*device.Info) T) expression.Expr {
-	return expression.Expr{Number: func(env expression.Env) float64 { return float64(get(env.Point.Device())) }}
+	return expression.Expr{Number: func(env expression.Scope) float64 { return float64(get(env.Point.Device())) }}
 }
 
 var deviceNames = map[string]expression.Expr{
-	"device.id":               {Text: func(env expression.Env) string { return env.Point.Device().ID }},
-	"device.api":              {Text: func(env expression.Env) string { return string(env.Point.Device().API) }},
+	"device.id":               {Text: func(env expression.Scope) string { return env.Point.Device().ID }},
+	"device.api":              {Text: func(env expression.Scope) string { return string(env.Point.Device().API) }},
 	"device.gpu":              ofDevice(func(d *device.Info) int64 { return BoolValue(d.GPU) }),
 	"device.units":            ofDevice(func(d *device.Info) int { return d.Units }),
 	"device.threads_per_unit": ofDevice(func(d *device.Info) int { return d.ThreadsPerUnit }),
@@ -218,7 +220,7 @@ var deviceNames = map[string]expression.Expr{
 }
 
 // lookUp is the [expression.Names] of a spec.
-func (r *reader) lookUp(name string) (expression.Expr, error) {
+func (r *treeReader) lookUp(name string) (expression.Expr, error) {
 	if column := r.axisNamed(name); column >= 0 {
 		return r.Axes[column].Expression(column), nil
 	}
@@ -256,8 +258,8 @@ func (r *reader) lookUp(name string) (expression.Expr, error) {
 var fileProperty = regexp.MustCompile(`^(\w+)\.(?:count|shape\[(\d{1,2})\])$`)
 
 // ofFile returns the count of an array's file, or its size along one dimension.
-func (r *reader) ofFile(array *Node, dimension string) (expression.Expr, error) {
-	given := slices.DeleteFunc([]*Node{array.Get("in"), array.Get("out")}, func(n *Node) bool { return !namesFile(n) })
+func (r *treeReader) ofFile(array *Located, dimension string) (expression.Expr, error) {
+	given := slices.DeleteFunc([]*Located{array.Get("in"), array.Get("out")}, func(n *Located) bool { return !namesFile(n) })
 	if len(given) == 0 {
 		return expression.Expr{}, fmt.Errorf("%s does not come from a file, so it has no shape or count of its own", array.Key)
 	}
@@ -270,7 +272,7 @@ func (r *reader) ofFile(array *Node, dimension string) (expression.Expr, error) 
 	name, spec := r.template(given[0]), r.Spec
 	delete(r.known, key)
 	dim, _ := strconv.Atoi(dimension)
-	return name.Derive(func(env expression.Env) float64 {
+	return name.Derive(func(env expression.Scope) float64 {
 		// Whatever is wrong with the file is reported where the array is made.
 		switch file, err := spec.ArrayFile(name.Text(env), array.Key); {
 		case err == nil && dimension == "":

@@ -28,9 +28,9 @@ import (
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
-// An Input is all that a spec is made from. It travels to the workers, so that they measure
+// A Contents is all that a spec is made from. It travels to the workers, so that they measure
 // what was checked even if the file is edited during the run.
-type Input struct {
+type Contents struct {
 	File  string // as the user typed it
 	Text  string
 	Short bool // the -short flag
@@ -44,39 +44,39 @@ type Input struct {
 const MaxBytes = 1_000_000
 
 // Read reads a spec file.
-func Read(file string) (Input, error) {
+func Read(file string) (Contents, error) {
 	if device.LanguageOf(file) != 0 {
-		return Input{}, fmt.Errorf("%s is a kernel's source, not a spec: kernmeter init prints one for it", file)
+		return Contents{}, fmt.Errorf("%s is a kernel's source, not a spec: kernmeter init prints one for it", file)
 	}
 	f, err := os.Open(file)
 	if err != nil {
-		return Input{}, err
+		return Contents{}, err
 	}
 	defer f.Close()
 	content, err := io.ReadAll(io.LimitReader(f, MaxBytes+1))
 	if err != nil {
-		return Input{}, err
+		return Contents{}, err
 	}
 	if len(content) > MaxBytes {
-		return Input{}, fmt.Errorf("%s is larger than 1 MB, which is the limit for a spec: keep data in .npy files", file)
+		return Contents{}, fmt.Errorf("%s is larger than 1 MB, which is the limit for a spec: keep data in .npy files", file)
 	}
 	text, _, err := transform.String(encoding.BOMOverride(transform.Nop), string(content))
-	return Input{File: file, Text: text}, err
+	return Contents{File: file, Text: text}, err
 }
 
 // A Spec is a spec file, compiled.
 type Spec struct {
-	Input
+	Contents
 	Benchmark string // such as BenchmarkScale
 	Space     space.Space
 
-	Root      *Node
+	Root      *Located
 	Dir       string // that paths start at
 	Axes      []Axis // in the order of a name
 	Where     []expression.Expr
 	Work      Work
 	Reference *Reference // nil without one
-	Bytes     *Number
+	Bytes     *Formula
 	Rates     []Rate
 	Elapsed   bool
 	HostTime  bool
@@ -85,13 +85,13 @@ type Spec struct {
 	arrayFiles sync.Map // by name
 }
 
-// A Node is a value with its file and line.
-type Node = tomlfile.Node
+// A Located is a value with its file and line.
+type Located = tomlfile.Node
 
 // A Rate is how many of something one op does.
 type Rate struct {
 	Unit  string
-	Count *Number
+	Count *Formula
 }
 
 var topKeys = slices.Concat(launchKeys, []string{
@@ -100,16 +100,16 @@ var topKeys = slices.Concat(launchKeys, []string{
 })
 
 // Parse compiles a spec. Its error has a line for each mistake.
-func Parse(input Input) (*Spec, error) {
+func Parse(input Contents) (*Spec, error) {
 	root, err := tomlfile.Parse(input.File, input.Text)
 	if err != nil {
 		return nil, err
 	}
-	s := &Spec{Input: input, Root: root}
+	s := &Spec{Contents: input, Root: root}
 	if s.Dir, err = filepath.Abs(filepath.Dir(input.File)); err != nil {
 		return nil, err
 	}
-	r := &reader{Spec: s, known: map[string]*expression.Expr{}, seeds: map[string]uint64{}}
+	r := &treeReader{Spec: s, known: map[string]*expression.Expr{}, seeds: map[string]uint64{}}
 	r.keys(root, topKeys...)
 	r.readName()
 	r.Space.Unverified = root.Get("verify") != nil && !r.flag(root.Get("verify"))
@@ -129,7 +129,7 @@ func Parse(input Input) (*Spec, error) {
 
 var notInName = regexp.MustCompile(`[^\pL\pN_.-]`)
 
-func (r *reader) readName() {
+func (r *treeReader) readName() {
 	name := strings.TrimSuffix(filepath.Base(r.File), filepath.Ext(r.File))
 	if n := r.Root.Get("name"); n != nil {
 		if name = r.text(n); name == "" || notInName.MatchString(name) {
@@ -147,7 +147,7 @@ func (r *reader) readName() {
 	}
 }
 
-func (r *reader) readWhere() {
+func (r *treeReader) readWhere() {
 	var conditions []expression.Expr
 	for _, n := range r.Root.Get("where").Items() {
 		conditions = append(conditions, r.number(n).Expr)
@@ -157,11 +157,11 @@ func (r *reader) readWhere() {
 	}
 	r.Where = conditions
 	spec := r.Spec
-	r.Space.Where = func(p space.Point) bool { return spec.Allows(expression.Env{Point: p}) }
+	r.Space.Where = func(p space.Point) bool { return spec.Allows(expression.Scope{Point: p}) }
 }
 
 // Allows reports whether a point meets where.
-func (s *Spec) Allows(env expression.Env) bool {
+func (s *Spec) Allows(env expression.Scope) bool {
 	for _, condition := range s.Where {
 		if !condition.Holds(env) {
 			return false
@@ -170,7 +170,7 @@ func (s *Spec) Allows(env expression.Env) bool {
 	return true
 }
 
-func (r *reader) readFigures() {
+func (r *treeReader) readFigures() {
 	r.Bytes = r.number(r.Root.Get("bytes"))
 	if n := r.Root.Get("flops"); n != nil {
 		r.Rates = append(r.Rates, Rate{"FLOP", r.number(n)})

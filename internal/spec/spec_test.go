@@ -84,7 +84,7 @@ func write(t testing.TB, name, text string) {
 }
 
 func check(text string, on ...device.Info) (*spec.Spec, error) {
-	s, err := spec.Parse(spec.Input{File: "scale.toml", Text: text})
+	s, err := spec.Parse(spec.Contents{File: "scale.toml", Text: text})
 	if err == nil {
 		_, err = sweep.Check(s, on, nil, space.Filter{})
 	}
@@ -119,7 +119,7 @@ func TestNames(t *testing.T) {
 		"cache = false\naxes.n = ['8 * 3', '1Ki+1']\naxes.v = '1-2'":                               "n=24/v=1-2-1 n=1025/v=1-2-1",
 		"cache = false\naxes.n = [1, 2]\non_cpu.n = 9":                                             "n=1 n=2",
 	} {
-		s, err := spec.Parse(spec.Input{File: "dir/scale.toml", Text: head + text + tail})
+		s, err := spec.Parse(spec.Contents{File: "dir/scale.toml", Text: head + text + tail})
 		if err != nil {
 			t.Errorf("%q: %v", text, err)
 		} else if got := strings.Join(names(s, openCL), " "); got != want {
@@ -127,7 +127,7 @@ func TestNames(t *testing.T) {
 		}
 	}
 	for file, want := range map[string]string{"my kernel.v2.toml": "BenchmarkMy_kernel.v2", "été": "BenchmarkÉté", "2d=a.toml": "Benchmark2d_a"} {
-		if s, err := spec.Parse(spec.Input{File: file, Text: scale}); err != nil || s.Benchmark != want {
+		if s, err := spec.Parse(spec.Contents{File: file, Text: scale}); err != nil || s.Benchmark != want {
 			t.Errorf("%s is not %s: %v", file, want, err)
 		}
 	}
@@ -317,7 +317,7 @@ func TestAxesKeepTheirOrderAndValues(t *testing.T) {
 			levels[i%2] = append(levels[i%2], fmt.Sprint(name, "=", value))
 		}
 		text := "source='a'\nkernel='a'\ngrid=1\nblock=1\nverify=false\n[tune]\n" + tables[0] + "[axes]\n" + tables[1]
-		s, err := spec.Parse(spec.Input{File: "scale.toml", Text: text})
+		s, err := spec.Parse(spec.Contents{File: "scale.toml", Text: text})
 		if want := "cache=cold/" + strings.Join(slices.Concat(levels[0], levels[1]), "/") + "/verified=no"; err != nil || names(s, openCL)[0] != want {
 			t.Fatalf("%s\nis not %s: %v", text, want, err)
 		}

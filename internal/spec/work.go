@@ -20,29 +20,29 @@ type Work struct {
 // A Reference is the [reference] table.
 type Reference struct {
 	Work
-	Node       *Node
+	Node       *Located
 	Choice     map[string]any // the other choices are at their first values
 	OwnDefines bool
 }
 
 // A Launch is one step of a work. It starts as a copy of the keys above it.
 type Launch struct {
-	Node *Node
-	When *Number
+	Node *Located
+	When *Formula
 
 	Sources []Template
 	Kernel  Template
 	Params  []string
 	Options []Option
 
-	Threads, Grid, Block, Cluster []*Number
-	Shared                        *Number
+	Threads, Grid, Block, Cluster []*Formula
+	Shared                        *Formula
 	Cooperative                   bool
 
 	Args     map[string]*Argument // before those of its work
 	CopyEnds []*Argument          // the destination and the source, if it is a copy
 	Label    string
-	Lane     *Number
+	Lane     *Formula
 }
 
 // An Option is for the compiler.
@@ -61,7 +61,7 @@ var (
 	referenceKeys = slices.Concat(launchKeys, []string{"choice", "launch", "reset"})
 )
 
-func (r *reader) readWork() {
+func (r *treeReader) readWork() {
 	r.Work.Args = r.readArgs(r.Root.Get("args"))
 	top := r.launch(r.Root, Launch{})
 	r.Work.Launches = r.steps(r.Root.Get("launch"), top)
@@ -76,7 +76,7 @@ func (r *reader) readWork() {
 	r.checkOutputs()
 }
 
-func (r *reader) readReference(n *Node, top Launch) {
+func (r *treeReader) readReference(n *Located, top Launch) {
 	r.keys(n, referenceKeys...)
 	ref := &Reference{Node: n, Choice: map[string]any{}, OwnDefines: n.Get("define") != nil}
 	r.Reference, ref.Args = ref, maps.Clone(r.Work.Args)
@@ -112,7 +112,7 @@ func (r *reader) readReference(n *Node, top Launch) {
 }
 
 // steps reads [[launch]] or [[reset]] tables.
-func (r *reader) steps(list *Node, above Launch) (launches []Launch) {
+func (r *treeReader) steps(list *Located, above Launch) (launches []Launch) {
 	for _, n := range list.Items() {
 		r.keys(n, stepKeys...)
 		// A step's options add to those above it.
@@ -131,7 +131,7 @@ func (r *reader) steps(list *Node, above Launch) (launches []Launch) {
 }
 
 // required returns a key's value, or after a mistake a stand-in.
-func (r *reader) required(table *Node, key string) *Node {
+func (r *treeReader) required(table *Located, key string) *Located {
 	if n := table.Get(key); n != nil {
 		return n
 	}
@@ -142,7 +142,7 @@ func (r *reader) required(table *Node, key string) *Node {
 }
 
 // launch returns l with the keys that a table has.
-func (r *reader) launch(table *Node, l Launch) Launch {
+func (r *treeReader) launch(table *Located, l Launch) Launch {
 	l.Node = table
 	if table.Get("threads") != nil && table.Get("grid") != nil {
 		r.failf(table.Get("grid"), "give either threads or grid, which counts blocks")
@@ -179,15 +179,15 @@ func (r *reader) launch(table *Node, l Launch) Launch {
 	return l
 }
 
-func (r *reader) dimensions(n *Node) []*Number {
+func (r *treeReader) dimensions(n *Located) []*Formula {
 	if count := len(n.Items()); count < 1 || count > 3 {
 		r.failf(n, "want one to three dimensions, not %d", count)
 	}
 	return r.numbers(n)
 }
 
-func (r *reader) options(list *Node, atTop bool) (options []Option) {
-	lists := []*Node{list}
+func (r *treeReader) options(list *Located, atTop bool) (options []Option) {
+	lists := []*Located{list}
 	if list.IsTable() && list.Key == "options" {
 		r.keys(list, "cuda", "opencl")
 		lists = r.entries(list)
@@ -214,7 +214,7 @@ var definition = regexp.MustCompile(`^([A-Za-z_]\w*)(?:\s*=\s*(?:\{\s*(\w+)\s*\}
 
 // define reads one macro. One that carries an axis to every launch is left to the axis, and
 // is returned without a text.
-func (r *reader) define(n *Node, atTop bool) Template {
+func (r *treeReader) define(n *Located, atTop bool) Template {
 	match := definition.FindStringSubmatch(r.text(n))
 	if match == nil {
 		r.failf(n, `want the name of an axis, or a macro with its value, as in "TILE={tile}"`)
@@ -235,15 +235,15 @@ func (r *reader) define(n *Node, atTop bool) Template {
 		r.Axes[column].Macro = macro
 		return Template{}
 	default:
-		return Template{expression.Expr{Text: func(env expression.Env) string { return "-D" + macro + "=" + env.Point.InC(column) }}, n}
+		return Template{expression.Expr{Text: func(env expression.Scope) string { return "-D" + macro + "=" + env.Point.InC(column) }}, n}
 	}
 }
 
-func (r *reader) requireKeys(w Work) {
+func (r *treeReader) requireKeys(w Work) {
 	for _, l := range slices.Concat(w.Launches, w.Resets) {
 		var missing []string
 		for key, given := range map[string]bool{
-			"source": l.Sources != nil, "kernel": l.Kernel.Node != nil, "block": l.Block != nil,
+			"source": l.Sources != nil, "kernel": l.Kernel.Located != nil, "block": l.Block != nil,
 			"threads (or grid)": l.Threads != nil || l.Grid != nil,
 		} {
 			if !given && l.CopyEnds == nil {
@@ -258,8 +258,8 @@ func (r *reader) requireKeys(w Work) {
 }
 
 // checkOutputs refuses a spec that checks nothing, and a reference that is missing or idle.
-func (r *reader) checkOutputs() {
-	var checked, byReference, firstArray *Node
+func (r *treeReader) checkOutputs() {
+	var checked, byReference, firstArray *Located
 	for _, arg := range r.Arguments {
 		if a := arg.Array; a != nil {
 			if firstArray = cmp.Or(firstArray, arg.Node); a.Out != nil && a.Out.Word != OutUnchecked {
@@ -291,7 +291,7 @@ const (
 // SameKernel reports whether the reference is the kernel under test, at another choice.
 func (s *Spec) SameKernel() bool {
 	return slices.EqualFunc(s.Work.Launches, s.Reference.Launches, func(a, b Launch) bool {
-		return a.Kernel.Node != nil && b.Kernel.Node != nil && a.Kernel.Value == b.Kernel.Value && a.Sources[0].Value == b.Sources[0].Value
+		return a.Kernel.Located != nil && b.Kernel.Located != nil && a.Kernel.Value == b.Kernel.Value && a.Sources[0].Value == b.Sources[0].Value
 	})
 }
 

@@ -9,16 +9,16 @@ import (
 	"syscall"
 )
 
-// A Binary starts each worker as a process of its own.
-type Binary struct {
+// An Executable starts each worker as a process of its own.
+type Executable struct {
 	path, dir string
 	args      []string
 	file      os.FileInfo
 }
 
-// NewBinary returns a launcher of the program at an absolute path. Workers get args,
+// NewExecutable returns a launcher of the program at an absolute path. Workers get args,
 // and the present folder.
-func NewBinary(path string, args []string) (*Binary, error) {
+func NewExecutable(path string, args []string) (*Executable, error) {
 	file, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -27,11 +27,11 @@ func NewBinary(path string, args []string) (*Binary, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Binary{path: path, dir: dir, args: args, file: file}, nil
+	return &Executable{path: path, dir: dir, args: args, file: file}, nil
 }
 
-// Start implements [Launcher].
-func (b *Binary) Start(job Job) (*Process, error) {
+// Start implements [Starter].
+func (b *Executable) Start(job Job) (*Process, error) {
 	if now, err := os.Stat(b.path); err != nil || !os.SameFile(now, b.file) || !now.ModTime().Equal(b.file.ModTime()) {
 		return nil, fmt.Errorf("%s was rebuilt or removed during the run, so later samples would be of other code", b.path)
 	}

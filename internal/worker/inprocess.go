@@ -27,7 +27,7 @@ func DupStdout() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "stdout"), nil
 }
 
-// Start implements [Launcher].
+// Start implements [Starter].
 func (l InProcess) Start(job Job) (*Process, error) {
 	stdout, err := DupStdout()
 	if err != nil {

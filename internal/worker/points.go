@@ -15,6 +15,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
+	"github.com/kernmeter/kernmeter/internal/measure/memory"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -139,7 +140,7 @@ func (s *Server) attempt(sweep Sweep, point space.Point) Event {
 	if skip, ok := errors.AsType[*device.SkipError](err); ok {
 		return Event{Kind: Skipped, Text: skip.Reason}
 	}
-	corrupted := s.meter != nil && s.meter.Corrupted()
+	corrupted := s.meter != nil && s.meter.Corrupted
 	return Event{Kind: Failed, Text: err.Error(), Outcome: kind, Last: corrupted, Corrupted: corrupted}
 }
 
@@ -149,7 +150,7 @@ func kindOf(err error) record.TryOutcome {
 	if _, ok := errors.AsType[measure.BuildError](err); ok {
 		return record.TryBuildError
 	}
-	if _, ok := errors.AsType[measure.DriverError](err); ok {
+	if _, ok := errors.AsType[memory.DriverError](err); ok {
 		return record.TryCrashed
 	}
 	return record.TryWrong

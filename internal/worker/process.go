@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// A Launcher starts workers.
-type Launcher interface {
+// A Starter starts workers.
+type Starter interface {
 	Start(Job) (*Process, error)
 }
 

@@ -188,7 +188,7 @@ func (s *Server) try(sweep Sweep, layout *space.Layout, id SweepID, queue []spac
 // TimeUnit is the unit of a sample's time, which a search minimises unless told otherwise.
 const TimeUnit = "ns/op"
 
-func (j *SearchJob) newStrategy(layout *space.Layout, choices space.Subspace, state, previous *SearchState) (*search.Search, error) {
+func (j *SearchJob) newStrategy(layout *space.Layout, choices space.Subspace, state, previous *SearchState) (*search.Strategy, error) {
 	filter, err := space.ParseFilter(j.Bench, j.Skip)
 	if err != nil {
 		return nil, err

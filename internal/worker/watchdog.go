@@ -64,7 +64,7 @@ var ErrStuck = errors.New("its worker is stuck in the driver and cannot be kille
 
 // Run returns no error however the worker ends, unless the run was cancelled, Handle
 // gave one, or the worker cannot be started, understood or killed.
-func (w *Watchdog) Run(ctx context.Context, launcher Launcher, job Job) (Ending, error) {
+func (w *Watchdog) Run(ctx context.Context, launcher Starter, job Job) (Ending, error) {
 	if ctx.Err() != nil {
 		return Ending{}, context.Cause(ctx)
 	}

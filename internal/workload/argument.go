@@ -3,10 +3,12 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // An Argument is a view of an array, a value, a null pointer, or an amount of shared memory.
@@ -17,23 +19,23 @@ type Argument struct {
 	Texture   *device.Sampling // with View: a texture over it
 
 	Scalar   []byte
-	Element  Element // the scalar's; Resolve sets it for a view too
-	Fields   []Field // with Scalar: those of a struct that holds addresses, from [Struct]
-	Indirect bool    // with Fields: the kernel takes a pointer to the struct
+	Element  dtype.Element // the scalar's; Resolve sets it for a view too
+	Fields   []StructField // with Scalar: those of a struct that holds addresses, from [Struct]
+	Indirect bool          // with Fields: the kernel takes a pointer to the struct
 
 	Null   bool
 	Shared int64
 }
 
-// A Field is a part of a struct. One named _ is padding.
-type Field struct {
+// A StructField is a part of a struct. One named _ is padding.
+type StructField struct {
 	Name string
 	Argument
 	offset int
 }
 
 // Value returns a scalar that holds a copy of data. An empty struct takes one byte, as in C++.
-func Value(e Element, data []byte) Argument {
+func Value(e dtype.Element, data []byte) Argument {
 	e.Size = max(e.Size, 1)
 	arg := Argument{Scalar: raw.Make(int64(e.Size)), Element: e}
 	copy(arg.Scalar, data)
@@ -42,7 +44,7 @@ func Value(e Element, data []byte) Argument {
 
 // Struct returns a struct that is passed by value, laid out as by [StructOf]. A field
 // is a scalar, a view, a null pointer, a tensor map or a texture.
-func Struct(name string, fields []Field) (Argument, error) {
+func Struct(name string, fields []StructField) (Argument, error) {
 	fields = slices.Clone(fields)
 	e, err := layOut(name, fields)
 	if err != nil {
@@ -75,21 +77,21 @@ func PointerTo(value Argument) Argument {
 
 // Table returns a pointer to views, null pointers or tensor maps in the device's memory,
 // as a float ** takes. There must be at least one.
-func Table(entries []Field) (Argument, error) {
+func Table(entries []StructField) (Argument, error) {
 	arg, err := Struct("", entries)
-	arg.Element, arg.Indirect = Element{Name: "pointers", Size: entries[0].asField().Size}, true
+	arg.Element, arg.Indirect = dtype.Element{Name: "pointers", Size: entries[0].asField().Size}, true
 	return arg, err
 }
 
 // asField returns the type that the argument has within a struct.
-func (a Argument) asField() Element {
+func (a Argument) asField() dtype.Element {
 	switch {
 	case a.TensorMap != nil:
-		e, _ := Vector(Uint8, device.TensorMapSize) // which is within the limit
-		e.align = device.TensorMapAlign
+		e, _ := dtype.Vector(dtype.Uint8, device.TensorMapSize) // which is within the limit
+		e.Align = device.TensorMapAlign
 		return e
 	case a.View.Array != nil || a.Null || a.Indirect || a.Shared > 0:
-		return Uint64
+		return dtype.Uint64
 	}
 	return a.Element
 }
@@ -97,7 +99,7 @@ func (a Argument) asField() Element {
 // Type is what a kernel's parameter is checked against.
 func (a Argument) Type() device.ArgType {
 	e := a.Element
-	t := device.ArgType{Kind: device.ParamBuffer, Size: int64(e.Size), Name: e.Name, Format: e.Format, Numbers: e.numbers(), Constant: a.Symbol != ""}
+	t := device.ArgType{Kind: device.ParamBuffer, Size: int64(e.Size), Name: e.Name, Format: e.Format, Numbers: e.Numbers(), Constant: a.Symbol != ""}
 	switch {
 	case a.TensorMap != nil:
 		return device.ArgType{TensorMap: true}
@@ -135,9 +137,9 @@ func (a Argument) Bind(locate func(View) device.Region) device.Arg {
 	case a.Shared > 0:
 		return device.Shared(a.Shared)
 	case a.TensorMap != nil:
-		return device.TensorMap{Region: locate(a.View), Element: a.Element.uniform(), Tiling: *a.TensorMap}
+		return device.TensorMap{Region: locate(a.View), Element: a.Element.Uniform(), Tiling: *a.TensorMap}
 	case a.Texture != nil:
-		return device.Texture{Region: locate(a.View), Texel: a.Element.texel(), Sampling: *a.Texture}
+		return device.Texture{Region: locate(a.View), Texel: a.Element.Texel(), Sampling: *a.Texture}
 	case a.Symbol != "":
 		return device.Constant{Symbol: a.Symbol, Region: locate(a.View)}
 	case a.View.Array.Location == NativePipe:
@@ -194,7 +196,7 @@ func (r *resolver) tensorMap(arg *Argument) error {
 	if arg.TensorMap == nil {
 		return nil
 	}
-	element := arg.Element.uniform()
+	element := arg.Element.Uniform()
 	tiling, err := arg.TensorMap.Complete(element, arg.View.Size)
 	switch {
 	case !slices.Contains([]int{1, 2, 4, 8}, element.Size):
@@ -215,7 +217,7 @@ func (r *resolver) texture(arg *Argument) error {
 	if arg.Texture == nil {
 		return nil
 	}
-	switch err := arg.Texture.Check(arg.Element.texel(), arg.View.Size); {
+	switch err := arg.Texture.Check(arg.Element.Texel(), arg.View.Size); {
 	case err != nil:
 		return fmt.Errorf("the texture: %w", err)
 	case arg.View.Offset%device.TextureAlign != 0:
@@ -224,4 +226,29 @@ func (r *resolver) texture(arg *Argument) error {
 		return device.Skipf("textures need CUDA")
 	}
 	return nil
+}
+
+// StructOf describes a struct whose fields have these names and elements. Each starts at
+// a multiple of the size of its widest number, as in Go, and in C too except for vectors.
+func StructOf(name string, fields []StructField) (dtype.Element, error) {
+	return layOut(name, append([]StructField(nil), fields...))
+}
+
+// layOut is [StructOf], and sets the fields' offsets.
+func layOut(name string, fields []StructField) (dtype.Element, error) {
+	s := dtype.Element{Name: name, Align: 1, Fields: []dtype.Component{}}
+	for i := range fields {
+		f, e := &fields[i], fields[i].asField()
+		s.Align = max(s.Align, e.Alignment())
+		f.offset = dtype.AlignUp(s.Size, e.Alignment())
+		if s.Size = f.offset + e.Size; f.Name != "_" {
+			s.Include("."+f.Name, f.offset, &e, false)
+		}
+		if len(s.Fields) > dtype.MaxNumbers {
+			return dtype.Element{}, dtype.ErrTooManyNumbers
+		}
+	}
+	s.Size = dtype.AlignUp(s.Size, s.Align)
+	s.GoType = reflect.ArrayOf(s.Size, dtype.Uint8.GoType)
+	return s.WithRandom(), nil
 }

@@ -4,13 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // An Array is memory that a case works on, with what it holds before an op and what
 // it must hold after. Steps share one by pointing to it.
 type Array struct {
 	Name     string // for messages; Resolve numbers those of one name: out, out2
-	Element  Element
+	Element  dtype.Element
 	Len      int
 	Packet   int // bytes, for a native pipe
 	Location Location

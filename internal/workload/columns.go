@@ -6,14 +6,15 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // An array of structs, vectors or complex numbers is judged as columns: one array of
 // plain numbers for each number of its element. So padding is never compared.
 
 // columns yields each column, and where it lies in an element.
-func (a *Array) columns(yield func(*Array, Component) bool) {
-	floats := slices.ContainsFunc(a.Element.Fields, func(c Component) bool { return c.Element.Float })
+func (a *Array) columns(yield func(*Array, dtype.Component) bool) {
+	floats := slices.ContainsFunc(a.Element.Fields, func(c dtype.Component) bool { return c.Element.Float })
 	for _, c := range a.Element.Fields {
 		column := *a
 		column.Element, column.path, column.Checks = *c.Element, c.Path, nil
@@ -28,7 +29,7 @@ func (a *Array) columns(yield func(*Array, Component) bool) {
 }
 
 // gather returns one column of data, or nil for nil.
-func (a *Array) gather(data []byte, c Component) []byte {
+func (a *Array) gather(data []byte, c dtype.Component) []byte {
 	if data == nil {
 		return nil
 	}

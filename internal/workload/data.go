@@ -5,19 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // Random returns n seeded random elements: integers over their whole range, and floats
 // from -1 up to 1. The same arguments give the same values on any machine. They are
 // shared between points, and must not be changed.
-func Random(e Element, n int, seed uint64) []byte {
-	m, _ := store.get(memoKey{e.Name, n, hashKeys(seed) + e.key(), true}, e, func(data []byte) {
-		raw.Chunks(n, func(lo, hi int) { e.random(e.slice(data, lo, hi), rand.NewPCG(seed, uint64(lo))) })
+func Random(e dtype.Element, n int, seed uint64) []byte {
+	m, _ := store.get(memoKey{e.Name, n, hashKeys(seed) + e.Key(), true}, e, func(data []byte) {
+		raw.Chunks(n, func(lo, hi int) { e.Random(e.Slice(data, lo, hi), rand.NewPCG(seed, uint64(lo))) })
 	})
 	return m.bytes
 }
@@ -25,8 +27,8 @@ func Random(e Element, n int, seed uint64) []byte {
 // Memo returns n elements that fill has made, once for each element type, n and list
 // of keys. To catch a key that is forgotten, a quick fill is called again each time,
 // and the point is abandoned unless it gives the same values.
-func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
-	fill = e.clearingPadding(fill)
+func Memo(e dtype.Element, n int, fill func(data []byte), keys ...any) []byte {
+	fill = e.ClearingPadding(fill)
 	m, check := store.get(keyOf(e, n, keys...), e, fill)
 	if check {
 		again := raw.Make(int64(len(m.bytes)))
@@ -39,13 +41,13 @@ func Memo(e Element, n int, fill func(data []byte), keys ...any) []byte {
 }
 
 // once is [Memo] for a fill that is known to depend on nothing but its keys.
-func once(e Element, n int, fill func(data []byte), keys ...any) []byte {
+func once(e dtype.Element, n int, fill func(data []byte), keys ...any) []byte {
 	m, _ := store.get(keyOf(e, n, keys...), e, fill)
 	return m.bytes
 }
 
-func keyOf(e Element, n int, keys ...any) memoKey {
-	return memoKey{element: e.Name, n: n, hash: hashKeys(keys...) + e.key()}
+func keyOf(e dtype.Element, n int, keys ...any) memoKey {
+	return memoKey{element: e.Name, n: n, hash: hashKeys(keys...) + e.Key()}
 }
 
 // quickFill is the longest fill that is repeated as a check; in a test it is a second.
@@ -94,4 +96,33 @@ func hashValue(hash *maphash.Hash, v reflect.Value) {
 	default:
 		fmt.Fprintf(hash, "%#v;", v)
 	}
+}
+
+// RandomIn is [Random] with values from low up to end, which an integer never reaches, and a
+// float only where it is too coarse to hold any below. The range must pass [Element.CheckRange].
+func RandomIn(e dtype.Element, n int, seed uint64, low, end float64) []byte {
+	parts := e.Parts()
+	e.Name = fmt.Sprint(e.Name, low, end)
+	e.Random = func(dst []byte, source *rand.PCG) {
+		const tries = 8
+		stored := make([]float64, 1)
+		for at := 0; at < len(dst); at += e.Size {
+			for _, part := range parts {
+				number, into := part.Element, dst[at+part.Offset:][:part.Element.Size]
+				for range tries { // since rounding may leave the range
+					share := float64(source.Uint64()>>11) * 0x1p-53
+					// The conversions keep some processors from fusing the operations, and so rounding differently.
+					value := float64(low*(1-share)) + float64(end*share)
+					if !number.Float {
+						value = max(low, min(math.Floor(value), end-1))
+					}
+					number.Put(into, value)
+					if number.Read(stored, into); stored[0] >= low && stored[0] < end {
+						break
+					}
+				}
+			}
+		}
+	}
+	return Random(e, n, seed)
 }

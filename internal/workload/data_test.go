@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // A loud value fails the test if it is formatted.
@@ -24,7 +25,7 @@ func TestKeysCountByContent(t *testing.T) {
 			{long(1)}, {long(2)}, {long(1)[1:]}, {[2]loud{1, 2}}, {[2]loud{2, 1}}, {&[2]loud{1, 2}},
 			{[][]int8{{1}, {2, 3}}}, {[][]int8{{1, 2}, {3}}}, {map[string]int{"a": 1}}, {map[string]int{"a": 2}},
 			{nested{"a", long(1), 1}}, {nested{"a", long(2), 1}}, {nested{"b", long(1), 1}}, {nested{"a", long(1), uint(1)}}, {&nested{}},
-			{raw.As[float32](Random(Float32, 100, 1))}, {raw.As[float32](Random(Float32, 100, 2))},
+			{raw.As[float32](Random(dtype.Float32, 100, 1))}, {raw.As[float32](Random(dtype.Float32, 100, 2))},
 		}
 	}
 	seen, again := map[uint64]int{}, keys()
@@ -45,14 +46,14 @@ func TestKeysCountByContent(t *testing.T) {
 func BenchmarkSliceAsKey(b *testing.B) {
 	key := make([]float32, 1<<22)
 	for b.Loop() {
-		Memo(Int8, 1, func([]byte) {}, key)
+		Memo(dtype.Int8, 1, func([]byte) {}, key)
 	}
 }
 
 func BenchmarkVerifyWithinTolerance(b *testing.B) {
 	const n = 1 << 22
-	a := Array{Element: Float32, Len: n, Role: Output, Want: Data{Bytes: Random(Float32, n, 1)}, Tolerance: Tolerance{Absolute: 2}}
-	got := Random(Float32, n, 2)
+	a := Array{Element: dtype.Float32, Len: n, Role: Output, Want: Data{Bytes: Random(dtype.Float32, n, 1)}, Tolerance: Tolerance{Absolute: 2}}
+	got := Random(dtype.Float32, n, 2)
 	for b.Loop() {
 		if err := a.Verify(got, nil); err != nil {
 			b.Fatal(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // A Reference is trusted work that gives a case its expected values. It runs untimed, on
@@ -166,14 +167,14 @@ func (a *Array) plainColumns(yield func(*Array) bool) {
 		yield(a)
 		return
 	}
-	a.columns(func(column *Array, _ Component) bool { return yield(column) })
+	a.columns(func(column *Array, _ dtype.Component) bool { return yield(column) })
 }
 
 func (a *Array) expectsFinite() bool {
 	value := make([]float64, 1)
 	for column := range a.plainColumns {
 		for i := range column.Len {
-			if column.Element.read(value, column.at(column.Want.Bytes, i)); column.writes(i) && !math.IsNaN(value[0]) && !math.IsInf(value[0], 0) {
+			if column.Element.Read(value, column.at(column.Want.Bytes, i)); column.writes(i) && !math.IsNaN(value[0]) && !math.IsInf(value[0], 0) {
 				return true
 			}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 const (
@@ -111,7 +112,7 @@ func (Description) End(err *error) {
 
 // get returns the memo of a key, and whether it was made earlier and quickly enough to
 // be made again as a check. The store is not locked during fill, which may use it.
-func (s *memoStore) get(key memoKey, e Element, fill func([]byte)) (m *memo, check bool) {
+func (s *memoStore) get(key memoKey, e dtype.Element, fill func([]byte)) (m *memo, check bool) {
 	env := s.env.Load()
 	if m = s.use(func(m *memo) bool { return m.key == key }); m != nil {
 		return m, m.took < quickFill || env != nil && env.InTest && m.took < time.Second

@@ -25,9 +25,9 @@ func (a *Array) rejects(content []byte) bool {
 	zeros := make([]byte, min(part, a.Len)*a.Element.Size)
 	for lo := 0; lo < a.Len; lo += part {
 		hi := min(lo+part, a.Len)
-		got := a.Element.slice(zeros, 0, hi-lo)
+		got := a.Element.Slice(zeros, 0, hi-lo)
 		if content != nil {
-			got = a.Element.slice(content, lo, hi)
+			got = a.Element.Slice(content, lo, hi)
 		}
 		if !a.Matches(got, lo) {
 			return true
@@ -113,11 +113,11 @@ func (a *Array) sampleDiffering(content, result []byte) (hidden share) {
 		if a.Len > maxSampled { // steps of the golden ratio fall in with no row length
 			i = int(math.Mod(float64(k)*math.Phi, 1) * float64(a.Len))
 		}
-		if a.Element.read(want, a.at(a.Want.Bytes, i)); content != nil {
-			a.Element.read(got, a.at(content, i))
+		if a.Element.Read(want, a.at(a.Want.Bytes, i)); content != nil {
+			a.Element.Read(got, a.at(content, i))
 		}
 		if result != nil {
-			a.Element.read(left, a.at(result, i))
+			a.Element.Read(left, a.at(result, i))
 		}
 		if a.writes(i) && math.Abs(got[0]-want[0]) > residue*a.Tolerance.Absolute {
 			if hidden.of++; a.Tolerance.allows(got[0], want[0]) && (result == nil || left[0] == got[0]) {

@@ -41,7 +41,7 @@ func (a *Array) Verify(got []byte, poison *uint32) error {
 // they are written.
 func (a *Array) Matches(got []byte, first int) bool {
 	part := Array{Element: a.Element, Len: len(got) / a.Element.Size, Role: Output, Tolerance: a.Tolerance}
-	part.Want.Bytes = a.Element.slice(a.Want.Bytes, first, first+part.Len)
+	part.Want.Bytes = a.Element.Slice(a.Want.Bytes, first, first+part.Len)
 	if a.Written != nil {
 		part.Written = func(i int) bool { return a.Written(first + i) }
 	}
@@ -109,12 +109,12 @@ func (a *Array) find(got, want []byte, untouched func(i int) bool) (all mismatch
 		tolerance, numeric := a.Tolerance, a.numeric()
 		for lo := start; lo < end; lo += run {
 			hi := min(lo+run, end)
-			g, w := a.Element.slice(got, lo, hi), a.Element.slice(want, lo, hi)
+			g, w := a.Element.Slice(got, lo, hi), a.Element.Slice(want, lo, hi)
 			if a.Written == nil && bytes.Equal(g, w) {
 				continue
 			}
-			a.Element.read(gots, g)
-			a.Element.read(wants, w)
+			a.Element.Read(gots, g)
+			a.Element.Read(wants, w)
 			if a.Written == nil && numeric && tolerance.allowsAll(gots[:hi-lo], wants) {
 				continue
 			}

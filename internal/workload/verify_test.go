@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 func floats(values ...float32) Data { return Data{Bytes: raw.As[byte](values)} }
@@ -37,7 +38,7 @@ func TestAToleranceMustNotHideMostValues(t *testing.T) {
 		"one large change":     {mix(100, 1, 1, 1), mix(100, 100, 1.00001, 2), "would pass unchanged"},
 		"few change, and much": {mix(100, 1, 1, 1), mix(100, 100, 1, 2), ""},
 	} {
-		a := Array{Element: Float32, Len: len(test.want.Bytes) / 4, Role: Output, Initial: test.initial, Want: test.want, Tolerance: Tolerance{1e-4, 1e-4}}
+		a := Array{Element: dtype.Float32, Len: len(test.want.Bytes) / 4, Role: Output, Initial: test.initial, Want: test.want, Tolerance: Tolerance{1e-4, 1e-4}}
 		if test.initial.Bytes != nil {
 			a.Role = InPlace
 		}
@@ -54,7 +55,7 @@ func TestATailWithinTheToleranceMustStillBeComputed(t *testing.T) {
 	}
 	for base, role := range []Role{Output, InPlace} {
 		base := float32(base)
-		a := Array{Element: Float32, Len: 5000, Role: role, Want: values(base, 1e-5), Tolerance: Tolerance{1e-4, 0}}
+		a := Array{Element: dtype.Float32, Len: 5000, Role: role, Want: values(base, 1e-5), Tolerance: Tolerance{1e-4, 0}}
 		if role == InPlace {
 			a.Initial = floats(slices.Repeat([]float32{base}, a.Len)...)
 		}
@@ -73,7 +74,7 @@ func TestOnlyANaNMatchesANaN(t *testing.T) {
 	for _, tolerance := range []Tolerance{{}, {0.1, 0.1}} {
 		for i, got := range values {
 			for j, want := range values {
-				a := Array{Element: Float32, Len: 1, Role: Output, Want: floats(want), Tolerance: tolerance}
+				a := Array{Element: dtype.Float32, Len: 1, Role: Output, Want: floats(want), Tolerance: tolerance}
 				if err := a.Verify(floats(got).Bytes, nil); (err == nil) != (i == j || i < 2 && j < 2) {
 					t.Errorf("%v for %v within %v: %v", got, want, tolerance, err)
 				}
@@ -86,7 +87,7 @@ func TestTheWorstErrorIsFoundAcrossChunks(t *testing.T) {
 	const n = 3 * raw.ChunkLen
 	got := make([]float32, n)
 	got[5], got[raw.ChunkLen+7], got[n-1] = 1, -9, 9
-	a := Array{Name: "out", Element: Float32, Len: n, Role: Output, Want: floats(make([]float32, n)...)}
+	a := Array{Name: "out", Element: dtype.Float32, Len: n, Role: Output, Want: floats(make([]float32, n)...)}
 	const want = "out[5] = 1, want 0; 3 of 786432 differ; the worst error is 9, at out[262151] = -9, want 0"
 	if err := a.Verify(floats(got...).Bytes, nil); err == nil || err.Error() != want {
 		t.Errorf("got %v", err)

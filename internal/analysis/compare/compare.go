@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // Alpha is the significance level: of one change, and in the gate, of all together.
@@ -92,7 +93,7 @@ func (c *Comparison) Name(p *analysis.Result) string {
 	if !c.namesakes[p] {
 		return p.Name
 	}
-	details := analysis.Distinct([]string{p.Config.Pkg(), p.Device, p.Variant}, func(s string) string { return s })
+	details := lists.Distinct([]string{p.Config.Pkg(), p.Device, p.Variant}, func(s string) string { return s })
 	return p.Name + " (" + strings.Join(details, ", ") + ")"
 }
 
@@ -100,7 +101,7 @@ func (c *Comparison) Name(p *analysis.Result) string {
 func Compare(base, next *analysis.Run, units []string) *Comparison {
 	c := &Comparison{Base: base, New: next, namesakes: map[*analysis.Result]bool{}}
 	for _, run := range []*analysis.Run{base, next} {
-		for _, group := range analysis.GroupBy(run.Points, func(p *analysis.Result) string { return p.Name }) {
+		for _, group := range lists.GroupBy(run.Points, func(p *analysis.Result) string { return p.Name }) {
 			for _, p := range group {
 				c.namesakes[p] = len(group) > 1
 			}
@@ -125,7 +126,7 @@ func Compare(base, next *analysis.Run, units []string) *Comparison {
 			}
 		}
 	}
-	c.Added = analysis.Where(m.next, func(p *analysis.Result) bool { return !p.Failed })
+	c.Added = lists.Where(m.next, func(p *analysis.Result) bool { return !p.Failed })
 	return c
 }
 
@@ -148,7 +149,7 @@ func (c *Comparison) add(old, now *analysis.Result, units []string) bool {
 
 // Judged returns the changes that the gate looks at.
 func (c *Comparison) Judged() []Change {
-	return analysis.Where(c.Changes, func(change Change) bool { return change.Judged })
+	return lists.Where(c.Changes, func(change Change) bool { return change.Judged })
 }
 
 // Largest returns changes in the order to read them: those for the worse, then those for
@@ -165,9 +166,9 @@ func Largest(changes []Change) []Change {
 		kind int
 		size float64
 	}
-	all := analysis.Map(changes, func(c Change) ranked { return ranked{c, kind(c), size(c)} })
+	all := lists.Map(changes, func(c Change) ranked { return ranked{c, kind(c), size(c)} })
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Or(a.kind-b.kind, cmp.Compare(b.size, a.size)) })
-	return analysis.Map(all, func(r ranked) Change { return r.Change })
+	return lists.Map(all, func(r ranked) Change { return r.Change })
 }
 
 // differences compares each pair of configurations only once.
@@ -182,7 +183,7 @@ func differences(old, now *analysis.Result, seen map[[2]*analysis.Environment]bo
 			all = append(all, Difference{f.Key, old.Config.Get(f.Key), now.Config.Get(f.Key)})
 		}
 	}
-	return analysis.Where(all, func(d Difference) bool { return d.Old != d.New })
+	return lists.Where(all, func(d Difference) bool { return d.Old != d.New })
 }
 
 // procs returns p's GOMAXPROCS, as far as its name and its partner's tell.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 func compared(t *testing.T, base, next string, units ...string) *compare.Comparison {
@@ -42,8 +42,8 @@ func TestMatching(t *testing.T) {
 		{"no guess between two", "v: 1\n" + at(1, "A") + "v: 2\n" + at(1, "A"), "v: 3\n" + at(1, "A"), "[] [] -[A (v: 1) A (v: 2)] +[A]"},
 	} {
 		c := compared(t, tc.base, tc.next)
-		pairs := analysis.Distinct(c.Changes, func(change compare.Change) string { return c.Name(change.Old) + "→" + c.Name(change.New) })
-		if got := fmt.Sprintf("%v %v -%v +%v", pairs, c.Differences, analysis.Distinct(c.Missing, c.Name), analysis.Distinct(c.Added, c.Name)); got != tc.want {
+		pairs := lists.Distinct(c.Changes, func(change compare.Change) string { return c.Name(change.Old) + "→" + c.Name(change.New) })
+		if got := fmt.Sprintf("%v %v -%v +%v", pairs, c.Differences, lists.Distinct(c.Missing, c.Name), lists.Distinct(c.Added, c.Name)); got != tc.want {
 			t.Errorf("%s:\ngot  %s\nwant %s", tc.name, got, tc.want)
 		}
 	}

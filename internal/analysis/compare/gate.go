@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -40,7 +41,7 @@ type Verdict struct {
 // Decide applies the gate. Among hundreds of unchanged points some always reach
 // p < 0.05, so the level is divided by their number (Bonferroni's correction).
 func (g Gate) Decide(c *Comparison) *Verdict {
-	judged := analysis.Where(c.Judged(), func(c Change) bool { return c.Before.Better != analysis.Undirected })
+	judged := lists.Where(c.Judged(), func(c Change) bool { return c.Before.Better != analysis.Undirected })
 	v := &Verdict{Gate: g, Level: Alpha / float64(max(1, len(judged)))}
 	var starved []Change
 	for _, change := range judged {

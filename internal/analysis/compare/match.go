@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // A matching pairs points, by ever looser keys. A pair is made only where a key
@@ -20,13 +21,13 @@ type keyFunc func(*analysis.Result) string
 
 func match(base, next *analysis.Run) *matching {
 	m := &matching{
-		base:    analysis.Where(base.Points, func(p *analysis.Result) bool { return !p.Failed }),
+		base:    lists.Where(base.Points, func(p *analysis.Result) bool { return !p.Failed }),
 		next:    slices.Clone(next.Points),
 		partner: map[*analysis.Result]*analysis.Result{},
 		failure: map[*analysis.Result]string{},
 	}
 	single := func(key keyFunc) bool {
-		return len(analysis.GroupBy(base.Points, key)) == 1 && len(analysis.GroupBy(next.Points, key)) == 1
+		return len(lists.GroupBy(base.Points, key)) == 1 && len(lists.GroupBy(next.Points, key)) == 1
 	}
 	pkg := func(p *analysis.Result) string { return p.Config.Pkg() }
 	scopes := []keyFunc{

@@ -53,10 +53,10 @@ const (
 	Unsure Limit = "unsure"
 )
 
-// A Point is what a diagnosis goes by.
-type Point struct {
+// Evidence is what a diagnosis goes by.
+type Evidence struct {
 	Nanos    float64 // of one op
-	Counters counter.Values
+	Counters counter.Readings
 }
 
 // A Diagnosis is one sentence in three parts.
@@ -71,7 +71,7 @@ func (d Diagnosis) String() string { return d.Finding + ": " + d.Evidence + "; "
 
 // A subject is the kernel that takes most of an op, with the op's own figures too.
 type subject struct {
-	v     counter.Values // without prefixes; what is absent reads 0
+	v     counter.Readings // without prefixes; what is absent reads 0
 	nanos float64
 }
 
@@ -84,14 +84,14 @@ func (s subject) has(unit string) bool {
 type rule func(subject) *Diagnosis
 
 // Of diagnoses a point. An op of several kernels is judged by the one that takes longest.
-func Of(p Point) Diagnosis {
+func Of(p Evidence) Diagnosis {
 	kernel, share := "", -1.0
 	for _, unit := range p.Counters.Units() {
 		if name, base := counter.Split(unit); base == counter.TimeShare && p.Counters[unit] > share {
 			kernel, share = name, p.Counters[unit]
 		}
 	}
-	s := subject{counter.Values{}, p.Nanos}
+	s := subject{counter.Readings{}, p.Nanos}
 	for unit, value := range p.Counters {
 		if name, base := counter.Split(unit); name == "" || name == kernel {
 			s.v[base] = value

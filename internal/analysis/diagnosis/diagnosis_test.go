@@ -11,9 +11,9 @@ import (
 )
 
 // point takes figures as on a result line. Package analysis tests the rules on recorded ones.
-func point(t *testing.T, figures string) Point {
+func point(t *testing.T, figures string) Evidence {
 	t.Helper()
-	p, fields := Point{Nanos: 1e5, Counters: counter.Values{}}, strings.Fields(figures)
+	p, fields := Evidence{Nanos: 1e5, Counters: counter.Readings{}}, strings.Fields(figures)
 	for i := 0; i < len(fields); i += 2 {
 		value, err := strconv.ParseFloat(fields[i], 64)
 		if err != nil || !counter.Is(fields[i+1]) {
@@ -89,13 +89,13 @@ func TestRules(t *testing.T) {
 
 // A chip may lack any counter, and any may be 0.
 func TestAnyFiguresGiveASentence(t *testing.T) {
-	var points []Point
+	var points []Evidence
 	for _, c := range cases {
 		points = append(points, point(t, c.figures))
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		p := Point{Nanos: 1e3 * float64(1+random.IntN(9)), Counters: counter.Values{}}
+		p := Evidence{Nanos: 1e3 * float64(1+random.IntN(9)), Counters: counter.Readings{}}
 		for range 2 {
 			from := points[random.IntN(len(points))].Counters
 			for _, unit := range from.Units() {

@@ -39,7 +39,7 @@ const (
 
 // Compare returns the counters that differ most between two points, among those for which
 // steady holds. The evidence of either's diagnosis comes first.
-func Compare(before, after Point, steady func(unit string) bool) (moves Moves) {
+func Compare(before, after Evidence, steady func(unit string) bool) (moves Moves) {
 	slower, faster := before, after
 	if after.Nanos > before.Nanos {
 		slower, faster = after, before
@@ -64,7 +64,7 @@ func Compare(before, after Point, steady func(unit string) bool) (moves Moves) {
 
 // negligible is a value of a unit that would make no difference to the kernel. Added to both
 // sides, it keeps a rise from 1 to 10 stray bank conflicts from passing for a finding.
-func negligible(values counter.Values, unit string) float64 {
+func negligible(values counter.Readings, unit string) float64 {
 	kernel, base := counter.Split(unit)
 	of := func(other string) float64 { return values[strings.TrimPrefix(kernel+":"+other, ":")] }
 	switch base {

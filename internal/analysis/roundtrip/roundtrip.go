@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
@@ -36,7 +37,7 @@ func Races(families []*analysis.Family) []Race {
 		}
 		keys := analysis.Without(analysis.Without(f.Keys, f.Choices...), size)
 		hosts := map[*analysis.Run]map[string]*analysis.Result{}
-		for _, points := range analysis.Split(analysis.Where(f.Points, offloaded), keys...) {
+		for _, points := range analysis.Split(lists.Where(f.Points, offloaded), keys...) {
 			race := Race{Label: points[0].Describe(keys), Size: size}
 			for _, rivals := range analysis.Along(points, size) {
 				race.beyond = analysis.Best(rivals)
@@ -62,7 +63,7 @@ func Races(families []*analysis.Family) []Race {
 // pastResults returns p, and then the same point in each earlier run.
 func pastResults(p *analysis.Result) []*analysis.Result {
 	runs := p.Run.Input.Runs
-	return append([]*analysis.Result{p}, analysis.Where(analysis.PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *analysis.Result) bool {
+	return append([]*analysis.Result{p}, lists.Where(analysis.PointsOf(runs[slices.Index(runs, p.Run)+1:]), func(past *analysis.Result) bool {
 		return past.Name == p.Name && past.Identity() == p.Identity() && past.Variant == p.Variant && past.Timed() && !past.FailedLater
 	})...)
 }
@@ -75,11 +76,11 @@ func offloaded(p *analysis.Result) bool {
 // Another machine's host would answer another question.
 func hostTrips(run *analysis.Run, pkg, size string) map[string]*analysis.Result {
 	trips := map[string]*analysis.Result{}
-	for _, peer := range slices.Concat([]*analysis.Run{run}, analysis.Where(run.Input.Runs, run.Peer)) {
-		points := analysis.Where(peer.Unfiltered, func(p *analysis.Result) bool {
+	for _, peer := range slices.Concat([]*analysis.Run{run}, lists.Where(run.Input.Runs, run.Peer)) {
+		points := lists.Where(peer.Unfiltered, func(p *analysis.Result) bool {
 			return p.Benchmark == Benchmark && p.Config.Pkg() == pkg && p.Axes.Get(analysis.KeyDevice) == analysis.Host && p.Timed() && !p.FailedLater
 		})
-		if len(analysis.GroupBy(points, func(p *analysis.Result) string { return p.Config.Machine })) > 1 {
+		if len(lists.GroupBy(points, func(p *analysis.Result) string { return p.Config.Machine })) > 1 {
 			continue // several nodes in one file: nothing says which host a device had
 		}
 		for _, rivals := range analysis.Split(points, size) {
@@ -103,7 +104,7 @@ func (r Race) Verdict() string {
 	if r.beyond != nil {
 		verdict += fmt.Sprintf(" It ran up to %s, but the host did not.", r.beyond.Describe([]string{r.Size}))
 	}
-	if older := analysis.Where(r.Device, func(p *analysis.Result) bool { return p.Older }); older != nil {
+	if older := lists.Where(r.Device, func(p *analysis.Result) bool { return p.Older }); older != nil {
 		verdict += fmt.Sprintf(" From an older run at %d of %s: %s.",
 			len(older), quantity.Count(len(r.Device), "size"), strings.Join(analysis.OlderRuns(older), ", "))
 	}

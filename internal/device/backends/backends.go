@@ -19,7 +19,7 @@ import (
 // loaded in a process of its own.
 type Runtime struct {
 	API    device.API
-	OpenCL icd.Runtime // the zero value stands for OpenCL where it has no runtime
+	OpenCL icd.Vendor // the zero value stands for OpenCL where it has no runtime
 }
 
 func (r Runtime) String() string {

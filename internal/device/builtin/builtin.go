@@ -24,14 +24,14 @@ var (
 	}
 )
 
-// A Comparison checks Copies runs of Size bytes in A, which start at AOffset and lie Stride
+// A RegionPair checks Copies runs of Size bytes in A, which start at AOffset and lie Stride
 // apart, against the run at BOffset in B. Each that differs gets Flag set in its word of
 // Verdicts. With no Flag it serves to read memory into the caches. All sizes and offsets are
 // of whole words.
 //
 // The regions should be whole buffers: NVIDIA's OpenCL crashes when sub-buffers that start
 // at one place are released.
-type Comparison struct {
+type RegionPair struct {
 	A, B, Verdicts                 device.Region
 	AOffset, BOffset, Size, Stride int64
 	Copies                         int
@@ -42,7 +42,7 @@ type Comparison struct {
 const wordsPerThread = 16
 
 // Launch returns the launch of the compare kernel that makes the comparison.
-func (c Comparison) Launch(info device.Info, compare device.Kernel) device.Launch {
+func (c RegionPair) Launch(info device.Info, compare device.Kernel) device.Launch {
 	lanes, block, words := int64(1), int64(min(256, info.MaxBlock)), c.Size/4
 	if info.GPU {
 		lanes = 32

@@ -53,7 +53,7 @@ func (d *cudaDevice) encode(arg device.Arg) ([]byte, error) {
 }
 
 // tensorTypes are CUtensorMapDataType's values. The 8-bit floats go as bytes.
-var tensorTypes = map[device.Number]int32{
+var tensorTypes = map[device.StructNumber]int32{
 	{Size: 2}: 1, {Size: 4}: 2, {Size: 8}: 4,
 	{Size: 2, Format: device.Half}: 6, {Size: 4, Format: device.Float}: 7, {Size: 8, Format: device.Double}: 8, {Size: 2, Format: device.BFloat16}: 9,
 }

@@ -17,12 +17,12 @@ type job struct {
 // Helpers spin between jobs, as OpenMP's threads do: waking a sleeping thread
 // takes tens of microseconds, which is longer than many kernels run.
 type pool struct {
-	helpers []helper
+	helpers []mailbox
 	ended   sync.WaitGroup
 }
 
-// A helper is a mailbox for one share of a job.
-type helper struct {
+// A mailbox is a mailbox for one share of a job.
+type mailbox struct {
 	state      atomic.Uint32
 	work       func(first, end int)
 	first, end int
@@ -40,7 +40,7 @@ const (
 
 // startPool returns a pool of size goroutines, once all of them are running.
 func startPool(size int) *pool {
-	p := &pool{helpers: make([]helper, size-1)}
+	p := &pool{helpers: make([]mailbox, size-1)}
 	for i := range p.helpers {
 		p.ended.Go(p.helpers[i].serve)
 	}
@@ -89,7 +89,7 @@ func (p *pool) stop() {
 	p.ended.Wait()
 }
 
-func (h *helper) serve() {
+func (h *mailbox) serve() {
 	h.state.Store(idle)
 	for spins := 1; h.state.Load() != dismissed; spins++ {
 		if h.take() {
@@ -101,7 +101,7 @@ func (h *helper) serve() {
 }
 
 // take does the helper's share if it is still on offer.
-func (h *helper) take() bool {
+func (h *mailbox) take() bool {
 	if h.state.Load() != offered || !h.state.CompareAndSwap(offered, working) {
 		return false
 	}

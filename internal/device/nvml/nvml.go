@@ -58,15 +58,15 @@ type api struct {
 type monitor struct {
 	api
 	card     uintptr
-	instance uintptr // whose processes count: the card or, with MIG, our slice of it; 0 if unknown
-	queries  []query // those that the card answers
+	instance uintptr       // whose processes count: the card or, with MIG, our slice of it; 0 if unknown
+	queries  []healthQuery // those that the card answers
 
 	others     int
 	lastCensus time.Time
 }
 
-// A query fills in its part of the health.
-type query struct {
+// A healthQuery fills in its part of the health.
+type healthQuery struct {
 	what string
 	read func(*device.Health) error
 }
@@ -106,7 +106,7 @@ func (a api) open(card device.Info) (_ device.Monitor, notes []string, _ error) 
 		m.instance = 0
 	}
 	// MIG, WSL 2 and containers each refuse some of these.
-	for _, q := range []query{
+	for _, q := range []healthQuery{
 		{"the core's clock", func(h *device.Health) error { return m.readClock(clockSM, &h.CoreMHz) }},
 		{"the memory's clock", func(h *device.Health) error { return m.readClock(clockMemory, &h.MemoryMHz) }},
 		{"throttling", m.readThrottle},

@@ -11,14 +11,14 @@ import (
 // An enqueue puts one checked command on a queue, after the events in waitFor.
 type enqueue func(queue handle, waits uint32, waitFor, event *handle) error
 
-// A plan turns steps into calls, and owns the sub-buffers that they need.
+// A preparer turns steps into calls, and owns the sub-buffers that they need.
 // Making those is slow, so it is over before the first command is queued.
-type plan struct {
+type preparer struct {
 	*clDevice
 	subBuffers map[device.Region]handle
 }
 
-func (p *plan) release() error {
+func (p *preparer) release() error {
 	var err error
 	for _, mem := range p.subBuffers {
 		if s := p.cl.releaseMemObject(mem); s != success {
@@ -28,7 +28,7 @@ func (p *plan) release() error {
 	return err
 }
 
-func (p *plan) command(command device.Command) (enqueue, error) {
+func (p *preparer) command(command device.Command) (enqueue, error) {
 	switch c := command.(type) {
 	case device.Launch:
 		return p.launch(c)
@@ -41,7 +41,7 @@ func (p *plan) command(command device.Command) (enqueue, error) {
 	}
 }
 
-func (p *plan) launch(launch device.Launch) (enqueue, error) {
+func (p *preparer) launch(launch device.Launch) (enqueue, error) {
 	k, ok := launch.Kernel.(*kernel)
 	if !ok || !p.kernels[k] {
 		return nil, errors.New("the kernel is not loaded on this device")
@@ -84,7 +84,7 @@ type argument struct {
 	value unsafe.Pointer
 }
 
-func (p *plan) argument(arg device.Arg) (argument, error) {
+func (p *preparer) argument(arg device.Arg) (argument, error) {
 	object := func(mem handle) argument { return argument{int64(unsafe.Sizeof(mem)), unsafe.Pointer(&mem)} }
 	switch a := arg.(type) {
 	case device.Region:
@@ -117,7 +117,7 @@ func (p *plan) argument(arg device.Arg) (argument, error) {
 
 // regionMem returns a cl_mem that begins where a region does. A whole buffer
 // goes as itself: Oclgrind sees an overrun of a buffer, but not of a sub-buffer.
-func (p *plan) regionMem(r device.Region) (handle, error) {
+func (p *preparer) regionMem(r device.Region) (handle, error) {
 	b, err := p.bufferOf(r)
 	switch {
 	case err != nil:
@@ -150,7 +150,7 @@ type copyEnd struct {
 	mem  handle
 }
 
-func (p *plan) copyEnd(r device.Region) (copyEnd, error) {
+func (p *preparer) copyEnd(r device.Region) (copyEnd, error) {
 	if host, ok := r.Buffer.(device.HostBuffer); ok {
 		return copyEnd{host: host.Bytes()[r.Offset:]}, nil
 	}
@@ -161,7 +161,7 @@ func (p *plan) copyEnd(r device.Region) (copyEnd, error) {
 	return copyEnd{mem: b.mem}, nil
 }
 
-func (p *plan) copy(c device.Copy) (enqueue, error) {
+func (p *preparer) copy(c device.Copy) (enqueue, error) {
 	dst, err := p.copyEnd(c.Dst)
 	if err != nil {
 		return nil, fmt.Errorf("the copy's destination: %w", err)

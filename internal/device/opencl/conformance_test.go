@@ -73,13 +73,13 @@ func TestOclgrind(t *testing.T) {
 
 type opener = func() (device.Device, error)
 
-func childRuntime() (icd.Runtime, bool) {
+func childRuntime() (icd.Vendor, bool) {
 	library, ok := os.LookupEnv(libraryVariable)
-	return icd.Runtime{Library: library, Family: icd.FamilyOfLibrary(library)}, ok
+	return icd.Vendor{Library: library, Family: icd.FamilyOfLibrary(library)}, ok
 }
 
 // runChild runs this binary again for one runtime, and returns what it printed.
-func runChild(tb testing.TB, rt icd.Runtime, args ...string) string {
+func runChild(tb testing.TB, rt icd.Vendor, args ...string) string {
 	tb.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -103,7 +103,7 @@ func quoted(output string) string {
 }
 
 // testInChild runs the current top-level test in a child.
-func testInChild(t *testing.T, rt icd.Runtime) string {
+func testInChild(t *testing.T, rt icd.Vendor) string {
 	t.Helper()
 	top, _, _ := strings.Cut(t.Name(), "/")
 	output := runChild(t, rt, "-test.v", "-test.run=^"+top+"$")
@@ -125,7 +125,7 @@ func testInChild(t *testing.T, rt icd.Runtime) string {
 func forEachDevice[T interface {
 	testing.TB
 	Run(name string, f func(T)) bool
-}](t T, rt icd.Runtime, f func(T, opener),
+}](t T, rt icd.Vendor, f func(T, opener),
 ) {
 	infos, err := Probe(rt)
 	if missing, ok := errors.AsType[*device.MissingError](err); ok {

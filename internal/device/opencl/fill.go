@@ -17,7 +17,7 @@ kernel void fill(global uint *words, ulong first, ulong end, uint word) {
     if (i < end) words[i] = word;
 }`}
 
-func (p *plan) fill(fill device.Fill) (enqueue, error) {
+func (p *preparer) fill(fill device.Fill) (enqueue, error) {
 	b, err := p.bufferOf(fill.Dst)
 	if err != nil {
 		return nil, fmt.Errorf("filling: %w", err)

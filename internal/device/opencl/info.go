@@ -15,7 +15,7 @@ import (
 // Probe loads a runtime and describes its devices, in the order that [Open]
 // counts them. A runtime that is absent, or has no device that can compile
 // OpenCL C 1.2, gives a [device.MissingError].
-func Probe(rt icd.Runtime) ([]device.Info, error) {
+func Probe(rt icd.Vendor) ([]device.Info, error) {
 	defer dl.SaveSignals()()
 	found, err := findDevices(rt)
 	if err != nil {
@@ -36,7 +36,7 @@ type foundDevice struct {
 	onCPU    bool
 }
 
-func findDevices(rt icd.Runtime) ([]foundDevice, error) {
+func findDevices(rt icd.Vendor) ([]foundDevice, error) {
 	platforms, err := loadPlatforms(rt)
 	if err != nil {
 		return nil, err

@@ -73,10 +73,10 @@ var minusOne = map[device.Format][]byte{
 	device.Half: {0, 0xBC}, device.Float: {0, 0, 0x80, 0xBF}, device.Double: {0, 0, 0, 0, 0, 0, 0xF0, 0xBF},
 }
 
-func decodeLayout(image []byte) *device.Layout {
-	layout := &device.Layout{Complete: true}
+func decodeLayout(image []byte) *device.StructLayout {
+	layout := &device.StructLayout{Complete: true}
 	for at := 0; at < len(image); {
-		n := device.Number{Offset: at, Size: 1}
+		n := device.StructNumber{Offset: at, Size: 1}
 		for format, pattern := range minusOne {
 			if bytes.HasPrefix(image[at:], pattern) {
 				n.Format, n.Size = format, len(pattern)

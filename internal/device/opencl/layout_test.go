@@ -20,7 +20,7 @@ kernel void k(struct Params p, global struct Params *all) { *all = p; }`})
 		arg := device.ArgType{Kind: kind, Name: "params", Size: int64(4 * len(letters))}
 		for i, letter := range letters {
 			if format, ok := map[rune]device.Format{'i': device.Integer, 'f': device.Float, 'l': device.Float}[letter]; ok {
-				arg.Numbers = append(arg.Numbers, device.Number{Offset: 4 * i, Size: 4, Format: format, Lane: letter == 'l', Path: ".X"})
+				arg.Numbers = append(arg.Numbers, device.StructNumber{Offset: 4 * i, Size: 4, Format: format, Lane: letter == 'l', Path: ".X"})
 			}
 		}
 		return arg

@@ -11,7 +11,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/opencl/icd"
 )
 
-func noDevices(rt icd.Runtime, why string) error {
+func noDevices(rt icd.Vendor, why string) error {
 	fix := "if this machine has one, check that its driver is loaded and that you may use it"
 	if rt.Family == icd.Rusticl {
 		fix = "rusticl shows a device only if RUSTICL_ENABLE names its driver, such as radeonsi, iris or llvmpipe"
@@ -31,7 +31,7 @@ type platform struct {
 type locator func(platform handle, name string, slot int) uintptr
 
 // loadPlatforms loads a runtime and returns its platforms of OpenCL 1.2 or later.
-func loadPlatforms(rt icd.Runtime) ([]platform, error) {
+func loadPlatforms(rt icd.Vendor) ([]platform, error) {
 	lib, err := rt.Open()
 	if err != nil {
 		return nil, err

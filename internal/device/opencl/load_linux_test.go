@@ -22,7 +22,7 @@ func TestProbeTellsMissingFromBroken(t *testing.T) {
 		damaged:               false,
 		"libc.so.6":           false,
 	} {
-		_, err := Probe(icd.Runtime{Library: library})
+		_, err := Probe(icd.Vendor{Library: library})
 		expectError(t, err, library)
 		if _, missing := errors.AsType[*device.MissingError](err); missing != wantMissing {
 			t.Errorf("%s: missing is %v, want %v: %v", library, missing, wantMissing, err)

@@ -33,7 +33,7 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 		return device.Timing{}, err
 	}
 	defer dl.SaveSignals()() // some runtimes compile at a kernel's first launch
-	p := &plan{clDevice: d, subBuffers: map[device.Region]handle{}}
+	p := &preparer{clDevice: d, subBuffers: map[device.Region]handle{}}
 	var calls []call
 	defer func() {
 		if err = cmp.Or(err, d.releaseEvents(calls), p.release()); err != nil {
@@ -66,7 +66,7 @@ func (d *clDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 	return timing, err
 }
 
-func (p *plan) calls(steps []device.QueueItem) ([]call, error) {
+func (p *preparer) calls(steps []device.QueueItem) ([]call, error) {
 	calls := make([]call, len(steps))
 	for i, step := range steps {
 		queue, err := p.queue(step.Lane)

@@ -189,7 +189,7 @@ func TestStylesDiffer(t *testing.T) {
 
 func TestEncode(t *testing.T) {
 	const title = `<script>&"µs"</script>`
-	files := map[Format][]byte{}
+	files := map[FileType][]byte{}
 	for range 2 {
 		sheet := Layout(&Bars{Heading: Heading{Title: title}, Rows: []Row{{"row", []Bar{{Estimate{1, 1, 1}, Bad, "1"}}}}})
 		for _, format := range Formats {

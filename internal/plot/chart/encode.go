@@ -18,18 +18,18 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-// A Format is a kind of image file, by its extension.
-type Format string
+// A FileType is a kind of image file, by its extension.
+type FileType string
 
 // The formats. SVG and PNG are the same bytes for the same figure; PDF holds a date.
 const (
-	SVG Format = "svg"
-	PNG Format = "png"
-	PDF Format = "pdf"
+	SVG FileType = "svg"
+	PNG FileType = "png"
+	PDF FileType = "pdf"
 )
 
 // Formats lists every format.
-var Formats = []Format{SVG, PNG, PDF}
+var Formats = []FileType{SVG, PNG, PDF}
 
 // pixelsPerPoint is the resolution of a PNG.
 const pixelsPerPoint = 1.5
@@ -38,7 +38,7 @@ const pixelsPerPoint = 1.5
 func (s *Sheet) Height() int { return int(math.Ceil(s.height)) }
 
 // Encode returns the sheet as a file.
-func (s *Sheet) Encode(format Format) ([]byte, error) {
+func (s *Sheet) Encode(format FileType) ([]byte, error) {
 	switch format {
 	case SVG:
 		return s.svg()

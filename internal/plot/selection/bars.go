@@ -10,6 +10,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -73,7 +74,7 @@ func (p *planner) barPages(section string, points []*analysis.Result, rowKeys, s
 // their last part, unless they are too many for one page.
 func wholeGroups[T any](rows []T, size int, label func(T) string) iter.Seq2[string, []T] {
 	var all [][]T
-	for _, group := range analysis.GroupBy(rows, func(row T) string {
+	for _, group := range lists.GroupBy(rows, func(row T) string {
 		text := label(row)
 		return text[:strings.LastIndexAny(text, ",/_")+1]
 	}) {
@@ -94,7 +95,7 @@ func wholeGroups[T any](rows []T, size int, label func(T) string) iter.Seq2[stri
 func (p *planner) barChart(rows [][]*analysis.Result, rowKeys, series []string, unit string) *chart.Bars {
 	points := slices.Concat(rows...)
 	figure := &chart.Bars{Heading: p.heading("", points, unit, starredValues), Axis: chart.AxisLayout{Label: measure(points[0].Metric(unit)), Unit: unit}}
-	medians := analysis.Map(points, func(p *analysis.Result) float64 { return p.Metric(unit).Median })
+	medians := lists.Map(points, func(p *analysis.Result) float64 { return p.Metric(unit).Median })
 	figure.Axis.Log = slices.Max(medians) > logBars*slices.Min(medians)
 	labels := describe(ordered(points, series), series)
 	styles := p.legend(figure, labels)
@@ -124,14 +125,14 @@ func bar(p *analysis.Result, unit string, style chart.Style) chart.Bar {
 
 // changes draws a comparison: its largest changes, and then every point's.
 func (p *planner) changes(c *compare.Comparison) {
-	for _, changes := range analysis.GroupBy(c.Judged(), func(c compare.Change) string { return c.Before.Unit }) {
+	for _, changes := range lists.GroupBy(c.Judged(), func(c compare.Change) string { return c.Before.Unit }) {
 		subject := "Change in " + quantity.Name(changes[0].Before.Unit)
 		if len(changes) <= largestChanges {
 			p.add(changesSection, subject, headline, p.changeChart(subject, c, compare.Largest(changes)))
 			continue
 		}
 		p.add(changesSection, subject, headline, p.changeChart(subject+": the largest, worse first", c, compare.Largest(changes)[:largestChanges]))
-		for _, dev := range analysis.GroupBy(changes, func(c compare.Change) string { return c.New.Device }) {
+		for _, dev := range lists.GroupBy(changes, func(c compare.Change) string { return c.New.Device }) {
 			for suffix, page := range wholeGroups(dev, maxBars, func(c compare.Change) string { return c.New.Stem }) {
 				if p.full() {
 					return

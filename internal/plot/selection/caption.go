@@ -9,6 +9,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -53,11 +54,11 @@ func (p *planner) heading(text string, points []*analysis.Result, unit, marks st
 }
 
 func models(points []*analysis.Result) string {
-	return listOf(analysis.Distinct(points, func(p *analysis.Result) string { return p.Config.Model() }), 6, "; ")
+	return listOf(lists.Distinct(points, func(p *analysis.Result) string { return p.Config.Model() }), 6, "; ")
 }
 
 func provenance(points []*analysis.Result) string {
-	return "From " + listOf(analysis.Distinct(points, func(p *analysis.Result) string { return p.Run.Label }), 3, ", ") + "."
+	return "From " + listOf(lists.Distinct(points, func(p *analysis.Result) string { return p.Run.Label }), 3, ", ") + "."
 }
 
 func listOf(items []string, most int, separator string) string {
@@ -135,7 +136,7 @@ func timer(p *analysis.Result) string { return p.Config.Get("timer") }
 // timerNotes warns if points were timed in different ways. Each timer counts its own
 // share of a launch, which at small sizes would pass for a difference between devices.
 func (refs references) timerNotes(points []*analysis.Result) []string {
-	if len(analysis.Distinct(points, timer)) < 2 {
+	if len(lists.Distinct(points, timer)) < 2 {
 		return nil
 	}
 	keys := []string{analysis.KeyDevice}
@@ -143,7 +144,7 @@ func (refs references) timerNotes(points []*analysis.Result) []string {
 		keys = append(keys, analysis.KeyFile)
 	}
 	var devices []string
-	for _, dev := range analysis.Split(analysis.Where(points, func(p *analysis.Result) bool { return timer(p) != "" }), keys...) {
+	for _, dev := range analysis.Split(lists.Where(points, func(p *analysis.Result) bool { return timer(p) != "" }), keys...) {
 		text := dev[0].Describe(keys) + ": timer " + timer(dev[0])
 		if _, floor := refs.floor(dev[0]); floor != "" {
 			text += ", " + floor

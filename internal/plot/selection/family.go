@@ -6,6 +6,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 const (
@@ -56,7 +57,7 @@ func (p *planner) family(f *analysis.Family) {
 // sweeps draws a family that has a numeric axis.
 func (p *planner) sweeps(v view, units []string) {
 	isScale := func(key string) bool { return analysis.ValuesOf(v.Points, key).IsScale() }
-	v.folded = analysis.Where(analysis.Without(analysis.Without(v.Choices, v.x), p.Series...), isScale)
+	v.folded = lists.Where(analysis.Without(analysis.Without(v.Choices, v.x), p.Series...), isScale)
 	v.series = p.seriesKeys(v)
 	p.stylesOf(v.Points, v.series)
 
@@ -77,7 +78,7 @@ func (p *planner) sweeps(v view, units []string) {
 		p.crossSections(v, key, units)
 	}
 	if v.OnDevices() {
-		for _, key := range analysis.Where(v.fixed(), isScale) {
+		for _, key := range lists.Where(v.fixed(), isScale) {
 			p.crossSections(v, key, units)
 		}
 	}
@@ -99,7 +100,7 @@ func (p *planner) seriesKeys(v view) []string {
 		}
 	}
 	first := slices.Concat([]string{analysis.KeyFile, analysis.KeyVariant}, v.Choices)
-	series := v.extend(nil, slices.Concat(analysis.Where(first, func(key string) bool { return slices.Contains(free, key) }), others))
+	series := v.extend(nil, slices.Concat(lists.Where(first, func(key string) bool { return slices.Contains(free, key) }), others))
 	if series == nil && lastResort != nil {
 		return lastResort[:1]
 	}
@@ -120,7 +121,7 @@ func (v view) extend(series, candidates []string) []string {
 // overview sets the devices' best results side by side.
 func (p *planner) overview(v view, unit string, r rank) {
 	v.series, v.folded = nil, analysis.Varying(v.Points, analysis.Without(v.Choices, v.x))
-	conditions := analysis.Where(analysis.Varying(v.Points, v.fixed()), func(key string) bool {
+	conditions := lists.Where(analysis.Varying(v.Points, v.fixed()), func(key string) bool {
 		return key != analysis.KeyCache && key != analysis.KeyFile && !analysis.ValuesOf(v.Points, key).IsScale()
 	})
 	v.series = v.extend(intersect(v.Keys, []string{analysis.KeyDevice, analysis.KeyFile}), conditions)
@@ -154,7 +155,7 @@ func (p *planner) units(f *analysis.Family) []string {
 	if p.Units != nil {
 		return intersect(p.Units, all)
 	}
-	units := analysis.Where(all, func(unit string) bool {
+	units := lists.Where(all, func(unit string) bool {
 		if unit == analysis.UnitPeakShare || f.OnDevices() && isExtraTiming(unit) {
 			return false // shown by the peak's line, and by the chart of extra timings
 		}
@@ -171,22 +172,22 @@ func (p *planner) units(f *analysis.Family) []string {
 
 // intersect returns those of keys that are in set, in the order of keys.
 func intersect(keys, set []string) []string {
-	return analysis.Where(keys, func(key string) bool { return slices.Contains(set, key) })
+	return lists.Where(keys, func(key string) bool { return slices.Contains(set, key) })
 }
 
 // ordered splits points by keys: numbers ascend, and other values keep their input order.
 func ordered(points []*analysis.Result, keys []string) [][]*analysis.Result {
 	groups := [][]*analysis.Result{points}
 	for _, key := range keys {
-		groups = analysis.FlatMap(groups, func(group []*analysis.Result) [][]*analysis.Result { return analysis.Along(group, key) })
+		groups = lists.FlatMap(groups, func(group []*analysis.Result) [][]*analysis.Result { return analysis.Along(group, key) })
 	}
 	return groups
 }
 
 func describe(groups [][]*analysis.Result, keys []string) []string {
-	return analysis.Map(groups, func(group []*analysis.Result) string { return group[0].Describe(keys) })
+	return lists.Map(groups, func(group []*analysis.Result) string { return group[0].Describe(keys) })
 }
 
 func having(points []*analysis.Result, unit string) []*analysis.Result {
-	return analysis.Where(points, func(p *analysis.Result) bool { return p.Metric(unit) != nil })
+	return lists.Where(points, func(p *analysis.Result) bool { return p.Metric(unit) != nil })
 }

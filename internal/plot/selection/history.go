@@ -7,6 +7,7 @@ import (
 	"github.com/aclements/go-moremath/stats"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -19,16 +20,16 @@ func (p *planner) history(source *analysis.Input) {
 	if len(source.Runs) < 2 {
 		return
 	}
-	points := analysis.Where(analysis.PointsOf(source.Runs), (*analysis.Result).Timed)
+	points := lists.Where(analysis.PointsOf(source.Runs), (*analysis.Result).Timed)
 	var panels []chart.Drawing
 	for _, dev := range analysis.Split(points, analysis.KeyDevice) {
 		var trends []*trend
-		for _, benchmark := range analysis.GroupBy(dev, func(p *analysis.Result) string { return p.Config.Pkg() + "\n" + p.Benchmark }) {
+		for _, benchmark := range lists.GroupBy(dev, func(p *analysis.Result) string { return p.Config.Pkg() + "\n" + p.Benchmark }) {
 			if t := newTrend(benchmark); len(t.runs) > 1 {
 				trends = append(trends, t)
 			}
 		}
-		for _, namesakes := range analysis.GroupBy(trends, func(t *trend) string { return t.label }) {
+		for _, namesakes := range lists.GroupBy(trends, func(t *trend) string { return t.label }) {
 			for _, t := range namesakes {
 				if len(namesakes) > 1 {
 					t.label += " in " + t.pkg
@@ -57,7 +58,7 @@ type trend struct {
 // newTrend takes a benchmark's points, newest run first.
 func newTrend(points []*analysis.Result) *trend {
 	t := &trend{label: points[0].Benchmark, pkg: points[0].Config.Pkg(), runs: map[*analysis.Run]chart.Estimate{}}
-	runs := analysis.GroupBy(points, func(p *analysis.Result) *analysis.Run { return p.Run })
+	runs := lists.GroupBy(points, func(p *analysis.Result) *analysis.Run { return p.Run })
 	latest := map[string]float64{}
 	for _, p := range runs[0] {
 		latest[p.Identity()+"\n"+p.Variant] = p.Metric(analysis.UnitTime).Median
@@ -83,7 +84,7 @@ func (p *planner) historyPanel(text string, source *analysis.Input, trends []*tr
 		X: chart.AxisLayout{Label: "runs, oldest first"},
 		Y: chart.AxisLayout{Label: "time, against the newest run", Unit: quantity.Percent, Zero: true},
 	}
-	labels := analysis.Map(trends, func(t *trend) string { return t.label })
+	labels := lists.Map(trends, func(t *trend) string { return t.label })
 	for i, style := range p.assignStyles(labels) {
 		panel.Series = append(panel.Series, chart.Series{Label: labels[i], Style: style})
 	}

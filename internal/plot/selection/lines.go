@@ -10,6 +10,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -27,7 +28,7 @@ func (p *planner) lines(v view, points []*analysis.Result, unit string, r rank) 
 	}
 	if len(analysis.Varying(points, []string{v.x})) == 0 {
 		// Lines through one size are a column of dots, which bars show better.
-		bests := analysis.Map(ordered(points, v.series), analysis.Best)
+		bests := lists.Map(ordered(points, v.series), analysis.Best)
 		p.barPages(v.Title, bests, v.series, nil, analysis.Without(v.Keys, slices.Concat(v.series, analysis.Varying(bests, v.folded))...), unit, r)
 		return
 	}
@@ -74,7 +75,7 @@ func bestNote(folded []string, x string, narrow []*analysis.Result) string {
 	if narrow == nil {
 		return note
 	}
-	sizes := analysis.Map(analysis.ValuesOf(narrow, x).Values, func(size string) string { return analysis.Abbreviate(x, size) })
+	sizes := lists.Map(analysis.ValuesOf(narrow, x).Values, func(size string) string { return analysis.Abbreviate(x, size) })
 	return fmt.Sprintf("%s Fewer choices were measured at %s=%s, so a better one may be missing there.", note, x, listOf(sizes, 12, ", "))
 }
 
@@ -129,7 +130,7 @@ func (p *planner) roundTrips(races []roundtrip.Race) {
 	if p.Units != nil && !slices.Contains(p.Units, analysis.UnitTime) {
 		return
 	}
-	for _, rivals := range analysis.GroupBy(races, func(r roundtrip.Race) *analysis.Run { return r.Host[0].Run }) {
+	for _, rivals := range lists.GroupBy(races, func(r roundtrip.Race) *analysis.Run { return r.Host[0].Run }) {
 		for suffix, page := range pages(rivals, maxLines-1) {
 			size, host := page[0].Size, page[0].Host[0]
 			tracks, labels := [][]*analysis.Result{nil}, []string{analysis.Host}
@@ -142,7 +143,7 @@ func (p *planner) roundTrips(races []roundtrip.Race) {
 			if !analysis.ValuesOf(hosts, size).IsScale() {
 				continue
 			}
-			tracks[0] = analysis.Map(analysis.Along(hosts, size), analysis.Best)
+			tracks[0] = lists.Map(analysis.Along(hosts, size), analysis.Best)
 			text := title(roundtrip.Benchmark+": is the device worth the trip?", host.Config.Model()) + suffix
 			figure, _ := p.lineChart(text, tracks, labels, size, analysis.UnitTime)
 			figure.Series[0].Style = chart.Reference

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -95,7 +96,7 @@ func (refs references) draw(figure *chart.Lines, points []*analysis.Result, x an
 	if first.Base == "Transfer" || first.Base == roundtrip.Benchmark {
 		return
 	}
-	oneDevice := len(analysis.GroupBy(points, func(p *analysis.Result) referenceKey {
+	oneDevice := len(lists.GroupBy(points, func(p *analysis.Result) referenceKey {
 		return referenceKey{machine: p.Config.Machine, device: p.Axes.Get(analysis.KeyDevice)}
 	})) == 1
 	// A pipe counts its payload once, which is not the traffic that memory sees.
@@ -124,7 +125,7 @@ func (refs references) draw(figure *chart.Lines, points []*analysis.Result, x an
 }
 
 func drawPeaks(figure *chart.Lines, points []*analysis.Result) {
-	peaks := analysis.GroupBy(points, func(p *analysis.Result) float64 { return p.Config.Bytes("peak-bandwidth") })
+	peaks := lists.GroupBy(points, func(p *analysis.Result) float64 { return p.Config.Bytes("peak-bandwidth") })
 	for _, group := range peaks {
 		peak := group[0].Config.Bytes("peak-bandwidth")
 		label := "peak, " + quantity.Format(peak, analysis.UnitBandwidth)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -18,7 +19,7 @@ func (p *planner) rooflines(families []*analysis.Family) {
 	family := map[*analysis.Result]*analysis.Family{}
 	var points []*analysis.Result
 	for _, f := range families {
-		for _, point := range analysis.Where(f.Points, func(p *analysis.Result) bool { return intensity(p) > 0 }) {
+		for _, point := range lists.Where(f.Points, func(p *analysis.Result) bool { return intensity(p) > 0 }) {
 			family[point], points = f, append(points, point)
 		}
 	}
@@ -28,20 +29,20 @@ func (p *planner) rooflines(families []*analysis.Family) {
 			f := family[point]
 			return title(f.Title, point.Describe(analysis.Without(f.Keys, f.Size, analysis.KeyDevice, analysis.KeyFile)))
 		}
-		if len(analysis.GroupBy(dev, label)) > maxSeries {
+		if len(lists.GroupBy(dev, label)) > maxSeries {
 			label = func(point *analysis.Result) string {
 				return title(family[point].Title, point.Describe(intersect(family[point].Keys, []string{analysis.KeyCache, "verified"})))
 			}
 		}
 		where := dev[0].Describe(intersect(family[dev[0]].Keys, []string{analysis.KeyDevice, analysis.KeyFile}))
-		for suffix, groups := range pages(analysis.GroupBy(dev, label), maxLines) {
+		for suffix, groups := range pages(lists.GroupBy(dev, label), maxLines) {
 			shown := slices.Concat(groups...)
 			figure := &chart.Lines{
 				Heading: p.heading(title("Roofline", where)+suffix, shown, analysis.UnitFLOPS, hollowMarkers),
 				X:       chart.AxisLayout{Label: "operations per byte moved", Log: true},
 				Y:       chart.AxisLayout{Label: measure(shown[0].Metric(analysis.UnitFLOPS)), Unit: analysis.UnitFLOPS, Log: true},
 			}
-			for i, style := range p.assignStyles(analysis.Distinct(shown, label)) {
+			for i, style := range p.assignStyles(lists.Distinct(shown, label)) {
 				series := chart.Series{Label: label(groups[i][0]), Style: style, Scatter: true}
 				for _, point := range groups[i] {
 					series.Markers = append(series.Markers, sample(intensity(point), point, analysis.UnitFLOPS))

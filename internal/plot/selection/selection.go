@@ -17,6 +17,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
 
@@ -86,7 +87,7 @@ func Plan(in Subject, opts Preferences) (charts []*Chart, partial bool, err erro
 	if err := p.resolveAxes(in.Families); err != nil {
 		return nil, false, err
 	}
-	points := analysis.FlatMap(in.Families, func(f *analysis.Family) []*analysis.Result { return f.Points })
+	points := lists.FlatMap(in.Families, func(f *analysis.Family) []*analysis.Result { return f.Points })
 	p.stylesOf(points, []string{analysis.KeyDevice})
 
 	most := MaxCharts
@@ -128,10 +129,10 @@ func (p *planner) add(section, kind string, r rank, figure chart.Drawing) {
 	values := 2
 	switch figure := figure.(type) {
 	case *chart.Lines:
-		values = len(figure.Rules) + len(analysis.FlatMap(figure.Series, func(s chart.Series) []chart.Marker { return s.Markers }))
+		values = len(figure.Rules) + len(lists.FlatMap(figure.Series, func(s chart.Series) []chart.Marker { return s.Markers }))
 	case *chart.Bars:
 		if section != changesSection { // a change is of two values
-			values = len(analysis.FlatMap(figure.Rows, func(row chart.Row) []chart.Bar { return row.Bars }))
+			values = len(lists.FlatMap(figure.Rows, func(row chart.Row) []chart.Bar { return row.Bars }))
 		}
 	}
 	if values < 2 {
@@ -143,7 +144,7 @@ func (p *planner) add(section, kind string, r rank, figure chart.Drawing) {
 
 // resolveAxes turns the names in the options into keys, and refuses one that nothing has.
 func (p *planner) resolveAxes(families []*analysis.Family) error {
-	keys := analysis.Distinct(analysis.FlatMap(families, func(f *analysis.Family) []string { return f.Keys }), strings.Clone)
+	keys := lists.Distinct(lists.FlatMap(families, func(f *analysis.Family) []string { return f.Keys }), strings.Clone)
 	names := slices.Concat([]string{p.X}, p.Series)
 	for i, name := range names {
 		switch bare := strings.TrimPrefix(name, "/"); {
@@ -195,7 +196,7 @@ func (p *planner) stylesOf(points []*analysis.Result, keys []string) {
 // chooseMain marks the best charts, preferring another kind to another of the same.
 func chooseMain(charts []*Chart) {
 	score := map[*Chart]int{}
-	for _, alike := range analysis.GroupBy(charts, func(c *Chart) string { return c.Section + "\n" + c.kind }) {
+	for _, alike := range lists.GroupBy(charts, func(c *Chart) string { return c.Section + "\n" + c.kind }) {
 		for i, c := range alike {
 			if score[c] = int(c.rank) + i*int(detail); c.Section == charts[0].Section {
 				score[c] -= 2 // the leading benchmark is shown from every side
@@ -220,7 +221,7 @@ func name(charts []*Chart) {
 			c.Name = strings.Trim(c.Name+"-chart", "-") // never a name that Windows reserves, such as aux
 		}
 	}
-	for _, alike := range analysis.GroupBy(charts, func(c *Chart) string { return c.Name }) {
+	for _, alike := range lists.GroupBy(charts, func(c *Chart) string { return c.Name }) {
 		if len(alike) == 1 {
 			continue
 		}

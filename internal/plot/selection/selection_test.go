@@ -17,6 +17,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/analysis/analysistest"
 	"github.com/kernmeter/kernmeter/internal/analysis/compare"
 	"github.com/kernmeter/kernmeter/internal/analysis/roundtrip"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 )
@@ -43,7 +44,7 @@ func plan(t *testing.T, opts selection.Preferences, runs ...string) []*selection
 }
 
 func titles(charts []*selection.Chart) []string {
-	return analysis.Distinct(charts, func(c *selection.Chart) string { return c.Caption().Title })
+	return lists.Distinct(charts, func(c *selection.Chart) string { return c.Caption().Title })
 }
 
 func find[F chart.Drawing](t *testing.T, charts []*selection.Chart, title string) F {
@@ -61,8 +62,8 @@ func find[F chart.Drawing](t *testing.T, charts []*selection.Chart, title string
 
 func legend(l *chart.Lines) []string {
 	return slices.Concat(
-		analysis.Distinct(l.Series, func(s chart.Series) string { return s.Label }),
-		analysis.Distinct(l.Rules, func(r chart.Rule) string { return r.Label }))
+		lists.Distinct(l.Series, func(s chart.Series) string { return s.Label }),
+		lists.Distinct(l.Rules, func(r chart.Rule) string { return r.Label }))
 }
 
 func check[T any](t *testing.T, what string, got, want T) {
@@ -79,7 +80,7 @@ func suite(day int, devices []model, slowdown float64) string {
 
 func TestTheSuitesCharts(t *testing.T) {
 	charts := plan(t, selection.Preferences{}, suite(2, gpuMachine, 0), suite(1, cpuMachine, 0))
-	check(t, "main charts", len(analysis.Where(charts, func(c *selection.Chart) bool { return c.Main })), 12)
+	check(t, "main charts", len(lists.Where(charts, func(c *selection.Chart) bool { return c.Main })), 12)
 
 	rate := find[*chart.Lines](t, charts, "Halve: throughput against n – cuda0, cache=cold")
 	check(t, "legend", legend(rate), []string{

@@ -9,6 +9,7 @@ import (
 	"github.com/aclements/go-moremath/stats"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 )
 
@@ -25,13 +26,13 @@ var otherClocks = map[string]string{
 // parts only if they add up to it, as a pipe's write and read sides do.
 func (p *planner) extraTimings(f *analysis.Family) {
 	points := having(f.Points, analysis.UnitTime)
-	others := analysis.Where(analysis.Units(points), isExtraTiming)
-	if parts := analysis.Where(others, func(unit string) bool { return otherClocks[unit] == "" }); addUp(points, parts) {
+	others := lists.Where(analysis.Units(points), isExtraTiming)
+	if parts := lists.Where(others, func(unit string) bool { return otherClocks[unit] == "" }); addUp(points, parts) {
 		p.timingBars(f, parts, "the op's time and its parts")
 		others = analysis.Without(others, parts...)
 	}
 	if len(others) > 0 {
-		names := analysis.Distinct(others, func(unit string) string { return cmp.Or(otherClocks[unit], unit) })
+		names := lists.Distinct(others, func(unit string) string { return cmp.Or(otherClocks[unit], unit) })
 		p.timingBars(f, others, "the op's time beside "+listOf(names, 3, " and "),
 			"sec/op is the op's time by the device's timer. Each other bar is a measurement of its own: the bars do not add up.")
 	}
@@ -54,7 +55,7 @@ func addUp(points []*analysis.Result, units []string) bool {
 // timingBars draws the op's time and the extra timings, for each device.
 func (p *planner) timingBars(f *analysis.Family, extra []string, subject string, notes ...string) {
 	points, units := having(f.Points, analysis.UnitTime), slices.Concat([]string{analysis.UnitTime}, extra)
-	folded := analysis.Where(f.Choices, func(key string) bool { return analysis.ValuesOf(points, key).IsScale() })
+	folded := lists.Where(f.Choices, func(key string) bool { return analysis.ValuesOf(points, key).IsScale() })
 	rowKeys := analysis.Without(analysis.Without(f.Keys, folded...), analysis.KeyDevice)
 	for _, dev := range analysis.Split(points, analysis.KeyDevice) {
 		rows := ordered(dev, rowKeys)
@@ -65,7 +66,7 @@ func (p *planner) timingBars(f *analysis.Family, extra []string, subject string,
 				rows = append(rows, sizes[len(sizes)-1])
 			}
 		}
-		for suffix, page := range pages(analysis.Map(rows, analysis.Best), max(1, maxBars/len(units))) {
+		for suffix, page := range pages(lists.Map(rows, analysis.Best), max(1, maxBars/len(units))) {
 			if p.full() {
 				return
 			}

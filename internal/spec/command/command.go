@@ -12,12 +12,13 @@ import (
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
 // Options are the command's flags.
 type Options struct {
-	runner.Options
+	setup.Options
 	JSON, Short bool
 }
 
@@ -34,12 +35,12 @@ func Devices(o *Options, stdout io.Writer) error {
 	return err
 }
 
-func ownBinary() (*worker.Binary, error) {
+func ownBinary() (*worker.Executable, error) {
 	path, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	return worker.NewBinary(path, nil)
+	return worker.NewExecutable(path, nil)
 }
 
 // Run measures the specs in these files, or with VerifyOnly checks them. It reports whether
@@ -79,7 +80,7 @@ func Run(o *Options, files []string) (passed bool, err error) {
 	if err := o.check(versions, devices); err != nil {
 		return false, err
 	}
-	var workers worker.Launcher = self
+	var workers worker.Starter = self
 	if !o.Isolate {
 		workers = worker.InProcess{Identity: worker.Identify(""), FrontEnd: serve, Redirect: true}
 	}
@@ -99,7 +100,7 @@ func Run(o *Options, files []string) (passed bool, err error) {
 // output chooses among result text, tables and JSON. With JSON, what is for people goes to
 // standard error.
 func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console, record.Sink) {
-	style := console.Style{Verbose: o.Verbose, MoreRounds: "-count=10"}
+	style := console.Options{Verbose: o.Verbose, MoreRounds: "-count=10"}
 	if o.JSON {
 		if from.Stdout == origin.Terminal { // where a bar would cut into the lines
 			from.Stderr = origin.Elsewhere
@@ -127,7 +128,7 @@ func withoutVerified(sink record.Sink) record.Sink {
 }
 
 // check refuses specs with mistakes, and a run with no device.
-func (o *Options) check(versions []*version, devices runner.Devices) error {
+func (o *Options) check(versions []*specSet, devices setup.Devices) error {
 	filter, err := o.Filter()
 	for i := 0; i < len(versions) && err == nil; i++ {
 		err = versions[i].check(devices, o.Axes, filter)

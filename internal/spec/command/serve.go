@@ -12,9 +12,9 @@ import (
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-// A task is what this front end adds to every job.
-type task struct {
-	Specs       []spec.Input
+// A jobExtras is what this front end adds to every job.
+type jobExtras struct {
+	Specs       []spec.Contents
 	Bench, Skip string
 	Stamps      stamps
 }
@@ -50,14 +50,14 @@ func (s stamps) check() error {
 	return nil
 }
 
-// A launcher starts workers on one version of the specs.
-type launcher struct {
-	worker.Launcher
-	task task
+// A starter starts workers on one version of the specs.
+type starter struct {
+	worker.Starter
+	task jobExtras
 }
 
-// Start implements [worker.Launcher].
-func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
+// Start implements [worker.Starter].
+func (l *starter) Start(job worker.Job) (*worker.Process, error) {
 	if err := l.task.Stamps.check(); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (l *launcher) Start(job worker.Job) (*worker.Process, error) {
 		return nil, err
 	}
 	job.Flags = map[string]string{taskFlag: string(encoded)}
-	return l.Launcher.Start(job)
+	return l.Starter.Start(job)
 }
 
 // Serve does the job of a process for which [worker.Called] holds, and returns its exit status.
@@ -74,7 +74,7 @@ func Serve() int { return worker.Serve(worker.Identify(""), serve) }
 
 // serve is the [worker.FrontEnd].
 func serve(server *worker.Server) int {
-	var t task
+	var t jobExtras
 	err := json.Unmarshal([]byte(server.Job.Flags[taskFlag]), &t)
 	if err == nil {
 		server.Filter, err = space.ParseFilter(t.Bench, t.Skip)

@@ -15,22 +15,23 @@ import (
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/runner"
+	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/space"
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/spec/sweep"
 	"github.com/kernmeter/kernmeter/internal/worker"
 )
 
-// A version is the specs of a run, with the files that they read. With -against a run has two.
-type version struct {
+// A specSet is the specs of a run, with the files that they read. With -against a run has two.
+type specSet struct {
 	specs []*spec.Spec
 	files []string
 	notes []record.Note
 }
 
 // readVersions returns the specs that were named, and after them those of -against.
-func readVersions(o *Options, files []string) ([]*version, error) {
-	own := &version{}
+func readVersions(o *Options, files []string) ([]*specSet, error) {
+	own := &specSet{}
 	var mistakes []error
 	for _, file := range files {
 		input, err := spec.Read(file)
@@ -40,9 +41,9 @@ func readVersions(o *Options, files []string) ([]*version, error) {
 		mistakes = append(mistakes, err)
 	}
 	if err := errors.Join(mistakes...); err != nil || o.Against == "" {
-		return []*version{own}, err
+		return []*specSet{own}, err
 	}
-	old := &version{}
+	old := &specSet{}
 	for _, s := range own.specs {
 		input, err := oldInput(o.Against, s, len(files))
 		if input.Short, input.Name = o.Short, s.Benchmark; err == nil {
@@ -52,16 +53,16 @@ func readVersions(o *Options, files []string) ([]*version, error) {
 			return nil, fmt.Errorf("-against: %w", err)
 		}
 	}
-	return []*version{own, old}, nil
+	return []*specSet{own, old}, nil
 }
 
 // oldInput returns what -against sets against a spec: another spec, its namesake in a folder,
 // or itself with another source.
-func oldInput(against string, s *spec.Spec, specs int) (spec.Input, error) {
+func oldInput(against string, s *spec.Spec, specs int) (spec.Contents, error) {
 	info, err := os.Stat(against)
 	switch {
 	case err != nil:
-		return spec.Input{}, err
+		return spec.Contents{}, err
 	case info.IsDir():
 		// In another checkout, the spec has the path that it has here.
 		if twin := filepath.Join(against, s.File); filepath.IsLocal(s.File) && exists(twin) {
@@ -69,11 +70,11 @@ func oldInput(against string, s *spec.Spec, specs int) (spec.Input, error) {
 		}
 		return spec.Read(filepath.Join(against, filepath.Base(s.File)))
 	case device.LanguageOf(against) != 0:
-		input := s.Input
+		input := s.Contents
 		input.OldSource, err = filepath.Abs(against)
 		return input, err
 	case specs > 1:
-		return spec.Input{}, fmt.Errorf("%s is one spec, and there are %d to compare: name a folder with the old version of each", against, specs)
+		return spec.Contents{}, fmt.Errorf("%s is one spec, and there are %d to compare: name a folder with the old version of each", against, specs)
 	}
 	return spec.Read(against)
 }
@@ -83,7 +84,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (v *version) add(input spec.Input) error {
+func (v *specSet) add(input spec.Contents) error {
 	s, err := spec.Parse(input)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (v *version) add(input spec.Input) error {
 	return nil
 }
 
-func (v *version) check(devices runner.Devices, axes space.Overrides, filter space.Filter) (err error) {
+func (v *specSet) check(devices setup.Devices, axes space.Overrides, filter space.Filter) (err error) {
 	var infos []device.Info
 	for _, ref := range devices.Refs {
 		if ref.CompileFor == "" { // sizes are no mistake where nothing is allocated
@@ -112,11 +113,11 @@ func (v *version) check(devices runner.Devices, axes space.Overrides, filter spa
 	return err
 }
 
-func (v *version) build(ctx context.Context, o *Options, workers worker.Launcher, sink record.Sink, out string) runner.Build {
-	l := &launcher{Launcher: workers, task: task{Bench: o.Bench, Skip: o.Skip, Stamps: stampsOf(v.files)}}
-	build := runner.Build{Launcher: l, Sink: sink, Out: out, Notes: v.notes}
+func (v *specSet) build(ctx context.Context, o *Options, workers worker.Starter, sink record.Sink, out string) runner.Build {
+	l := &starter{Starter: workers, task: jobExtras{Bench: o.Bench, Skip: o.Skip, Stamps: stampsOf(v.files)}}
+	build := runner.Build{Starter: l, Sink: sink, Out: out, Notes: v.notes}
 	for _, s := range v.specs {
-		l.task.Specs, build.Benchmarks = append(l.task.Specs, s.Input), append(build.Benchmarks, s.Benchmark)
+		l.task.Specs, build.Benchmarks = append(l.task.Specs, s.Contents), append(build.Benchmarks, s.Benchmark)
 	}
 	if !o.VerifyOnly {
 		build.Commit = func(string) (string, error) { return v.commit(ctx) }
@@ -126,7 +127,7 @@ func (v *version) build(ctx context.Context, o *Options, workers worker.Launcher
 
 // commit names the specs with all that they read, so that -resume can tell whether any has
 // changed: by git's commit where that has them as they are, and otherwise by their content.
-func (v *version) commit(ctx context.Context) (string, error) {
+func (v *specSet) commit(ctx context.Context) (string, error) {
 	var paths []string
 	hash := sha256.New()
 	for _, s := range v.specs {

@@ -15,7 +15,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/kernelfile"
 	"github.com/kernmeter/kernmeter/internal/spec/sweep"
-	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // Spec returns a spec for a kernel, which may be left out if the file has only one. Folder is
@@ -188,7 +188,7 @@ func (d *drafter) write(file string) string {
 }
 
 var tolerances = map[string]string{
-	workload.Float64.Name: "1e-12", workload.Float32.Name: "1e-5", workload.Float16.Name: "1e-3", workload.BFloat16.Name: "1e-2",
+	dtype.Float64.Name: "1e-12", dtype.Float32.Name: "1e-5", dtype.Float16.Name: "1e-3", dtype.BFloat16.Name: "1e-2",
 }
 
 func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
@@ -198,7 +198,7 @@ func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
 		comment = "const " + comment
 	}
 	if !known {
-		e, comment = workload.Float32, "check the type: the signature does not show what "+p.Elem+" is"
+		e, comment = dtype.Float32, "check the type: the signature does not show what "+p.Elem+" is"
 	}
 	number := e.Parts()[0].Element
 	switch {
@@ -221,7 +221,7 @@ func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
 	default:
 		// A factor of 1 would hide a kernel that forgets it.
 		value := map[bool]string{true: "1.5", false: "3"}[number.Float]
-		if number.Name == workload.Bool.Name {
+		if number.Name == dtype.Bool.Name {
 			value = "true"
 		}
 		if e.Fields != nil {
@@ -231,7 +231,7 @@ func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
 	}
 }
 
-func (d *drafter) arrayKeys(p device.Param, number *workload.Element, count string, known bool) (keys []string) {
+func (d *drafter) arrayKeys(p device.Param, number *dtype.Element, count string, known bool) (keys []string) {
 	if p.Const || d.code.reads(p.Name) {
 		keys = append(keys, `in = "random"`)
 		if !number.Float && number.Size >= 4 { // which is safe for indices too

@@ -40,7 +40,7 @@ namespace img { template <typename T, int TILE, bool edge = true> __global__ voi
 				t.Errorf("no %s in\n%s%v", want, text, err)
 			}
 		}
-		s, err := spec.Parse(spec.Input{File: "k.toml", Text: text + "[reference]\n"})
+		s, err := spec.Parse(spec.Contents{File: "k.toml", Text: text + "[reference]\n"})
 		if err == nil {
 			_, err = sweep.Check(s, nil, nil, space.Filter{})
 		}

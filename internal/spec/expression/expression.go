@@ -21,8 +21,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/space"
 )
 
-// An Env is what names get their values from. It is small enough to pass in registers.
-type Env struct {
+// A Scope is what names get their values from. It is small enough to pass in registers.
+type Scope struct {
 	Point space.Point
 	// Index is the element in hand, for an expression over an array.
 	Index float64
@@ -30,8 +30,8 @@ type Env struct {
 
 // An Expr is a compiled expression. One of Number and Text is set.
 type Expr struct {
-	Number func(Env) float64
-	Text   func(Env) string
+	Number func(Scope) float64
+	Text   func(Scope) string
 	usage
 }
 
@@ -54,27 +54,27 @@ func OfAxis(column int, example any) Expr {
 	e := Expr{usage: usage{axes: []int{column}}}
 	switch example.(type) {
 	case string:
-		e.Text = func(env Env) string { return env.Point.At(column).(string) }
+		e.Text = func(env Scope) string { return env.Point.At(column).(string) }
 	case bool:
-		e.Number = func(env Env) float64 { return truth(env.Point.At(column).(bool)) }
+		e.Number = func(env Scope) float64 { return truth(env.Point.At(column).(bool)) }
 	case float64:
-		e.Number = func(env Env) float64 { return env.Point.At(column).(float64) }
+		e.Number = func(env Scope) float64 { return env.Point.At(column).(float64) }
 	default:
-		e.Number = func(env Env) float64 { return float64(env.Point.At(column).(int64)) }
+		e.Number = func(env Scope) float64 { return float64(env.Point.At(column).(int64)) }
 	}
 	return e
 }
 
 // Constant returns an expression that is always this number.
-func Constant(value float64) Expr { return Expr{Number: func(Env) float64 { return value }} }
+func Constant(value float64) Expr { return Expr{Number: func(Scope) float64 { return value }} }
 
 // Holds reports whether a condition is met. A NaN, as from 0 / 0, meets none.
-func (e Expr) Holds(env Env) bool { return holds(e.Number(env)) }
+func (e Expr) Holds(env Scope) bool { return holds(e.Number(env)) }
 
 func holds(value float64) bool { return value > 0 || value < 0 }
 
 // Format returns the value as it goes into a name, a path or a compiler's option.
-func (e Expr) Format(env Env) string {
+func (e Expr) Format(env Scope) string {
 	if e.Text != nil {
 		return e.Text(env)
 	}
@@ -132,10 +132,10 @@ func Compile(text string, names Names) (Expr, error) {
 // Template compiles a text in which each {expression} stands for its value. A brace
 // itself is written twice.
 func Template(text string, names Names) (Expr, error) {
-	var parts []func(Env) string
+	var parts []func(Scope) string
 	var all usage
 	end := 0
-	literal := func(text string) { parts = append(parts, func(Env) string { return text }) }
+	literal := func(text string) { parts = append(parts, func(Scope) string { return text }) }
 	for _, at := range braces.FindAllStringIndex(text, -1) {
 		literal(text[end:at[0]])
 		match := text[at[0]:at[1]]
@@ -157,7 +157,7 @@ func Template(text string, names Names) (Expr, error) {
 		return Expr{}, fmt.Errorf("its expressions have more than the limit of %d operations", maxSize)
 	}
 	literal(text[end:])
-	return Expr{usage: all, Text: func(env Env) (text string) {
+	return Expr{usage: all, Text: func(env Scope) (text string) {
 		for _, part := range parts {
 			text += part(env)
 		}
@@ -193,7 +193,7 @@ func (c *compiler) compile(node ast.Node) Expr {
 	case *ast.BoolNode:
 		return Constant(truth(n.Value))
 	case *ast.StringNode:
-		return Expr{Text: func(Env) string { return n.Value }}
+		return Expr{Text: func(Scope) string { return n.Value }}
 	case *ast.IdentifierNode, *ast.MemberNode:
 		e, err := c.names(n.String())
 		if err != nil {
@@ -215,7 +215,7 @@ func (c *compiler) compile(node ast.Node) Expr {
 	return c.failf("only numbers, names, operators and calls of functions may be used")
 }
 
-func (c *compiler) number(node ast.Node) func(Env) float64 {
+func (c *compiler) number(node ast.Node) func(Scope) float64 {
 	e := c.compile(node)
 	if e.Number == nil {
 		return c.failf("%s is text, where a number is needed", node).Number
@@ -234,8 +234,8 @@ func (c *compiler) conditional(n *ast.ConditionalNode) Expr {
 	return c.failf("one side of the : is a number, and the other is text")
 }
 
-func choose[T any](condition func(Env) float64, yes, no func(Env) T) func(Env) T {
-	return func(env Env) T {
+func choose[T any](condition func(Scope) float64, yes, no func(Scope) T) func(Scope) T {
+	return func(env Scope) T {
 		if holds(condition(env)) {
 			return yes(env)
 		}
@@ -251,7 +251,7 @@ func truth(b bool) float64 {
 }
 
 // Derive returns a number that is worked out from e, and so counts as large as e.
-func (e Expr) Derive(number func(Env) float64) Expr { return Expr{Number: number, usage: e.usage} }
+func (e Expr) Derive(number func(Scope) float64) Expr { return Expr{Number: number, usage: e.usage} }
 
 // Rounded takes a value for the whole number that it misses only by rounding, as 0.1 * 30 does 3.
 func Rounded(value float64) float64 {

@@ -23,7 +23,7 @@ func names(name string) (Expr, error) {
 		return Constant(value), nil
 	}
 	if name == "impl" {
-		return Expr{Text: func(Env) string { return "tiled" }}, nil
+		return Expr{Text: func(Scope) string { return "tiled" }}, nil
 	}
 	return Expr{}, errors.New("unknown name " + name)
 }
@@ -37,11 +37,11 @@ func TestValues(t *testing.T) {
 		"impl == 'tiled' ? 'a' : 'b'": "a", `impl != "tiled"`: "0", "impl in ['naive']": "0", "(n > 1) * 8": "8",
 	} {
 		e, err := Compile(text, names)
-		if err != nil || e.Format(Env{}) != want {
+		if err != nil || e.Format(Scope{}) != want {
 			t.Errorf("%s is not %s: %v", text, want, err)
 		}
 	}
-	if e, err := Template("{impl}<{n / 2}, {{{n > 1}}}>", names); err != nil || e.Text(Env{}) != "tiled<5, {1}>" {
+	if e, err := Template("{impl}<{n / 2}, {{{n > 1}}}>", names); err != nil || e.Text(Scope{}) != "tiled<5, {1}>" {
 		t.Errorf("the template: %v", err)
 	}
 }
@@ -82,7 +82,7 @@ func TestArithmeticIsGos(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Zeros of either sign give infinities of either sign.
-		if got := e.Number(Env{}); got != want && !math.IsInf(want, 0) && !math.IsNaN(want) {
+		if got := e.Number(Scope{}); got != want && !math.IsInf(want, 0) && !math.IsNaN(want) {
 			t.Fatalf("%s is %v, want %v", text, got, want)
 		}
 	})

@@ -15,9 +15,9 @@ func (c *compiler) unary(n *ast.UnaryNode) Expr {
 	case "+":
 		return Expr{Number: x}
 	case "-":
-		return Expr{Number: func(e Env) float64 { return 0 - x(e) }} // -x(e) would spell 0 as -0
+		return Expr{Number: func(e Scope) float64 { return 0 - x(e) }} // -x(e) would spell 0 as -0
 	}
-	return Expr{Number: func(e Env) float64 { return truth(x(e) == 0) }}
+	return Expr{Number: func(e Scope) float64 { return truth(x(e) == 0) }}
 }
 
 // Each operator has a function of its own, since a search evaluates a constraint for
@@ -34,19 +34,19 @@ func (c *compiler) binary(n *ast.BinaryNode) Expr {
 		return c.member(n)
 	}
 	x, y := c.number(n.Left), c.number(n.Right)
-	f, ok := map[string]func(Env) float64{
-		"+":  func(e Env) float64 { return x(e) + y(e) },
-		"-":  func(e Env) float64 { return x(e) - y(e) },
-		"*":  func(e Env) float64 { return x(e) * y(e) },
-		"/":  func(e Env) float64 { return x(e) / y(e) },
-		"%":  func(e Env) float64 { return remainder(x(e), y(e)) },
-		"^":  func(e Env) float64 { return math.Pow(x(e), y(e)) },
-		"<":  func(e Env) float64 { return truth(x(e) < y(e)) },
-		"<=": func(e Env) float64 { return truth(x(e) <= y(e)) },
-		">":  func(e Env) float64 { return truth(x(e) > y(e)) },
-		">=": func(e Env) float64 { return truth(x(e) >= y(e)) },
-		"&&": func(e Env) float64 { return truth(holds(x(e)) && holds(y(e))) },
-		"||": func(e Env) float64 { return truth(holds(x(e)) || holds(y(e))) },
+	f, ok := map[string]func(Scope) float64{
+		"+":  func(e Scope) float64 { return x(e) + y(e) },
+		"-":  func(e Scope) float64 { return x(e) - y(e) },
+		"*":  func(e Scope) float64 { return x(e) * y(e) },
+		"/":  func(e Scope) float64 { return x(e) / y(e) },
+		"%":  func(e Scope) float64 { return remainder(x(e), y(e)) },
+		"^":  func(e Scope) float64 { return math.Pow(x(e), y(e)) },
+		"<":  func(e Scope) float64 { return truth(x(e) < y(e)) },
+		"<=": func(e Scope) float64 { return truth(x(e) <= y(e)) },
+		">":  func(e Scope) float64 { return truth(x(e) > y(e)) },
+		">=": func(e Scope) float64 { return truth(x(e) >= y(e)) },
+		"&&": func(e Scope) float64 { return truth(holds(x(e)) && holds(y(e))) },
+		"||": func(e Scope) float64 { return truth(holds(x(e)) || holds(y(e))) },
 	}[synonyms.Replace(n.Operator)]
 	if !ok {
 		return c.failf("there is no operator %s", n.Operator)
@@ -67,9 +67,9 @@ func remainder(x, y float64) float64 {
 func (c *compiler) equal(x, y Expr, want bool) Expr {
 	switch {
 	case x.Number != nil && y.Number != nil:
-		return Expr{Number: func(e Env) float64 { return truth((x.Number(e) == y.Number(e)) == want) }}
+		return Expr{Number: func(e Scope) float64 { return truth((x.Number(e) == y.Number(e)) == want) }}
 	case x.Text != nil && y.Text != nil:
-		return Expr{Number: func(e Env) float64 { return truth((x.Text(e) == y.Text(e)) == want) }}
+		return Expr{Number: func(e Scope) float64 { return truth((x.Text(e) == y.Text(e)) == want) }}
 	}
 	return c.failf("it compares a number with text")
 }
@@ -83,7 +83,7 @@ func (c *compiler) member(n *ast.BinaryNode) Expr {
 	for _, item := range list.Nodes {
 		tests = append(tests, c.equal(c.compile(n.Left), c.compile(item), true))
 	}
-	return Expr{Number: func(e Env) float64 {
+	return Expr{Number: func(e Scope) float64 {
 		return truth(slices.ContainsFunc(tests, func(test Expr) bool { return test.Holds(e) }))
 	}}
 }
@@ -101,7 +101,7 @@ func (c *compiler) call(name string, args []ast.Node) Expr {
 	switch {
 	case one != nil && len(args) == 1:
 		x := c.number(args[0])
-		return Expr{Number: func(e Env) float64 { return one(x(e)) }}
+		return Expr{Number: func(e Scope) float64 { return one(x(e)) }}
 	case one != nil:
 		return c.failf("%s takes one number", name)
 	case several != nil && len(args) < 2:
@@ -114,7 +114,7 @@ func (c *compiler) call(name string, args []ast.Node) Expr {
 	result := c.number(args[0])
 	for _, arg := range args[1:] {
 		x, y := result, c.number(arg)
-		result = func(e Env) float64 { return several(x(e), y(e)) }
+		result = func(e Scope) float64 { return several(x(e), y(e)) }
 	}
 	return Expr{Number: result}
 }

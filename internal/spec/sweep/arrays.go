@@ -11,17 +11,18 @@ import (
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // array returns an argument's memory, which all the work's launches share.
-func (b *builder) array(arg *spec.Argument, p device.Param) *workload.Array {
+func (b *stepBuilder) array(arg *spec.Argument, p device.Param) *workload.Array {
 	if a := b.arrays[arg]; a != nil {
 		if e, known := ElementInC(p.Elem, b.device()); known && arg.Type == nil && arg.Pipe == nil && e.Name != a.Element.Name {
 			b.failf(arg.Node, "one launch takes it as %s and another as %s: give it a type", a.Element.Name, e.Name)
 		}
 		return a
 	}
-	a := &workload.Array{Name: arg.Node.Key, Element: workload.Uint8, Len: 1, Role: workload.Output}
+	a := &workload.Array{Name: arg.Node.Key, Element: dtype.Uint8, Len: 1, Role: workload.Output}
 	b.arrays[arg], b.order = a, append(b.order, arg)
 	if arg.Pipe != nil {
 		a.Role, a.Location, a.Packet = workload.State, workload.NativePipe, b.whole(arg.Pipe.PacketBytes, 1)
@@ -58,14 +59,14 @@ func (b *builder) array(arg *spec.Argument, p device.Param) *workload.Array {
 	return a
 }
 
-func (b *builder) expect(given *spec.Array, a *workload.Array, file *npy.Array) {
+func (b *stepBuilder) expect(given *spec.Array, a *workload.Array, file *npy.Array) {
 	var tolerance [2]float64
 	for i, n := range given.Tolerance {
 		if n == nil {
 			continue
 		}
 		if tolerance[i] = n.Number(b.env); !(tolerance[i] >= 0) || math.IsInf(tolerance[i], 0) {
-			b.failf(n.Node, "%s; it must be finite and not negative", b.tell(n, tolerance[i]))
+			b.failf(n.Located, "%s; it must be finite and not negative", b.tell(n, tolerance[i]))
 		}
 	}
 	if a.Want.Bytes = b.data(given.Out, given, a, file); b.check != nil && given.Out.Word != spec.OutReference {
@@ -83,7 +84,7 @@ func (b *builder) expect(given *spec.Array, a *workload.Array, file *npy.Array) 
 }
 
 // file returns the header of the file that values come from, if they do.
-func (b *builder) file(v *spec.Values, arg *spec.Argument) *npy.Array {
+func (b *stepBuilder) file(v *spec.ArrayData, arg *spec.Argument) *npy.Array {
 	if v == nil || v.File == nil {
 		return nil
 	}
@@ -101,9 +102,9 @@ func (b *builder) file(v *spec.Values, arg *spec.Argument) *npy.Array {
 }
 
 // length returns an array's elements, on which its count, files and lists must agree.
-func (b *builder) length(arg *spec.Argument, e workload.Element, inFile, outFile *npy.Array) int {
+func (b *stepBuilder) length(arg *spec.Argument, e dtype.Element, inFile, outFile *npy.Array) int {
 	length, by := 0, ""
-	agree := func(n *spec.Node, count int, what string) {
+	agree := func(n *spec.Located, count int, what string) {
 		if length != 0 && count != length {
 			b.failf(n, "%s has %d elements, but %s %d%s", what, count, by, length, b.at())
 		}
@@ -112,7 +113,7 @@ func (b *builder) length(arg *spec.Argument, e workload.Element, inFile, outFile
 	if count := arg.Array.Count; count != nil {
 		length, by = b.whole(count, 1), "count is"
 	}
-	for i, v := range []*spec.Values{arg.Array.In, arg.Array.Out} {
+	for i, v := range []*spec.ArrayData{arg.Array.In, arg.Array.Out} {
 		switch file, parts := []*npy.Array{inFile, outFile}[i], len(e.Parts()); {
 		case file != nil:
 			if count, err := workload.FileLen(file, e); err != nil {
@@ -134,7 +135,7 @@ func (b *builder) length(arg *spec.Argument, e workload.Element, inFile, outFile
 }
 
 // data makes an array's values, unless they come from the reference or are not needed.
-func (b *builder) data(v *spec.Values, given *spec.Array, a *workload.Array, file *npy.Array) []byte {
+func (b *stepBuilder) data(v *spec.ArrayData, given *spec.Array, a *workload.Array, file *npy.Array) []byte {
 	if v == nil || !b.sound() {
 		return nil
 	}
@@ -143,7 +144,7 @@ func (b *builder) data(v *spec.Values, given *spec.Array, a *workload.Array, fil
 	case v.Word == spec.InRandom && given.Range != nil:
 		low, end := given.Range[0].Number(b.env), given.Range[1].Number(b.env)
 		if err := e.CheckRange(low, end); err != nil {
-			b.failf(given.Range[0].Node, "%v%s", err, b.at())
+			b.failf(given.Range[0].Located, "%v%s", err, b.at())
 		} else if b.check == nil {
 			return workload.RandomIn(e, a.Len, given.Seed, low, end)
 		}
@@ -166,7 +167,7 @@ func (b *builder) data(v *spec.Values, given *spec.Array, a *workload.Array, fil
 }
 
 // evaluate gives each element the value of a formula.
-func (b *builder) evaluate(formula *spec.Number, a *workload.Array) []byte {
+func (b *stepBuilder) evaluate(formula *spec.Formula, a *workload.Array) []byte {
 	e, parts := a.Element, a.Element.Parts()
 	return workload.Memo(e, a.Len, func(data []byte) {
 		var unfit atomic.Int64 // an index, plus one
@@ -190,7 +191,7 @@ func (b *builder) evaluate(formula *spec.Number, a *workload.Array) []byte {
 
 // dependsOn returns the values of the axes that a number uses, so that points which differ
 // in others share its data.
-func (b *builder) dependsOn(n *spec.Number) (values []any) {
+func (b *stepBuilder) dependsOn(n *spec.Formula) (values []any) {
 	for _, column := range n.Axes() {
 		values = append(values, b.env.Point.At(column))
 	}

@@ -13,16 +13,17 @@ import (
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // lookUp returns the argument for a launch's parameter, or nil.
-func (b *builder) lookUp(l *spec.Launch, name string) *spec.Argument {
+func (b *stepBuilder) lookUp(l *spec.Launch, name string) *spec.Argument {
 	return cmp.Or(l.Args[name], b.work.Args[name])
 }
 
 // bind returns a launch's arguments in the order of its parameters, and after those the
 // shared and constant memory that is no parameter.
-func (b *builder) bind(l *spec.Launch, step *workload.Step, params []device.Param) (args []workload.Argument) {
+func (b *stepBuilder) bind(l *spec.Launch, step *workload.Step, params []device.Param) (args []workload.Argument) {
 	shared := b.whole(l.Shared, 0)
 	var names, missing []string
 	for _, p := range params {
@@ -40,7 +41,7 @@ func (b *builder) bind(l *spec.Launch, step *workload.Step, params []device.Para
 		b.check.sawParams(step.Kernel, names)
 	}
 	if missing != nil {
-		table := cmp.Or(l.Node.Get("args"), b.Root.Get("args"), l.Kernel.Node)
+		table := cmp.Or(l.Node.Get("args"), b.Root.Get("args"), l.Kernel.Located)
 		if b.isReference() {
 			table = cmp.Or(l.Node.Get("args"), b.Reference.Node)
 		}
@@ -81,7 +82,7 @@ func hasWord(text, word string) bool {
 }
 
 // argument converts an argument for a parameter, of which as little as nothing may be known.
-func (b *builder) argument(arg *spec.Argument, p device.Param) workload.Argument {
+func (b *stepBuilder) argument(arg *spec.Argument, p device.Param) workload.Argument {
 	if b.check != nil {
 		b.check.used[arg] = true
 	}
@@ -131,7 +132,7 @@ func wanted(p device.Param) string {
 	}[p.Kind]
 }
 
-func (b *builder) view(arg *spec.Argument, p device.Param) workload.Argument {
+func (b *stepBuilder) view(arg *spec.Argument, p device.Param) workload.Argument {
 	v := arg.View
 	name, _ := v.Name.Value.(string)
 	target := b.work.Args[name]
@@ -185,16 +186,16 @@ func (b *builder) view(arg *spec.Argument, p device.Param) workload.Argument {
 // maxDepth is how many structs may hold one another by name.
 const maxDepth = 4
 
-func (b *builder) structure(arg *spec.Argument, p device.Param) workload.Argument {
-	var fields []workload.Field
+func (b *stepBuilder) structure(arg *spec.Argument, p device.Param) workload.Argument {
+	var fields []workload.StructField
 	for _, field := range arg.Fields {
-		if b.fields++; b.fields > workload.MaxNumbers {
-			b.failf(arg.Node, "there are more than %d fields, which is the limit", workload.MaxNumbers)
+		if b.fields++; b.fields > dtype.MaxNumbers {
+			b.failf(arg.Node, "there are more than %d fields, which is the limit", dtype.MaxNumbers)
 		}
 		if !b.sound() {
 			return workload.Argument{}
 		}
-		fields = append(fields, workload.Field{Name: fieldName(field.Node), Argument: b.argument(field, device.Param{})})
+		fields = append(fields, workload.StructField{Name: fieldName(field.Node), Argument: b.argument(field, device.Param{})})
 	}
 	value, err := workload.Struct(cmp.Or(p.Elem, arg.Node.Key), fields)
 	if err != nil {
@@ -207,7 +208,7 @@ func (b *builder) structure(arg *spec.Argument, p device.Param) workload.Argumen
 }
 
 // typeOf returns an argument's element: the one that it states, or else its parameter's.
-func (b *builder) typeOf(arg *spec.Argument, p device.Param) (workload.Element, bool) {
+func (b *stepBuilder) typeOf(arg *spec.Argument, p device.Param) (dtype.Element, bool) {
 	declared, known := ElementInC(p.Elem, b.device())
 	if arg.Type == nil {
 		return declared, known
@@ -220,7 +221,7 @@ func (b *builder) typeOf(arg *spec.Argument, p device.Param) (workload.Element, 
 	return stated, true
 }
 
-func (b *builder) untyped(arg *spec.Argument, p device.Param, example string) {
+func (b *stepBuilder) untyped(arg *spec.Argument, p device.Param, example string) {
 	if p.Elem == "" {
 		b.failf(arg.Node, "no signature gives its type: state it, as in %s", example)
 	} else {
@@ -228,7 +229,7 @@ func (b *builder) untyped(arg *spec.Argument, p device.Param, example string) {
 	}
 }
 
-func (b *builder) scalar(arg *spec.Argument, p device.Param) workload.Argument {
+func (b *stepBuilder) scalar(arg *spec.Argument, p device.Param) workload.Argument {
 	e, known := b.typeOf(arg, p)
 	if !known {
 		b.untyped(arg, p, `{ value = 1, type = "float32" }, or for a struct { fields = { ... } }`)
@@ -245,7 +246,7 @@ func (b *builder) scalar(arg *spec.Argument, p device.Param) workload.Argument {
 }
 
 // store writes numbers into elements.
-func (b *builder) store(data []byte, e workload.Element, numbers []*spec.Number) {
+func (b *stepBuilder) store(data []byte, e dtype.Element, numbers []*spec.Formula) {
 	parts := e.Parts()
 	for i, n := range numbers {
 		part := parts[i%len(parts)]
@@ -255,12 +256,12 @@ func (b *builder) store(data []byte, e workload.Element, numbers []*spec.Number)
 			value = expression.Rounded(value)
 		}
 		switch integer := !part.Element.Float; {
-		case literal && integer && len(dst) == 8 && exact > 0, literal && part.Element.Name == workload.Int64.Name:
+		case literal && integer && len(dst) == 8 && exact > 0, literal && part.Element.Name == dtype.Int64.Name:
 			binary.LittleEndian.PutUint64(dst, uint64(exact)) // which a float64 may not hold
 		case integer && value != math.Trunc(value) && !math.IsNaN(value):
-			b.failf(n.Node, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
+			b.failf(n.Located, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
 		case !part.Element.Put(dst, value):
-			b.failf(n.Node, "%s, which does not fit in %s", b.tell(n, value), part.Element.Name)
+			b.failf(n.Located, "%s, which does not fit in %s", b.tell(n, value), part.Element.Name)
 		}
 	}
 }

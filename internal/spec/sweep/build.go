@@ -33,12 +33,12 @@ func envAt(p space.Point) workload.Env {
 	return workload.Env{Device: *p.Device(), Defines: p.Defines(), Cold: p.Cold(), Unverified: p.Unverified()}
 }
 
-// A builder makes the steps of one work at one point. After a mistake it goes on with a
+// A stepBuilder makes the steps of one work at one point. After a mistake it goes on with a
 // stand-in, and makes no more data.
-type builder struct {
+type stepBuilder struct {
 	*spec.Spec
 	*outcome
-	env     expression.Env
+	env     expression.Scope
 	work    *spec.Work
 	defines []string
 	check   *checker // nil unless the case is only being checked, and so needs no data
@@ -58,7 +58,7 @@ type outcome struct {
 
 // describe returns a point's case before it is resolved.
 func describe(s *spec.Spec, p space.Point, check *checker) (workload.Case, error) {
-	b := &builder{Spec: s, outcome: &outcome{}, env: expression.Env{Point: p}, work: &s.Work, defines: p.Defines(), check: check}
+	b := &stepBuilder{Spec: s, outcome: &outcome{}, env: expression.Scope{Point: p}, work: &s.Work, defines: p.Defines(), check: check}
 	c := b.build()
 	if c.Elapsed, c.HostTime = s.Elapsed, s.HostTime; s.Bytes != nil {
 		c.Bytes, c.BytesStated = int64(b.whole(s.Bytes, 0)), true
@@ -66,7 +66,7 @@ func describe(s *spec.Spec, p space.Point, check *checker) (workload.Case, error
 	for _, rate := range s.Rates {
 		count := rate.Count.Number(b.env)
 		if !(count > 0) || math.IsInf(count, 0) {
-			b.failf(rate.Count.Node, "%s; it must be above 0", b.tell(rate.Count, count))
+			b.failf(rate.Count.Located, "%s; it must be above 0", b.tell(rate.Count, count))
 		}
 		c.Rates = append(c.Rates, workload.UserMetric{Value: &count, Unit: rate.Unit})
 	}
@@ -79,17 +79,17 @@ func describe(s *spec.Spec, p space.Point, check *checker) (workload.Case, error
 	return c, b.mistakes.Err()
 }
 
-func (b *builder) build() workload.Case {
+func (b *stepBuilder) build() workload.Case {
 	b.arrays = map[*spec.Argument]*workload.Array{}
 	c := workload.Case{Steps: b.steps(b.work.Launches), Reset: b.steps(b.work.Resets)}
 	if c.Steps == nil && b.sound() {
-		b.failf(b.work.Launches[0].When.Node, "no launch takes part%s: leave the point out with where", b.at())
+		b.failf(b.work.Launches[0].When.Located, "no launch takes part%s: leave the point out with where", b.at())
 	}
 	return c
 }
 
 // buildReference returns nil if none of the point's arrays needs it.
-func (b *builder) buildReference() *workload.Reference {
+func (b *stepBuilder) buildReference() *workload.Reference {
 	checked := slices.DeleteFunc(slices.Clone(b.order), func(arg *spec.Argument) bool {
 		return arg.Array == nil || arg.Array.Out == nil || arg.Array.Out.Word == spec.OutUnchecked
 	})
@@ -101,7 +101,7 @@ func (b *builder) buildReference() *workload.Reference {
 		return nil
 	}
 	at := b.env.Point.AtFirstChoices(b.Reference.Choice)
-	trusted := &builder{Spec: b.Spec, outcome: b.outcome, env: expression.Env{Point: at}, work: &b.Reference.Work, check: b.check}
+	trusted := &stepBuilder{Spec: b.Spec, outcome: b.outcome, env: expression.Scope{Point: at}, work: &b.Reference.Work, check: b.check}
 	if !b.Reference.OwnDefines {
 		trusted.defines = at.Defines()
 	}
@@ -137,7 +137,7 @@ func (b *builder) buildReference() *workload.Reference {
 	return ref
 }
 
-func (b *builder) steps(launches []spec.Launch) (steps []workload.Step) {
+func (b *stepBuilder) steps(launches []spec.Launch) (steps []workload.Step) {
 	for i := range launches {
 		l := &launches[i]
 		if b.skip != nil || l.When != nil && !l.When.Holds(b.env) {
@@ -156,17 +156,17 @@ func (b *builder) steps(launches []spec.Launch) (steps []workload.Step) {
 	return steps
 }
 
-func (b *builder) launch(l *spec.Launch) workload.Step {
+func (b *stepBuilder) launch(l *spec.Launch) workload.Step {
 	step := workload.Step{
 		Kind: workload.Launch, Kernel: l.Kernel.Text(b.env), Cooperative: l.Cooperative,
 		Threads: b.sizes(l.Threads), Grid: b.sizes(l.Grid), Block: b.sizes(l.Block), Cluster: b.sizes(l.Cluster),
 	}
 	if strings.TrimSpace(step.Kernel) == "" {
-		b.failf(l.Kernel.Node, "the name is empty%s", b.at())
+		b.failf(l.Kernel.Located, "the name is empty%s", b.at())
 		return step
 	}
 	if l.Threads != nil && len(l.Block) > len(l.Threads) {
-		b.failf(l.Threads[0].Node, "it has fewer dimensions than block%s", b.role())
+		b.failf(l.Threads[0].Located, "it has fewer dimensions than block%s", b.role())
 	}
 	if b.check != nil {
 		b.check.sawBlock(b, l, step.Block)
@@ -177,17 +177,17 @@ func (b *builder) launch(l *spec.Launch) workload.Step {
 	return step
 }
 
-func (b *builder) device() *device.Info { return b.env.Point.Device() }
+func (b *stepBuilder) device() *device.Info { return b.env.Point.Device() }
 
-func (b *builder) isReference() bool { return b.work != &b.Work }
+func (b *stepBuilder) isReference() bool { return b.work != &b.Work }
 
-func (b *builder) sound() bool { return b.skip == nil && len(b.mistakes) == 0 }
+func (b *stepBuilder) sound() bool { return b.skip == nil && len(b.mistakes) == 0 }
 
-func (b *builder) failf(n *spec.Node, format string, args ...any) {
+func (b *stepBuilder) failf(n *spec.Located, format string, args ...any) {
 	b.mistakes.Add(n.Errorf(format, args...))
 }
 
-func (b *builder) role() string {
+func (b *stepBuilder) role() string {
 	if b.isReference() {
 		return " for the reference"
 	}
@@ -195,7 +195,7 @@ func (b *builder) role() string {
 }
 
 // at names the point, for a message.
-func (b *builder) at() string {
+func (b *stepBuilder) at() string {
 	var values []string
 	for column, a := range b.Axes {
 		if a.Name != space.CacheAxis {
@@ -209,7 +209,7 @@ func (b *builder) at() string {
 }
 
 // tell says what a number came to.
-func (b *builder) tell(n *spec.Number, value float64) string {
+func (b *stepBuilder) tell(n *spec.Formula, value float64) string {
 	spelt := expression.Constant(value).Format(b.env)
 	if math.Abs(value) > maxWhole {
 		spelt = fmt.Sprint(value)
@@ -224,28 +224,28 @@ func (b *builder) tell(n *spec.Number, value float64) string {
 const maxWhole = 1<<53 - 1
 
 // whole evaluates a size. One that is not given is the least.
-func (b *builder) whole(n *spec.Number, least int) int {
+func (b *stepBuilder) whole(n *spec.Formula, least int) int {
 	if n == nil {
 		return least
 	}
 	switch value := expression.Rounded(n.Number(b.env)); {
 	case math.IsNaN(value) || math.IsInf(value, 0):
-		b.failf(n.Node, "%s, which is not a finite number", b.tell(n, value))
+		b.failf(n.Located, "%s, which is not a finite number", b.tell(n, value))
 	case value < 0:
-		b.failf(n.Node, "%s, and a size cannot be negative", b.tell(n, value))
+		b.failf(n.Located, "%s, and a size cannot be negative", b.tell(n, value))
 	case value != math.Trunc(value):
-		b.failf(n.Node, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
+		b.failf(n.Located, "%s, which is not whole: round it with ceil(...)", b.tell(n, value))
 	case value < float64(least):
-		b.failf(n.Node, "%s; it must be %d or more", b.tell(n, value), least)
+		b.failf(n.Located, "%s; it must be %d or more", b.tell(n, value), least)
 	case value > maxWhole:
-		b.failf(n.Node, "%s, which is larger than any device takes", b.tell(n, value))
+		b.failf(n.Located, "%s, which is larger than any device takes", b.tell(n, value))
 	default:
 		return int(value)
 	}
 	return least
 }
 
-func (b *builder) sizes(numbers []*spec.Number) (sizes []int) {
+func (b *stepBuilder) sizes(numbers []*spec.Formula) (sizes []int) {
 	for _, n := range numbers {
 		sizes = append(sizes, b.whole(n, 1))
 	}

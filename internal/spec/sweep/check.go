@@ -118,7 +118,7 @@ func (c *checker) walk(on device.Info, overrides space.Overrides, filter space.F
 			index = space.Index(scaled)
 		}
 		if !keeps(index) {
-			c.filtered = c.filtered || c.Allows(expression.Env{Point: layout.At(index)})
+			c.filtered = c.filtered || c.Allows(expression.Scope{Point: layout.At(index)})
 			continue
 		}
 		c.mayHavePoints = true
@@ -157,7 +157,7 @@ func (c *checker) describePoint(p space.Point) {
 	env.Unverified = true // it has no data, and the spec has its own rule
 	resolved, err := env.Resolve(described)
 	if _, skip := errors.AsType[*device.SkipError](err); err != nil && !skip {
-		c.mistakes.Add(c.Work.Launches[0].Node.Errorf("%v%s", err, (&builder{Spec: c.Spec, env: expression.Env{Point: p}}).at()))
+		c.mistakes.Add(c.Work.Launches[0].Node.Errorf("%v%s", err, (&stepBuilder{Spec: c.Spec, env: expression.Scope{Point: p}}).at()))
 	}
 	if err == nil && resolved.Reference != nil {
 		c.judged, c.differs = true, c.differs || !resolved.IsOwnReference()
@@ -182,7 +182,7 @@ func (c *checker) signature(kernel, root string, find func() *signature) *signat
 }
 
 // sawSource reports whether a source can be read.
-func (c *checker) sawSource(b *builder, n *spec.Node, file string) bool {
+func (c *checker) sawSource(b *stepBuilder, n *spec.Located, file string) bool {
 	if !c.sources[file] {
 		if err := fileError(file); err != nil {
 			relative, _ := filepath.Rel(c.Dir, file)
@@ -202,7 +202,7 @@ func (c *checker) sawParams(kernel string, names []string) {
 }
 
 // sawArray refuses an array that no device can hold. One that only some can is skipped on the others.
-func (c *checker) sawArray(b *builder, n *spec.Node, a *workload.Array) {
+func (c *checker) sawArray(b *stepBuilder, n *spec.Located, a *workload.Array) {
 	var why error
 	for _, on := range c.devices {
 		err := workload.Env{Device: on}.Fits(a.Len, a.Element.Size)
@@ -215,7 +215,7 @@ func (c *checker) sawArray(b *builder, n *spec.Node, a *workload.Array) {
 }
 
 // sawBlock notes whether any block fits. One that does not is skipped, as long as others do.
-func (c *checker) sawBlock(b *builder, l *spec.Launch, block []int) {
+func (c *checker) sawBlock(b *stepBuilder, l *spec.Launch, block []int) {
 	threads := 1.0
 	for _, size := range block {
 		threads *= float64(size)

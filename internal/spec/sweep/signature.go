@@ -24,7 +24,7 @@ type signature struct {
 }
 
 // signature gives a step its sources and options, and returns its kernel's parameters.
-func (b *builder) signature(l *spec.Launch, step *workload.Step) (params []device.Param, ok bool) {
+func (b *stepBuilder) signature(l *spec.Launch, step *workload.Step) (params []device.Param, ok bool) {
 	files, includes := b.sourceFiles(l)
 	if len(files) == 0 {
 		return nil, false
@@ -46,7 +46,7 @@ func (b *builder) signature(l *spec.Launch, step *workload.Step) (params []devic
 		return nil, false
 	}
 	if s.err != nil {
-		b.failf(l.Sources[0].Node, "%v", s.err)
+		b.failf(l.Sources[0].Located, "%v", s.err)
 		return nil, false
 	}
 	b.source = s.source
@@ -66,10 +66,10 @@ func builds(on *device.Info, file string) bool {
 
 // sourceFiles returns the paths of a launch's sources for the device. The old source of
 // -against may lie anywhere, so it also looks for headers beside the one that it replaces.
-func (b *builder) sourceFiles(l *spec.Launch) (files, includes []string) {
+func (b *stepBuilder) sourceFiles(l *spec.Launch) (files, includes []string) {
 	for _, source := range l.Sources {
 		file := b.Path(source.Text(b.env))
-		if b.check != nil && !b.check.sawSource(b, source.Node, file) {
+		if b.check != nil && !b.check.sawSource(b, source.Located, file) {
 			return nil, nil
 		}
 		if builds(b.device(), file) {
@@ -91,7 +91,7 @@ func (b *builder) sourceFiles(l *spec.Launch) (files, includes []string) {
 }
 
 // replaced returns which file the old source stands for: its namesake, or the only one of its language.
-func (b *builder) replaced(files []string) int {
+func (b *stepBuilder) replaced(files []string) int {
 	if b.OldSource == "" || b.isReference() {
 		return -1
 	}
@@ -103,7 +103,7 @@ func (b *builder) replaced(files []string) int {
 	return at
 }
 
-func (b *builder) options(l *spec.Launch) (options []string) {
+func (b *stepBuilder) options(l *spec.Launch) (options []string) {
 	for _, o := range l.Options {
 		text := o.Text(b.env)
 		folder, includes := strings.CutPrefix(text, "-I")
@@ -111,7 +111,7 @@ func (b *builder) options(l *spec.Launch) (options []string) {
 		case text == "" || o.API != "" && o.API != string(b.device().API):
 		case o.From == "include":
 			if info, err := os.Stat(b.Path(text)); err != nil || !info.IsDir() {
-				b.failf(o.Node, "there is no folder %s", b.Shown(text))
+				b.failf(o.Located, "there is no folder %s", b.Shown(text))
 			}
 			options = append(options, "-I"+b.Path(text))
 		case includes && folder != "" && !strings.ContainsAny(folder, " \t"):
@@ -123,7 +123,7 @@ func (b *builder) options(l *spec.Launch) (options []string) {
 	return options
 }
 
-func (b *builder) findSignature(root string, step *workload.Step) *signature {
+func (b *stepBuilder) findSignature(root string, step *workload.Step) *signature {
 	options := slices.Concat(b.defines, step.Options)
 	find := func() *signature {
 		s := &signature{}
@@ -139,7 +139,7 @@ func (b *builder) findSignature(root string, step *workload.Step) *signature {
 }
 
 // params picks the declaration that the launch's arguments fit.
-func (b *builder) params(l *spec.Launch, kernel string, s *signature) (params []device.Param, ok bool) {
+func (b *stepBuilder) params(l *spec.Launch, kernel string, s *signature) (params []device.Param, ok bool) {
 	unmet := func(d kernelfile.Declaration) (count int) {
 		if l.Params != nil {
 			return int(spec.BoolValue(len(l.Params) != len(d.Params)))
@@ -162,14 +162,14 @@ func (b *builder) params(l *spec.Launch, kernel string, s *signature) (params []
 			params[i].Name = name
 		}
 	case len(s.declarations) == 0 && s.source.Language.Compiled():
-		b.failf(l.Kernel.Node, "%s is compiled, so it does not name the parameters of %s: %s", path.Base(s.source.File), kernel, byHand)
+		b.failf(l.Kernel.Located, "%s is compiled, so it does not name the parameters of %s: %s", path.Base(s.source.File), kernel, byHand)
 		return nil, false
 	case len(s.declarations) == 0:
-		b.failf(l.Kernel.Node, "%s has no kernel %s%s (if a macro declares it, %s)",
+		b.failf(l.Kernel.Located, "%s has no kernel %s%s (if a macro declares it, %s)",
 			path.Base(s.source.File), kernel, spec.Suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
 		return nil, false
 	case slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }):
-		b.failf(l.Kernel.Node, "a parameter of %s has no name: %s", kernel, byHand)
+		b.failf(l.Kernel.Located, "a parameter of %s has no name: %s", kernel, byHand)
 		return nil, false
 	}
 	return params, true

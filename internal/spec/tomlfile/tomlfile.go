@@ -82,7 +82,7 @@ const maxKeys = 10_000
 
 // Parse returns a file's top table, or an [*Error]. The name is for messages.
 func Parse(name, text string) (*Node, error) {
-	b := builder{root: &Node{File: name, Line: 1, Value: &Table{}}}
+	b := treeBuilder{root: &Node{File: name, Line: 1, Value: &Table{}}}
 	for offset, c := range []byte(text) {
 		if c == '\n' {
 			b.newlines = append(b.newlines, offset)
@@ -125,14 +125,14 @@ func hint(text string, line int) string {
 	return ""
 }
 
-type builder struct {
+type treeBuilder struct {
 	root     *Node
 	newlines []int // their offsets
 	keys     int
 }
 
 // add takes one line of the file, and returns the table that later keys go in.
-func (b *builder) add(table *Node, line *unstable.Node) *Node {
+func (b *treeBuilder) add(table *Node, line *unstable.Node) *Node {
 	switch line.Kind {
 	case unstable.Table:
 		return b.walk(b.root, line.Key())
@@ -151,7 +151,7 @@ func (b *builder) add(table *Node, line *unstable.Node) *Node {
 }
 
 // walk follows a dotted key, and makes the tables that are not there yet.
-func (b *builder) walk(at *Node, key unstable.Iterator) *Node {
+func (b *treeBuilder) walk(at *Node, key unstable.Iterator) *Node {
 	for b.keys <= maxKeys && key.Next() {
 		if items := at.Items(); len(items) > 0 {
 			at = items[len(items)-1]
@@ -175,7 +175,7 @@ func (b *builder) walk(at *Node, key unstable.Iterator) *Node {
 	return at
 }
 
-func (b *builder) fill(n *Node, value *unstable.Node) {
+func (b *treeBuilder) fill(n *Node, value *unstable.Node) {
 	text := string(value.Data)
 	switch children := value.Children(); value.Kind {
 	case unstable.String:
@@ -204,7 +204,7 @@ func (b *builder) fill(n *Node, value *unstable.Node) {
 }
 
 // line returns the line that a node starts on, if the parser has kept its place.
-func (b *builder) line(n *unstable.Node, otherwise int) int {
+func (b *treeBuilder) line(n *unstable.Node, otherwise int) int {
 	if n.Raw.Length == 0 {
 		return otherwise
 	}

@@ -17,15 +17,15 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/dl"
 )
 
-// A Library is a loaded CUPTI.
-type Library struct {
+// A CUPTI is a loaded CUPTI.
+type CUPTI struct {
 	library      *dl.Library
 	resultString func(r int32, text **byte) int32
 	functions    map[string]func(params unsafe.Pointer) int32
 }
 
 // Load finds a CUPTI for a driver, which is as in [toolkit.Open].
-func Load(driver int) (*Library, error) {
+func Load(driver int) (*CUPTI, error) {
 	library, err := toolkit.Open("libcupti", driver)
 	if err != nil {
 		return nil, fmt.Errorf("CUPTI cannot be used: %w", err)
@@ -37,21 +37,21 @@ func Load(driver int) (*Library, error) {
 	for _, name := range []string{"libnvperf_host.so", "libnvperf_target.so"} {
 		_, _ = dl.Open(filepath.Join(filepath.Dir(library.Path()), name))
 	}
-	l := &Library{library: library, functions: map[string]func(unsafe.Pointer) int32{}}
+	l := &CUPTI{library: library, functions: map[string]func(unsafe.Pointer) int32{}}
 	return l, library.Bind(&l.resultString, "cuptiGetResultString")
 }
 
-// A header starts the one argument of each of the profiler's functions. The structs that
+// A paramsHeader starts the one argument of each of the profiler's functions. The structs that
 // embed it follow cupti_profiler_host.h and cupti_range_profiler.h.
-type header struct {
+type paramsHeader struct {
 	size uintptr
 	_    uintptr // CUPTI's own; always 0
 }
 
-func (h *header) setSize(size uintptr) { h.size = size }
+func (h *paramsHeader) setSize(size uintptr) { h.size = size }
 
 // call calls a function with a pointer to such a struct.
-func (l *Library) call(name string, params interface{ setSize(uintptr) }) error {
+func (l *CUPTI) call(name string, params interface{ setSize(uintptr) }) error {
 	function := l.functions[name]
 	if function == nil {
 		if err := l.library.Bind(&function, name); err != nil {

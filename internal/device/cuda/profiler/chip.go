@@ -12,28 +12,28 @@ import (
 
 // A Chip is CUPTI's knowledge of one kind of GPU. It lasts as long as the process.
 type Chip struct {
-	*Library
+	*CUPTI
 	name      string
 	available []byte           // which counters this card lets us read; nil for all
 	host      uintptr          // for lists and evaluation
 	bases     map[string]int32 // each metric's kind, by its name without a suffix
-	plans     map[string]*plan
+	plans     map[string]*schedule
 }
 
 // usualSuffixes has one for each CUpti_MetricType: counters, ratios and throughputs.
 var usualSuffixes = [...]string{".sum", ".pct", busy}
 
 // Chip returns the chip of this name, such as GH100.
-func (l *Library) Chip(name string) (*Chip, error) { return l.chip(name, nil) }
+func (l *CUPTI) Chip(name string) (*Chip, error) { return l.chip(name, nil) }
 
 // Card returns the chip of the card with this ordinal, once the driver has started. With
 // the card's context, it knows too which counters can be read there.
-func (l *Library) Card(ordinal int, context uintptr) (*Chip, error) {
-	if err := l.call("cuptiProfilerInitialize", &struct{ header }{}); err != nil {
+func (l *CUPTI) Card(ordinal int, context uintptr) (*Chip, error) {
+	if err := l.call("cuptiProfilerInitialize", &struct{ paramsHeader }{}); err != nil {
 		return nil, err
 	}
 	named := struct {
-		header
+		paramsHeader
 		ordinal int
 		name    *byte
 	}{ordinal: ordinal}
@@ -41,7 +41,7 @@ func (l *Library) Card(ordinal int, context uintptr) (*Chip, error) {
 		return nil, err
 	}
 	available := struct {
-		header
+		paramsHeader
 		context uintptr
 		size    int
 		image   *byte
@@ -58,14 +58,14 @@ func (l *Library) Card(ordinal int, context uintptr) (*Chip, error) {
 	return l.chip(unix.BytePtrToString(named.name), unsafe.Slice(available.image, available.size))
 }
 
-func (l *Library) chip(name string, available []byte) (c *Chip, err error) {
-	c = &Chip{Library: l, name: name, available: available, bases: map[string]int32{}, plans: map[string]*plan{}}
+func (l *CUPTI) chip(name string, available []byte) (c *Chip, err error) {
+	c = &Chip{CUPTI: l, name: name, available: available, bases: map[string]int32{}, plans: map[string]*schedule{}}
 	if c.host, err = c.newHost(); err != nil {
 		return nil, err
 	}
 	for kind := range int32(len(usualSuffixes)) {
 		list := struct {
-			header
+			paramsHeader
 			host  uintptr
 			kind  int32
 			names **byte
@@ -85,7 +85,7 @@ func (l *Library) chip(name string, available []byte) (c *Chip, err error) {
 
 func (c *Chip) newHost() (uintptr, error) {
 	params := struct {
-		header
+		paramsHeader
 		kind            int32 // 0 is the range profiler
 		chip, available *byte
 		host            uintptr
@@ -104,7 +104,7 @@ func split(metric string) (base, suffix string) {
 func (c *Chip) suffixes(base string) []string {
 	kind, known := c.bases[base]
 	list := struct {
-		header
+		paramsHeader
 		host  uintptr
 		kind  int32
 		base  *byte
@@ -122,8 +122,8 @@ func (c *Chip) has(metric string) bool {
 	return slices.Contains(c.suffixes(base), suffix)
 }
 
-// A plan is some recipes, scheduled into passes.
-type plan struct {
+// A schedule is some recipes, scheduled into passes.
+type schedule struct {
 	recipes []recipe
 	metrics []string // of all the recipes, each once
 	image   []byte
@@ -131,7 +131,7 @@ type plan struct {
 }
 
 // plan schedules those of the recipes that the chip can make, and the named metrics.
-func (c *Chip) plan(recipes []recipe, named []string) (p *plan, err error) {
+func (c *Chip) plan(recipes []recipe, named []string) (p *schedule, err error) {
 	key := fmt.Sprint(recipes, named)
 	if p = c.plans[key]; p != nil {
 		return p, nil
@@ -139,7 +139,7 @@ func (c *Chip) plan(recipes []recipe, named []string) (p *plan, err error) {
 	if err := c.Check(named); err != nil {
 		return nil, err
 	}
-	p = &plan{recipes: c.resolve(recipes)}
+	p = &schedule{recipes: c.resolve(recipes)}
 	for _, metric := range named {
 		p.recipes = append(p.recipes, sum(metric, metric))
 	}
@@ -154,14 +154,14 @@ func (c *Chip) plan(recipes []recipe, named []string) (p *plan, err error) {
 	return p, nil
 }
 
-func (c *Chip) schedule(p *plan) (err error) {
+func (c *Chip) schedule(p *schedule) (err error) {
 	host, err := c.newHost() // metrics can be added to one, but not taken out
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, c.call("cuptiProfilerHostDeinitialize", &objectParams{object: host})) }()
 	if err := c.call("cuptiProfilerHostConfigAddMetrics", &struct {
-		header
+		paramsHeader
 		host  uintptr
 		names **byte
 		count int
@@ -169,7 +169,7 @@ func (c *Chip) schedule(p *plan) (err error) {
 		return err
 	}
 	sized := struct {
-		header
+		paramsHeader
 		host uintptr
 		size int
 	}{host: host}
@@ -181,7 +181,7 @@ func (c *Chip) schedule(p *plan) (err error) {
 		return err
 	}
 	counted := struct {
-		header
+		paramsHeader
 		size   int
 		image  *byte
 		passes int
@@ -194,11 +194,11 @@ func (c *Chip) schedule(p *plan) (err error) {
 // The parameters that several functions share.
 type (
 	objectParams struct {
-		header
+		paramsHeader
 		object uintptr
 	}
 	imageParams struct {
-		header
+		paramsHeader
 		object uintptr
 		size   int
 		image  *byte

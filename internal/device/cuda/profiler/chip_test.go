@@ -87,7 +87,7 @@ func TestUnknownMetricsGetNearMatches(t *testing.T) {
 }
 
 func TestWhatWasNotCountedIsLeftOut(t *testing.T) {
-	p := &plan{
+	p := &schedule{
 		metrics: []string{"a", "b", "nan", "time", "zero"},
 		recipes: []recipe{sum(nanos, "time"), sum("both", "a", "b"), sum("spoilt", "a", "nan"), sum("none", "zero")},
 	}

@@ -104,7 +104,7 @@ func (c *Chip) Check(metrics []string) error {
 
 // readable refuses too the metrics of a whole card, such as its links', which cannot be read beside a kernel's.
 func (c *Chip) readable(metric string) bool {
-	return c.has(metric) && c.schedule(&plan{metrics: []string{"lts__t_bytes.sum", metric}}) == nil
+	return c.has(metric) && c.schedule(&schedule{metrics: []string{"lts__t_bytes.sum", metric}}) == nil
 }
 
 // nearest returns a few whole names.

@@ -24,7 +24,7 @@ const (
 // the launch, which dilutes every share of a peak.
 type Session struct {
 	chip     *Chip
-	plan     *plan
+	plan     *schedule
 	profiler uintptr
 	passes   int
 	data     []byte
@@ -42,7 +42,7 @@ func (c *Chip) Open(context uintptr, request device.CounterRequest) (*Session, e
 		return nil, err
 	}
 	enabled := struct {
-		header
+		paramsHeader
 		context, profiler uintptr
 	}{context: context}
 	if err := c.call("cuptiRangeProfilerEnable", &enabled); err != nil {
@@ -57,7 +57,7 @@ func (c *Chip) Open(context uintptr, request device.CounterRequest) (*Session, e
 
 func (s *Session) configure(ranges int) error {
 	sized := struct {
-		header
+		paramsHeader
 		profiler      uintptr
 		names         **byte
 		count, ranges int
@@ -75,7 +75,7 @@ func (s *Session) configure(ranges int) error {
 		return err
 	}
 	params := struct {
-		header
+		paramsHeader
 		profiler           uintptr
 		configSize         int
 		config             *byte
@@ -100,7 +100,7 @@ func (s *Session) Pass(run func()) (done bool, err error) {
 	}
 	run()
 	stopped := struct {
-		header
+		paramsHeader
 		profiler    uintptr
 		pass, level int
 		done        uint8
@@ -119,7 +119,7 @@ func (s *Session) Pass(run func()) (done bool, err error) {
 // Read returns each range's counters.
 func (s *Session) Read() ([]device.KernelCounters, error) {
 	decoded := struct {
-		header
+		paramsHeader
 		profiler uintptr
 		dropped  int
 	}{profiler: s.profiler}
@@ -130,7 +130,7 @@ func (s *Session) Read() ([]device.KernelCounters, error) {
 		return nil, device.ErrTooManyKernels
 	}
 	info := struct {
-		header
+		paramsHeader
 		data         *byte
 		size, ranges int
 	}{data: unsafe.SliceData(s.data), size: len(s.data)}
@@ -141,7 +141,7 @@ func (s *Session) Read() ([]device.KernelCounters, error) {
 	for i := range kernels {
 		values := make([]float64, len(s.plan.metrics))
 		if err := s.chip.call("cuptiProfilerHostEvaluateToGpuValues", &struct {
-			header
+			paramsHeader
 			host        uintptr
 			data        *byte
 			size, index int
@@ -160,7 +160,7 @@ func (s *Session) Read() ([]device.KernelCounters, error) {
 }
 
 // evaluate follows the recipes. CUPTI gives NaN for what it could not count.
-func (p *plan) evaluate(metrics []float64) device.KernelCounters {
+func (p *schedule) evaluate(metrics []float64) device.KernelCounters {
 	k := device.KernelCounters{Values: map[string]float64{}}
 	for _, r := range p.recipes {
 		var total float64

@@ -31,7 +31,7 @@ __global__ void k(Params p, const real *x, __nv_bfloat16 *y, Params *all, unsign
 		return device.ArgType{Kind: device.ParamBuffer, Name: name, Size: size, Format: format}
 	}
 	pair := func(kind device.ParamKind, size int64, first, second device.Format) device.ArgType {
-		return device.ArgType{Kind: kind, Name: "params", Size: size, Numbers: []device.Number{
+		return device.ArgType{Kind: kind, Name: "params", Size: size, Numbers: []device.StructNumber{
 			{Size: 4, Format: first, Path: ".A"}, {Offset: 4, Size: 4, Format: second, Path: ".B"},
 		}}
 	}
@@ -80,12 +80,12 @@ __global__ void k(Span s) { s.data[s.first + threadIdx.x * s.step] = 1; }`})
 	}
 	one := [3]int{1, 1, 1}
 	launch := device.Launch{Kernel: compiled{params: binary.Params}, Dims: 1, Grid: one, Block: one}
-	check := func(numbers ...device.Number) error {
+	check := func(numbers ...device.StructNumber) error {
 		return launch.CheckFor(device.Info{API: device.CUDA, MaxBlock: 1}, []device.ArgType{{Kind: device.ParamScalar, Name: "span", Size: 16, Numbers: numbers}})
 	}
-	if err := check(device.Number{Size: 4}, device.Number{Offset: 4, Size: 4}, device.Number{Offset: 8, Size: 8}); err != nil {
+	if err := check(device.StructNumber{Size: 4}, device.StructNumber{Offset: 4, Size: 4}, device.StructNumber{Offset: 8, Size: 8}); err != nil {
 		t.Error(err)
 	}
-	err = check(device.Number{Size: 8}, device.Number{Offset: 8, Size: 4, Path: ".First"}, device.Number{Offset: 12, Size: 4})
+	err = check(device.StructNumber{Size: 8}, device.StructNumber{Offset: 8, Size: 4, Path: ".First"}, device.StructNumber{Offset: 12, Size: 4})
 	wantFirstLine(t, err, "at byte 8 the kernel has a pointer, and the argument has an integer (.First")
 }

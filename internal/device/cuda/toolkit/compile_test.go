@@ -113,7 +113,7 @@ func TestAWholeProgramGoesToNVCC(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkTemplate(t, binary, "nvcc")
-	if binary.Volatile || !slices.ContainsFunc(binary.Inputs, func(in device.Input) bool { return path.Base(in.Path) == "cstdlib" }) {
+	if binary.Volatile || !slices.ContainsFunc(binary.Inputs, func(in device.FileState) bool { return path.Base(in.Path) == "cstdlib" }) {
 		t.Errorf("cstdlib is not among its %d inputs, or it is volatile", len(binary.Inputs))
 	}
 }
@@ -218,7 +218,7 @@ func TestToolkitHeaders(t *testing.T) {
 		t.Errorf("the headers are looked for in %q", folders)
 	}
 	binary, err := compile(t, device.Source{Text: "#include <cuda_fp16.h>\n"})
-	if err != nil || !slices.ContainsFunc(binary.Inputs, func(in device.Input) bool { return in.Exists }) {
+	if err != nil || !slices.ContainsFunc(binary.Inputs, func(in device.FileState) bool { return in.Exists }) {
 		t.Errorf("got the inputs %v, %v", binary.Inputs, err)
 	}
 }
@@ -246,15 +246,15 @@ __global__ void k(float *p, uint n) { *p = std::max(std::sqrt(*p), -INFINITY) * 
 // A fakeTool has only a version.
 type fakeTool struct {
 	tool
-	version
+	toolVersion
 }
 
-func (f *fakeTool) about() version { return f.version }
+func (f *fakeTool) about() toolVersion { return f.toolVersion }
 
 func TestChoiceAmongToolkits(t *testing.T) {
 	tools := map[string]*fakeTool{
-		"/13": {version: version{name: "NVRTC", major: 13, capabilities: []int{75, 90, 100}}},
-		"/12": {version: version{name: "NVRTC", major: 12, minor: 4, capabilities: []int{70, 75, 90}}},
+		"/13": {toolVersion: toolVersion{name: "NVRTC", major: 13, capabilities: []int{75, 90, 100}}},
+		"/12": {toolVersion: toolVersion{name: "NVRTC", major: 12, minor: 4, capabilities: []int{70, 75, 90}}},
 	}
 	for _, test := range []struct {
 		paths              string

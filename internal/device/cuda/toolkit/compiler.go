@@ -28,7 +28,7 @@ type product struct {
 	cubin     []byte // empty for a virtual architecture
 	entry     string // the mangled name of the kernel that was asked for
 	signature string // the mangled name of its probe
-	inputs    []device.Input
+	inputs    []device.FileState
 	volatile  bool
 }
 

@@ -20,8 +20,8 @@ var (
 func addLayouts(params []device.Param, entry, ptx string) {
 	_, body, _ := strings.Cut(ptx, ".entry "+entry+"(")
 	body, _, _ = strings.Cut(body, "\n}")
-	add := func(p *device.Param, n device.Number) {
-		p.Layout = cmp.Or(p.Layout, &device.Layout{})
+	add := func(p *device.Param, n device.StructNumber) {
+		p.Layout = cmp.Or(p.Layout, &device.StructLayout{})
 		p.Layout.Numbers = append(p.Layout.Numbers, n)
 	}
 	addresses := map[string]bool{} // registers
@@ -41,9 +41,9 @@ func addLayouts(params []device.Param, entry, ptx string) {
 		switch format := map[string]device.Format{"f32": device.Float, "f64": device.Double}[match[1]]; {
 		case index >= len(params) || params[index].Type != "":
 		case format != device.Integer:
-			add(&params[index], device.Number{Offset: offset, Size: format.Size(), Format: format})
+			add(&params[index], device.StructNumber{Offset: offset, Size: format.Size(), Format: format})
 		case addresses[match[2]] && params[index].Kind == device.ParamScalar:
-			add(&params[index], device.Number{Offset: offset, Size: 8, Pointer: true})
+			add(&params[index], device.StructNumber{Offset: offset, Size: 8, Pointer: true})
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 // nvcc compiles whole programs, of which only the device's part is kept.
 type nvcc struct {
-	version
+	toolVersion
 	path string
 	host string // the host's compiler, if the toolkit brings one
 }
@@ -50,7 +50,7 @@ var openNVCC = remembered(func(path string) (*nvcc, error) {
 	return c, nil
 })
 
-func (c *nvcc) about() version { return c.version }
+func (c *nvcc) about() toolVersion { return c.toolVersion }
 
 var (
 	choosesHost = regexp.MustCompile(`^(-ccbin|--compiler-bindir)`)
@@ -91,7 +91,7 @@ func (c *nvcc) build(source device.Source, arch, kernel string) (made product, e
 		command := exec.Command(c.path, slices.Concat(args, options, []string{input, "-o", output})...)
 		command.Dir, command.Env = dir, append(os.Environ(), "TMPDIR="+dir, "LC_ALL=C")
 		if log, err := command.CombinedOutput(); err != nil {
-			return nil, explain(fmt.Sprintf("compiling %s with %v", source.File, c.version), cmp.Or(stored.Tidy(string(log)), err.Error()))
+			return nil, explain(fmt.Sprintf("compiling %s with %v", source.File, c.toolVersion), cmp.Or(stored.Tidy(string(log)), err.Error()))
 		}
 		return os.ReadFile(filepath.Join(dir, output))
 	}

@@ -22,7 +22,7 @@ type handle = uintptr
 
 // nvrtc compiles device code alone, within this process.
 type nvrtc struct {
-	version
+	toolVersion
 	path string
 
 	getVersion  func(major, minor *int32) int32                                                    `c:"nvrtcVersion"`
@@ -56,7 +56,7 @@ var openNVRTC = remembered(func(path string) (*nvrtc, error) {
 	if err := cmp.Or(c.check("nvrtcVersion", c.getVersion(&major, &minor)), c.check("nvrtcGetNumSupportedArchs", c.archCount(&count))); err != nil {
 		return nil, err
 	}
-	c.version = version{name: "NVRTC", major: int(major), minor: int(minor)}
+	c.toolVersion = toolVersion{name: "NVRTC", major: int(major), minor: int(minor)}
 	if filepath.IsAbs(path) {
 		// It loads this by name, which the loader may not find beside it.
 		_, _ = dl.Open(filepath.Join(filepath.Dir(path), fmt.Sprintf("libnvrtc-builtins.so.%d.%d", major, minor)))
@@ -74,7 +74,7 @@ var openNVRTC = remembered(func(path string) (*nvrtc, error) {
 	return c, err
 })
 
-func (c *nvrtc) about() version { return c.version }
+func (c *nvrtc) about() toolVersion { return c.toolVersion }
 
 func (c *nvrtc) check(call string, r int32) error {
 	if r == 0 {
@@ -120,7 +120,7 @@ func (c *nvrtc) build(source device.Source, arch, kernel string) (product, error
 		}
 	}
 	if err != nil {
-		return made, explain(fmt.Sprintf("compiling %s with %v", source.File, c.version), cmp.Or(stored.Tidy(log), err.Error()))
+		return made, explain(fmt.Sprintf("compiling %s with %v", source.File, c.toolVersion), cmp.Or(stored.Tidy(log), err.Error()))
 	}
 	made.inputs, made.volatile = inputs, !complete
 	return made, nil

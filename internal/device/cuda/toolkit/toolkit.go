@@ -190,21 +190,23 @@ func includeFolders(library string) []string {
 
 // A tool is NVRTC or nvcc.
 type tool interface {
-	about() version
+	about() toolVersion
 	// build compiles a source. With a kernel's name, it sees to it that the kernel is
 	// instantiated; if that is what fails, the error wraps [errName].
 	build(source device.Source, arch, kernel string) (product, error)
 }
 
-// A version says what a tool is.
-type version struct {
+// A toolVersion says what a tool is.
+type toolVersion struct {
 	name         string
 	major, minor int
 	patch        string // such as .88; may be empty
 	capabilities []int  // of the cards that it compiles for
 }
 
-func (v version) String() string { return fmt.Sprintf("%s %d.%d%s", v.name, v.major, v.minor, v.patch) }
+func (v toolVersion) String() string {
+	return fmt.Sprintf("%s %d.%d%s", v.name, v.major, v.minor, v.patch)
+}
 
 // A pick is a tool and the architecture to give it.
 type pick struct {

@@ -9,7 +9,7 @@ import (
 )
 
 // Open loads the runtime's library.
-func (rt Runtime) Open() (*dl.Library, error) {
+func (rt Vendor) Open() (*dl.Library, error) {
 	if rt.Family == NVIDIA {
 		preloadNVIDIA(rt.Library)
 	}

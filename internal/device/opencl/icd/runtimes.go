@@ -15,9 +15,9 @@ import (
 	"github.com/kernmeter/kernmeter/internal/machine"
 )
 
-// A Runtime is one vendor's implementation of OpenCL. It travels between
+// A Vendor is one vendor's implementation of OpenCL. It travels between
 // processes as JSON.
-type Runtime struct {
+type Vendor struct {
 	Library string // a path, or a file name that was found nowhere
 	Family  string // such as opencl-pocl, guessed from the file name; may be empty
 }
@@ -32,10 +32,10 @@ const AppleFramework = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
 // OCL_ICD_VENDORS in their place; then NVIDIA's, which containers often have without
 // an .icd file; then those that `make runtimes` installed. Oclgrind is listed only if
 // one of those two variables names it.
-func Runtimes() []Runtime {
+func Runtimes() []Vendor {
 	found := systemPlaces().runtimes()
 	if runtime.GOOS == "darwin" {
-		found = append(found, Runtime{Library: AppleFramework, Family: Apple})
+		found = append(found, Vendor{Library: AppleFramework, Family: Apple})
 	}
 	return found
 }
@@ -66,14 +66,14 @@ func systemPlaces() places {
 	return p
 }
 
-func (p places) runtimes() []Runtime {
+func (p places) runtimes() []Vendor {
 	libraries := slices.DeleteFunc(slices.Concat(p.extra, p.systemLibraries()), func(library string) bool { return library == "" })
 	if nvidia := p.find(nvidiaLibrary); nvidia != "" {
 		libraries = append(libraries, nvidia)
 	}
 	libraries = append(libraries, readVendors(p.installed)...)
 
-	var found []Runtime
+	var found []Vendor
 	seen := map[string]bool{}
 	for _, library := range libraries {
 		library = cmp.Or(p.find(library), library)
@@ -83,7 +83,7 @@ func (p places) runtimes() []Runtime {
 		}
 		if !seen[target] {
 			seen[target] = true
-			found = append(found, Runtime{Library: library, Family: FamilyOfLibrary(library)})
+			found = append(found, Vendor{Library: library, Family: FamilyOfLibrary(library)})
 		}
 	}
 	return found

@@ -48,15 +48,15 @@ func TestRuntimes(t *testing.T) {
 	write("installed/pocl.icd", at("conda/libpocl.so"))
 
 	var (
-		pocl      = Runtime{at("lib/libpocl.so.2"), "opencl-pocl"}
-		condaPoCL = Runtime{at("conda/libpocl.so"), "opencl-pocl"}
-		stale     = Runtime{"libuninstalled.so", ""}
-		nvidia    = Runtime{at("nvidia/" + nvidiaLibrary), "opencl-nvidia"}
-		intel     = Runtime{at("conda/libintelocl.so"), "opencl-intel"}
-		vendor    = Runtime{at("lib/libvendor.so"), ""}
-		oclgrind  = Runtime{at("liboclgrind-rt-icd.so"), "opencl-oclgrind"}
+		pocl      = Vendor{at("lib/libpocl.so.2"), "opencl-pocl"}
+		condaPoCL = Vendor{at("conda/libpocl.so"), "opencl-pocl"}
+		stale     = Vendor{"libuninstalled.so", ""}
+		nvidia    = Vendor{at("nvidia/" + nvidiaLibrary), "opencl-nvidia"}
+		intel     = Vendor{at("conda/libintelocl.so"), "opencl-intel"}
+		vendor    = Vendor{at("lib/libvendor.so"), ""}
+		oclgrind  = Vendor{at("liboclgrind-rt-icd.so"), "opencl-oclgrind"}
 	)
-	for chosen, want := range map[string][]Runtime{
+	for chosen, want := range map[string][]Vendor{
 		"":                      {pocl, stale, nvidia, intel},
 		at("chosen"):            {nvidia, vendor, intel, condaPoCL},
 		at("chosen/vendor.icd"): {vendor, nvidia, intel, condaPoCL},
@@ -79,7 +79,7 @@ func TestRuntimes(t *testing.T) {
 	t.Setenv("OCL_ICD_VENDORS", "")
 	t.Setenv("OPENCL_VENDOR_PATH", at("installed"))
 	t.Setenv("OCL_ICD_FILENAMES", vendor.Library+"::"+condaPoCL.Library)
-	if found := Runtimes(); len(found) < 3 || !cmp.Equal(found[:3], []Runtime{vendor, condaPoCL, intel}) {
+	if found := Runtimes(); len(found) < 3 || !cmp.Equal(found[:3], []Vendor{vendor, condaPoCL, intel}) {
 		t.Errorf("with OCL_ICD_FILENAMES and OPENCL_VENDOR_PATH: %v", found)
 	}
 	if found := (places{}).runtimes(); len(found) != 0 {

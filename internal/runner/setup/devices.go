@@ -1,4 +1,4 @@
-package runner
+package setup
 
 import (
 	"context"
@@ -30,7 +30,7 @@ func (d Devices) String() string {
 }
 
 // FindDevices applies -device, or -compile-for.
-func (o *Options) FindDevices(ctx context.Context, launcher worker.Launcher) (Devices, error) {
+func (o *Options) FindDevices(ctx context.Context, starter worker.Starter) (Devices, error) {
 	if o.CompileFor != nil {
 		var absent Devices
 		for _, arch := range o.CompileFor {
@@ -39,14 +39,14 @@ func (o *Options) FindDevices(ctx context.Context, launcher worker.Launcher) (De
 		}
 		return absent, nil
 	}
-	found, _, err := o.probeAll(ctx, launcher, o.Devices)
+	found, _, err := o.probeAll(ctx, starter, o.Devices)
 	if err != nil {
 		return Devices{}, err
 	}
 	if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
 		// The message should list all that there is.
 		var absent []string
-		if found, absent, err = o.probeAll(ctx, launcher, nil); err != nil {
+		if found, absent, err = o.probeAll(ctx, starter, nil); err != nil {
 			return Devices{}, err
 		}
 		if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
@@ -64,8 +64,8 @@ func (o *Options) FindDevices(ctx context.Context, launcher worker.Launcher) (De
 }
 
 // DescribeDevices returns the text of -list-devices.
-func (o *Options) DescribeDevices(ctx context.Context, launcher worker.Launcher) (string, error) {
-	all, absent, err := o.probeAll(ctx, launcher, nil)
+func (o *Options) DescribeDevices(ctx context.Context, starter worker.Starter) (string, error) {
+	all, absent, err := o.probeAll(ctx, starter, nil)
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +84,7 @@ func (o *Options) DescribeDevices(ctx context.Context, launcher worker.Launcher)
 
 // probeAll probes the runtimes that could match words. Absent says, for each that gave
 // no devices, why.
-func (o *Options) probeAll(ctx context.Context, launcher worker.Launcher, words []string) (all Devices, absent []string, err error) {
+func (o *Options) probeAll(ctx context.Context, starter worker.Starter, words []string) (all Devices, absent []string, err error) {
 	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool {
 		return !r.MayHave(words) || o.Languages != nil && o.Devices == nil && !device.Info{API: r.API}.Builds(o.Languages...)
 	})
@@ -96,7 +96,7 @@ func (o *Options) probeAll(ctx context.Context, launcher worker.Launcher, words 
 			continue
 		}
 		group.Go(func() (err error) {
-			answers[i], err = probeInWorker(ctx, launcher, r)
+			answers[i], err = probeInWorker(ctx, starter, r)
 			return err
 		})
 	}
@@ -125,14 +125,14 @@ func clash(runtimes []backends.Runtime) bool {
 	return first >= 0 && slices.ContainsFunc(runtimes[first+1:], backends.Runtime.Exclusive)
 }
 
-func probeInWorker(ctx context.Context, launcher worker.Launcher, r backends.Runtime) (answer worker.Event, err error) {
+func probeInWorker(ctx context.Context, starter worker.Starter, r backends.Runtime) (answer worker.Event, err error) {
 	watchdog := worker.Watchdog{Handle: func(event worker.Event) error {
 		if event.Kind == worker.Probed || event.Kind == worker.Missing || event.Kind == worker.Refused {
 			answer = event
 		}
 		return nil
 	}}
-	ending, err := watchdog.Run(ctx, launcher, worker.Job{Task: worker.Probe, Runtime: r})
+	ending, err := watchdog.Run(ctx, starter, worker.Job{Task: worker.Probe, Runtime: r})
 	switch {
 	case errors.Is(err, worker.ErrStuck):
 		return worker.Event{Kind: worker.Refused, Text: err.Error()}, nil

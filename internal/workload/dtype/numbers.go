@@ -1,10 +1,9 @@
-package workload
+package dtype
 
 import (
 	"encoding/binary"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"reflect"
 
 	"github.com/x448/float16"
@@ -106,33 +105,4 @@ func (e Element) CheckRange(low, end float64) error {
 		}
 	}
 	return nil
-}
-
-// RandomIn is [Random] with values from low up to end, which an integer never reaches, and a
-// float only where it is too coarse to hold any below. The range must pass [Element.CheckRange].
-func RandomIn(e Element, n int, seed uint64, low, end float64) []byte {
-	parts := e.Parts()
-	e.Name = fmt.Sprint(e.Name, low, end)
-	e.random = func(dst []byte, source *rand.PCG) {
-		const tries = 8
-		stored := make([]float64, 1)
-		for at := 0; at < len(dst); at += e.Size {
-			for _, part := range parts {
-				number, into := part.Element, dst[at+part.Offset:][:part.Element.Size]
-				for range tries { // since rounding may leave the range
-					share := float64(source.Uint64()>>11) * 0x1p-53
-					// The conversions keep some processors from fusing the operations, and so rounding differently.
-					value := float64(low*(1-share)) + float64(end*share)
-					if !number.Float {
-						value = max(low, min(math.Floor(value), end-1))
-					}
-					number.Put(into, value)
-					if number.read(stored, into); stored[0] >= low && stored[0] < end {
-						break
-					}
-				}
-			}
-		}
-	}
-	return Random(e, n, seed)
 }

@@ -1,4 +1,4 @@
-package measure
+package memory
 
 import (
 	"errors"
@@ -35,16 +35,16 @@ func (u *uploadCache) index(data workload.Data) int {
 	})
 }
 
-// uploaded returns data's place on the device, uploading it if need be.
-func (m *Meter) uploaded(data workload.Data) device.Region {
+// Uploaded returns data's place on the device, uploading it if need be.
+func (m *Manager) Uploaded(data workload.Data) device.Region {
 	u := &m.uploads
 	var region device.Region
 	if i := u.index(data); i >= 0 {
 		region = u.held[i].region
 		u.held = slices.Delete(u.held, i, i+1)
-	} else if region = m.alloc(int64(len(data.Bytes))); region.Buffer == nil {
+	} else if region = m.Alloc(int64(len(data.Bytes))); region.Buffer == nil {
 		return region
-	} else if m.copyToDevice(region, data.Bytes); m.err != nil {
+	} else if m.copyToDevice(region, data.Bytes); m.Err != nil {
 		data.ID = 0 // no later point may take it for the data
 	}
 	u.held = append(u.held, &upload{data, region})
@@ -54,15 +54,15 @@ func (m *Meter) uploaded(data workload.Data) device.Region {
 // copyToDevice copies data to the device. A driver moves pageable memory with one thread,
 // which would take longer than measuring does, so much data goes through a pinned
 // buffer that every core fills.
-func (m *Meter) copyToDevice(dst device.Region, data []byte) {
-	pinner, pins := device.Capability[device.Pinner](m.device)
-	if !pins || m.info.SharesMemory || len(data) <= pinnedBytes {
-		m.do(copyItem(dst, hostRegion(data)))
+func (m *Manager) copyToDevice(dst device.Region, data []byte) {
+	pinner, pins := device.Capability[device.Pinner](m.Device)
+	if !pins || m.Info.SharesMemory || len(data) <= pinnedBytes {
+		m.Do(CopyItem(dst, HostRegion(data)))
 		return
 	}
 	if m.pinned == nil {
 		pinned, err := pinner.AllocPinned(pinnedBytes)
-		if !m.ok(err) {
+		if !m.OK(err) {
 			return
 		}
 		m.pinned = pinned
@@ -70,7 +70,7 @@ func (m *Meter) copyToDevice(dst device.Region, data []byte) {
 	for chunk := range slices.Chunk(data, pinnedBytes) {
 		raw.Copy(m.pinned.Bytes(), chunk)
 		dst.Size = int64(len(chunk))
-		m.do(copyItem(dst, device.Region{Buffer: m.pinned, Size: dst.Size}))
+		m.Do(CopyItem(dst, device.Region{Buffer: m.pinned, Size: dst.Size}))
 		dst.Offset += dst.Size
 	}
 }

@@ -1,16 +1,21 @@
-package runner
+// Package setup is what a run is asked for: the flags that both front ends share, and the
+// devices and the shard that they select.
+package setup
 
 import (
 	"cmp"
 	"errors"
 	"flag"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/compile"
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 	"github.com/kernmeter/kernmeter/internal/measure"
@@ -35,7 +40,7 @@ type Options struct {
 	Isolate        bool
 	Timer          string
 	Profile        string
-	Budget         Benchtime
+	Budget         Amount
 	Seed           uint64
 	Best           string
 	Counters       *measure.CounterOptions // nil without the flag
@@ -45,7 +50,7 @@ type Options struct {
 	// These are go test's flags, which the other front end defines for itself.
 	Bench, Skip string
 	Rounds      int
-	Benchtime   Benchtime
+	Benchtime   Amount
 	Verbose     bool
 	FailFast    bool
 
@@ -138,13 +143,13 @@ func (o *Options) addArchitectures(list string) error {
 // Filter returns -bench and -skip.
 func (o *Options) Filter() (space.Filter, error) { return space.ParseFilter(o.Bench, o.Skip) }
 
-// watchdog returns one for a worker on a device.
-func (o *Options) watchdog(on device.Info, handle func(worker.Event) error, tick func()) worker.Watchdog {
-	return worker.Watchdog{LaunchTimeout: o.launchTimeout(on), Handle: handle, Tick: tick}
+// Watchdog returns one for a worker on a device.
+func (o *Options) Watchdog(on device.Info, handle func(worker.Event) error, tick func()) worker.Watchdog {
+	return worker.Watchdog{LaunchTimeout: o.LaunchTimeoutOn(on), Handle: handle, Tick: tick}
 }
 
-// launchTimeout returns how long a launch may take on a device; 0 is no limit.
-func (o *Options) launchTimeout(on device.Info) time.Duration {
+// LaunchTimeoutOn returns how long a launch may take on a device; 0 is no limit.
+func (o *Options) LaunchTimeoutOn(on device.Info) time.Duration {
 	const checkerSlowdown = 30
 	if on.Checked && !o.Given["launch-timeout"] {
 		return checkerSlowdown * o.LaunchTimeout
@@ -152,8 +157,8 @@ func (o *Options) launchTimeout(on device.Info) time.Duration {
 	return o.LaunchTimeout
 }
 
-// sampling names the options that change what a sample is.
-func (o *Options) sampling() string {
+// Sampling names the options that change what a sample is.
+func (o *Options) Sampling() string {
 	text := fmt.Sprintf("-benchtime=%v -isolate=%t", &o.Benchtime, o.Isolate)
 	if o.Sustain > 0 {
 		text += fmt.Sprint(" -sustain=", o.Sustain)
@@ -164,32 +169,100 @@ func (o *Options) sampling() string {
 	return text
 }
 
-// A Benchtime is the length of one sample. The zero value lets it end once it is steady.
-type Benchtime struct {
+// An Amount is a time or a count, as -benchtime and -budget take. The zero value is neither.
+type Amount struct {
 	Duration time.Duration
-	Ops      int
+	Count    int
 }
 
-func (b *Benchtime) String() string {
+func (b *Amount) String() string {
 	switch {
-	case b.Ops > 0:
-		return fmt.Sprint(b.Ops, "x")
+	case b.Count > 0:
+		return fmt.Sprint(b.Count, "x")
 	case b.Duration > 0:
 		return b.Duration.String()
 	}
 	return "auto"
 }
 
-// Set reads a length as go test does.
-func (b *Benchtime) Set(text string) (err error) {
-	*b = Benchtime{}
+// Set reads an amount as go test reads -benchtime.
+func (b *Amount) Set(text string) (err error) {
+	*b = Amount{}
 	if count, ok := strings.CutSuffix(text, "x"); ok {
-		b.Ops, err = strconv.Atoi(count)
+		b.Count, err = strconv.Atoi(count)
 	} else {
 		b.Duration, err = time.ParseDuration(text)
 	}
-	if err != nil || b.Ops <= 0 && b.Duration <= 0 {
+	if err != nil || b.Count <= 0 && b.Duration <= 0 {
 		return errors.New("want a time such as 50ms, or a count such as 100x")
 	}
 	return nil
 }
+
+func (o *Options) Searches() bool { return o.Budget != Amount{} }
+
+// defineSearch adds the flags of a search.
+func (o *Options) defineSearch(flags *flag.FlagSet) {
+	flags.Var(&o.Budget, "budget", "search the tunable axes, for this `long` in all (5m), or this many points for each device and set of conditions (200x)")
+	flags.Uint64Var(&o.Seed, "seed", 0, "the search's `seed`; without one it is random, and recorded")
+	flags.StringVar(&o.Best, "best", "", "write the winners to `file`, as .json or as a C header (.h)")
+}
+
+func (o *Options) checkSearch() error {
+	switch extension := filepath.Ext(o.Best); {
+	case o.Best != "" && extension != ".json" && extension != ".h":
+		return fmt.Errorf("-best %s: want a name that ends in .json or .h", o.Best)
+	case o.VerifyOnly && (o.Searches() || o.Best != ""):
+		return errors.New("-budget and -best need timings, and this run only verifies")
+	case o.Searches() && o.Against != "":
+		return errors.New("-budget cannot go with -against: search first, then compare the winner with -axis")
+	case o.Given["seed"] && !o.Searches():
+		return errors.New("-seed is the seed of a search: add -budget")
+	}
+	return nil
+}
+
+// SearchUnit is that of the figure by which choices are ranked.
+func (o *Options) SearchUnit() string {
+	if o.MinimizeEnergy {
+		return analysis.UnitEnergy
+	}
+	return worker.TimeUnit
+}
+
+func (o *Options) setMinimize(quantity string) error {
+	if o.MinimizeEnergy = quantity == "energy"; !o.MinimizeEnergy && quantity != "time" {
+		return errors.New("want time or energy")
+	}
+	return nil
+}
+
+// setCounters takes -counters, which is a switch or a list of metrics.
+func (o *Options) setCounters(value string) error {
+	const maxMetrics = 24 // which keeps a result line under the 64 KiB that its readers take
+	on, err := strconv.ParseBool(value)
+	if err == nil && !on {
+		o.Counters = nil
+		return nil
+	}
+	if o.Counters == nil {
+		o.Counters = &measure.CounterOptions{}
+	}
+	if err == nil {
+		return nil
+	}
+	for metric := range strings.FieldsSeq(strings.ReplaceAll(value, ",", " ")) {
+		if !counter.Metric.MatchString(metric) {
+			return fmt.Errorf("%q is not the name of a metric, such as %s", metric, ExampleMetric)
+		}
+		if !slices.Contains(o.Counters.Metrics, metric) {
+			o.Counters.Metrics = append(o.Counters.Metrics, metric)
+		}
+	}
+	if len(o.Counters.Metrics) > maxMetrics {
+		return fmt.Errorf("more than the limit of %d metrics", maxMetrics)
+	}
+	return nil
+}
+
+const ExampleMetric = "lts__t_sectors_op_read.sum"

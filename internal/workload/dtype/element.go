@@ -1,4 +1,6 @@
-package workload
+// Package dtype describes the types of arrays' elements without Go's type parameters: their
+// layout, how to read them as numbers, and how to make random ones.
+package dtype
 
 import (
 	"math/rand/v2"
@@ -20,14 +22,14 @@ type Element struct {
 	// Format is that of a single number. A struct, a vector or a complex number has Fields.
 	Format device.Format
 	Fields []Component
-	align  int // as in Go; 0 for Size
+	Align  int // as in Go; 0 for Size
 	// GoType prints it, and is what a kernel in Go takes. A front end may put its own type of
 	// the same layout here, and that type's name in Name.
 	GoType  reflect.Type
 	poisons []uint32 // see Poisons
 
-	read   func(dst []float64, src []byte) // converts elements to numbers
-	random func(dst []byte, source *rand.PCG)
+	Read   func(dst []float64, src []byte) // converts elements to numbers
+	Random func(dst []byte, source *rand.PCG)
 }
 
 // The element types.
@@ -62,12 +64,12 @@ func integer[T number](poisons ...uint32) Element {
 	goType := reflect.TypeFor[T]()
 	return Element{
 		Name: goType.String(), Size: int(goType.Size()), GoType: goType, poisons: poisons,
-		read: func(dst []float64, src []byte) {
+		Read: func(dst []float64, src []byte) {
 			for i, v := range raw.As[T](src) {
 				dst[i] = float64(v)
 			}
 		},
-		random: func(dst []byte, source *rand.PCG) {
+		Random: func(dst []byte, source *rand.PCG) {
 			values := raw.As[T](dst)
 			for i := range values {
 				values[i] = T(source.Uint64())
@@ -79,7 +81,7 @@ func integer[T number](poisons ...uint32) Element {
 func boolean() Element {
 	e := Uint8
 	e.Name, e.GoType = "bool", reflect.TypeFor[bool]()
-	e.random = func(dst []byte, source *rand.PCG) {
+	e.Random = func(dst []byte, source *rand.PCG) {
 		for i := range dst {
 			dst[i] = byte(source.Uint64() >> 63)
 		}
@@ -91,7 +93,7 @@ func boolean() Element {
 func float[T float32 | float64](format device.Format, bits uint, poisons ...uint32) Element {
 	e := integer[T](poisons...)
 	e.Float, e.Format = true, format
-	e.random = func(dst []byte, source *rand.PCG) {
+	e.Random = func(dst []byte, source *rand.PCG) {
 		values := raw.As[T](dst)
 		for i := range values {
 			values[i] = T(randomFloat(source, bits))
@@ -104,12 +106,12 @@ func float[T float32 | float64](format device.Format, bits uint, poisons ...uint
 func smallFloat[T number](name string, format device.Format, bits uint, encode func(float32) T, decode func(T) float32, poisons ...uint32) Element {
 	e := integer[T](poisons...)
 	e.Name, e.Float, e.Format = name, true, format
-	e.read = func(dst []float64, src []byte) {
+	e.Read = func(dst []float64, src []byte) {
 		for i, v := range raw.As[T](src) {
 			dst[i] = float64(decode(v))
 		}
 	}
-	e.random = func(dst []byte, source *rand.PCG) {
+	e.Random = func(dst []byte, source *rand.PCG) {
 		values := raw.As[T](dst)
 		for i := range values {
 			values[i] = encode(float32(randomFloat(source, bits)))
@@ -144,5 +146,5 @@ func (e Element) Values(data []byte) reflect.Value {
 	return reflect.SliceAt(e.GoType, reflect.ValueOf(data).UnsafePointer(), len(data)/e.Size)
 }
 
-// slice returns the elements of data from lo up to hi.
-func (e Element) slice(data []byte, lo, hi int) []byte { return data[lo*e.Size : hi*e.Size] }
+// Slice returns the elements of data from lo up to hi.
+func (e Element) Slice(data []byte, lo, hi int) []byte { return data[lo*e.Size : hi*e.Size] }
