@@ -113,6 +113,7 @@ func TestAnAxisThatChangesNoCodeIsTold(t *testing.T) {
 	for _, args := range []string{"-compile-for=sm_80", intel} {
 		expect(t, run(t, 0, "#define VALUE n + 0 * N", args), map[string]int{"Store: all the values of n compile to the same code": 1, "same code": 1})
 	}
+	expect(t, run(t, 1, "#if N == 3\n#error three\n#endif\n#define VALUE n", intel+"-axis=n=1,2,3"), map[string]int{"^--- FAIL": 2, "same code": 0})
 }
 
 func TestASourceCannotOverrideAnAxis(t *testing.T) {

@@ -48,10 +48,12 @@ func (d *deviceRun) sameCodeNotes() (notes []record.Note) {
 }
 
 // samePairs counts the pairs of points that differ only along one axis, and have the same
-// code from different sources or options. It is 0 if any such pair has different code.
+// code from different sources or options. It is 0 if any such pair has different code, or if
+// some value never passed, since that may be the very one that changes the code.
 func samePairs(c space.Column, points []compiledPoint) (pairs int) {
-	first := map[space.Index]compiledPoint{}
+	first, passed := map[space.Index]compiledPoint{}, make([]bool, len(c.Texts))
 	for _, p := range points {
+		passed[c.Position(p.index)] = true
 		rest := p.index - space.Index(c.Position(p.index))*c.Stride
 		other, ok := first[rest]
 		switch {
@@ -62,6 +64,9 @@ func samePairs(c space.Column, points []compiledPoint) (pairs int) {
 		case other.Sources != p.Sources:
 			pairs++
 		}
+	}
+	if slices.Contains(passed, false) {
+		return 0
 	}
 	return pairs
 }
