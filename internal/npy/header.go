@@ -36,10 +36,21 @@ func (t Descr) Part() Descr {
 	return t
 }
 
-type header struct {
+// A DescrField is a member of a structured type, or a gap between two. Each starts where the last ends.
+type DescrField struct {
+	Name  string
 	Type  Descr
-	Shape []int
-	Len   int // elements
+	Count int
+}
+
+// IsPadding reports whether the field is a gap.
+func (f DescrField) IsPadding() bool { return f.Name == "" }
+
+type header struct {
+	Type   Descr
+	Fields []DescrField // of a structured type, with those of nested ones in line
+	Shape  []int
+	Len    int // elements
 
 	fortran, bigEndian bool
 }
@@ -63,7 +74,7 @@ var (
 	orderEntry = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*(True|False)`)
 	shapeEntry = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,L]*)\)`)
 	numeric    = regexp.MustCompile(`^([<>|=]?)([fiubcV])([1-9]\d{0,5})$`)
-	field      = regexp.MustCompile(`\('[^']*', '([^']*)'(?:, \(([\d\s,]*)\))?\)`)
+	field      = regexp.MustCompile(`\('([^']*)', '([^']*)'(?:, \(([\d\s,]*)\))?\)`)
 	digits     = regexp.MustCompile(`\d+`)
 )
 
@@ -108,7 +119,7 @@ func parseHeader(text string) (h header, err error) {
 		return h, errHeader
 	}
 	if descr[2] != "" {
-		h.Type, err = parseStruct(descr[2])
+		h.Type, h.Fields, err = parseStruct(descr[2])
 	} else {
 		h.Type, h.bigEndian, err = parseType(descr[1])
 	}
@@ -149,20 +160,21 @@ func parseType(descr string) (t Descr, bigEndian bool, err error) {
 }
 
 // parseStruct adds up the fields of a structured type, among which NumPy lists its padding.
-func parseStruct(descr string) (Descr, error) {
-	all := Descr{Kind: 'V'}
+func parseStruct(descr string) (all Descr, fields []DescrField, err error) {
+	all = Descr{Kind: 'V'}
 	for _, match := range field.FindAllStringSubmatch(descr, -1) {
-		t, bigEndian, err := parseType(match[1])
+		t, bigEndian, err := parseType(match[2])
 		if err != nil {
-			return all, err
+			return all, nil, err
 		}
-		_, count := parseShape(match[2], t.Size)
+		_, count := parseShape(match[3], t.Size)
 		if all.Size += count * t.Size; bigEndian || count < 1 || all.Size > maxHeader {
-			return all, errors.New("its structs have a field that is big-endian, empty or too large")
+			return all, nil, errors.New("its structs have a field that is big-endian, empty or too large")
 		}
+		fields = append(fields, DescrField{match[1], t, count})
 	}
 	if all.Size == 0 {
-		return all, errHeader
+		return all, nil, errHeader
 	}
-	return all, nil
+	return all, fields, nil
 }

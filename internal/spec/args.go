@@ -3,11 +3,13 @@ package spec
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/npy"
+	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -226,12 +228,16 @@ func (r *treeReader) arrayValues(n *Located, words ...string) *ArrayData {
 		v.File = &file
 	case quoted && slices.Contains(words, word):
 		v.Word = word
+	case quoted && r.isNumber(word):
+		v.Formula = r.number(n)
 	case quoted:
 		hint := ""
 		if near := Suggest(word, words); strings.HasSuffix(near, "?") {
 			hint = near
 		} else if strings.HasSuffix(word, ".pt") || strings.HasSuffix(word, ".pth") || strings.HasSuffix(word, ".pkl") {
 			hint = "; a pickle is never loaded, so save the array with np.save"
+		} else if usesIndex.MatchString(word) {
+			hint = fmt.Sprintf("; a formula of the index is { each = %q }", word)
 		}
 		r.failf(n, "%q is not %s, or a .npy or .npz file%s", word, fmt.Sprintf("%q, %q", words[0], words[1]), hint)
 	case isList(n):
@@ -243,6 +249,14 @@ func (r *treeReader) arrayValues(n *Located, words ...string) *ArrayData {
 		v.Formula = r.number(n)
 	}
 	return v
+}
+
+var usesIndex = regexp.MustCompile(`\bi\b`)
+
+// isNumber reports whether a text is an expression that gives a number.
+func (r *treeReader) isNumber(text string) bool {
+	e, err := expression.Compile(text, r.lookUp)
+	return err == nil && e.Number != nil
 }
 
 // A Type is the type key of an argument: a name, or the fields of a struct.

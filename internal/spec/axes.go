@@ -18,6 +18,7 @@ type Axis struct {
 	space.Axis
 	Node   *Located
 	inStep bool // with the axis before it
+	used   bool // by a launch or an argument under test
 }
 
 var (
@@ -234,4 +235,30 @@ func (r *treeReader) layOutAxes() {
 			r.failf(r.Axes[len(r.Axes)-1].Node, "%v", err)
 		}
 	}
+}
+
+// use marks the axes of an expression, if its key is one that changes the work under test.
+func (r *treeReader) use(n *Located, e expression.Expr) {
+	key := n.Path[:strings.IndexAny(n.Path+".", ".[")]
+	if slices.Contains([]string{"where", "let", "reference", "bytes", "flops", "rates"}, key) {
+		return
+	}
+	for _, column := range e.Axes() {
+		r.Axes[column].used = true
+	}
+}
+
+// UnusedAxes returns the axes with several values that all give the same work, so that their
+// times differ by noise alone. One that moves in step with a used axis is its label.
+func (s *Spec) UnusedAxes() (unused []Axis) {
+	for start, end := 0, 0; start < len(s.Axes); start = end {
+		for end++; end < len(s.Axes) && s.Axes[end].inStep; {
+			end++
+		}
+		group := s.Axes[start:end]
+		if len(group[0].Default) > 1 && !slices.ContainsFunc(group, func(a Axis) bool { return a.used || a.Name == space.CacheAxis }) {
+			unused = append(unused, group...)
+		}
+	}
+	return unused
 }

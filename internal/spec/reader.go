@@ -115,6 +115,7 @@ func (r *treeReader) compileTemplate(n *Located, text string) expression.Expr {
 		r.failf(n, "%v", err)
 		e.Text = func(expression.Scope) string { return "" }
 	}
+	r.use(n, e)
 	return e
 }
 
@@ -173,6 +174,7 @@ func (r *treeReader) expression(n *Located, names expression.Names) expression.E
 	case string:
 		e, err := expression.Compile(value, names)
 		if err == nil {
+			r.use(n, e)
 			return e
 		}
 		r.failf(n, "%v", err)

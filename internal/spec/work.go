@@ -226,7 +226,11 @@ func (r *treeReader) define(n *Located, atTop bool) Template {
 			return Template{}
 		}
 	}
-	switch column := r.axisNamed(name); {
+	column := r.axisNamed(name)
+	if column >= 0 {
+		r.use(n, r.Axes[column].Expression(column))
+	}
+	switch {
 	case column < 0 && name != "":
 		return Template{r.compileTemplate(n, "-D"+macro+"={"+name+"}"), n}
 	case column < 0:

@@ -41,13 +41,18 @@ func (b *stepBuilder) array(arg *spec.Argument, p device.Param) *workload.Array 
 	inFile, outFile := b.file(given.In, arg), b.file(given.Out, arg)
 	e, known := b.typeOf(arg, p)
 	if file := cmp.Or(inFile, outFile); !known && file != nil {
-		e, known = workload.ElementOfFile(file)
+		e, known = elementOfFile(file)
+	}
+	if !known && b.otherEnd != nil {
+		e, known = b.otherEnd.Element, true
 	}
 	if !known {
 		b.untyped(arg, p, `type = "float32"`)
 		return a
 	}
 	a.Element = e
+	b.checkLayout(given.In, inFile, e, p)
+	b.checkLayout(given.Out, outFile, e, p)
 	a.Len = b.length(arg, e, inFile, outFile)
 	if b.check != nil {
 		b.check.sawArray(b, cmp.Or(arg.Node.Get("count"), arg.Node), a)

@@ -6,6 +6,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -43,9 +44,10 @@ type stepBuilder struct {
 	defines []string
 	check   *checker // nil unless the case is only being checked, and so needs no data
 
-	arrays map[*spec.Argument]*workload.Array
-	order  []*spec.Argument // of arrays
-	source device.Source    // of the launch in hand
+	arrays   map[*spec.Argument]*workload.Array
+	order    []*spec.Argument // of arrays
+	source   device.Source    // of the launch in hand
+	otherEnd *workload.Array  // of the copy in hand
 	// Structs may hold each other by name, so their nesting and their fields are counted.
 	depth, fields int
 }
@@ -138,22 +140,42 @@ func (b *stepBuilder) buildReference() *workload.Reference {
 }
 
 func (b *stepBuilder) steps(launches []spec.Launch) (steps []workload.Step) {
+	var copies []func() // which come last, since the kernels' signatures give their arrays a type
 	for i := range launches {
-		l := &launches[i]
+		l, at := &launches[i], len(steps)
 		if b.skip != nil || l.When != nil && !l.When.Holds(b.env) {
 			continue
 		}
 		step := workload.Step{Kind: workload.Copy}
-		for _, end := range l.CopyEnds {
-			step.Args = append(step.Args, b.argument(end, device.Param{Kind: device.ParamBuffer}))
-		}
 		if l.CopyEnds == nil {
 			step = b.launch(l)
+		} else {
+			copies = append(copies, func() { steps[at].Args = b.copyEnds(l) })
 		}
 		step.Label, step.Lane = l.Label, b.whole(l.Lane, 0)
 		steps = append(steps, step)
 	}
+	for _, bind := range copies {
+		if b.skip == nil {
+			bind()
+		}
+	}
 	return steps
+}
+
+// copyEnds lets an end that has no type of its own take the other's.
+func (b *stepBuilder) copyEnds(l *spec.Launch) (ends []workload.Argument) {
+	for _, end := range l.CopyEnds {
+		if end.View != nil {
+			name, _ := end.View.Name.Value.(string)
+			b.otherEnd = cmp.Or(b.otherEnd, b.arrays[b.work.Args[name]])
+		}
+	}
+	for _, end := range l.CopyEnds {
+		ends = append(ends, b.argument(end, device.Param{Kind: device.ParamBuffer}))
+	}
+	b.otherEnd = nil
+	return ends
 }
 
 func (b *stepBuilder) launch(l *spec.Launch) workload.Step {

@@ -87,6 +87,10 @@ func Check(s *spec.Spec, devices []device.Info, overrides space.Overrides, filte
 	c.checkAllUsed()
 	maps.Copy(c.files, c.sources) // so that the list does not depend on which devices are here
 	checked := Checked{Files: slices.Sorted(maps.Keys(c.files))}
+	for _, a := range s.UnusedAxes() {
+		checked.Notes = append(checked.Notes, a.Node.Errorf(
+			"no launch or argument uses it, so its values all time the same work; to compile it in, list it in define").Error())
+	}
 	switch {
 	case len(c.mistakes) > 0:
 	case !c.mayHavePoints && s.Where != nil:

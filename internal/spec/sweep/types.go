@@ -54,12 +54,19 @@ func namedElement(name string, on *device.Info) (dtype.Element, bool) {
 	if match := repeated.FindStringSubmatch(name); match != nil {
 		base, lanes = match[1], match[2]
 	}
-	for _, e := range dtype.Elements {
-		if e.Name == strings.TrimSuffix(base, "fn") { // PyTorch and ml_dtypes write float8_e4m3fn
-			return vector(e, lanes)
-		}
+	if e, ok := namedNumber(base); ok {
+		return vector(e, lanes)
 	}
 	return ElementInC(name, on)
+}
+
+func namedNumber(name string) (dtype.Element, bool) {
+	for _, e := range dtype.Elements {
+		if e.Name == strings.TrimSuffix(name, "fn") { // PyTorch and ml_dtypes write float8_e4m3fn
+			return e, true
+		}
+	}
+	return dtype.Element{}, false
 }
 
 func vector(e dtype.Element, lanes string) (dtype.Element, bool) {
