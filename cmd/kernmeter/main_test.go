@@ -284,3 +284,16 @@ func TestTheExamplesVerify(t *testing.T) {
 	}
 	kernmeter(t, line, 0, parts...)
 }
+
+func TestCheckCountsItsFailures(t *testing.T) {
+	inFolder(t)
+	for name, text := range map[string]string{
+		"one.cl":   "kernel void k(global int *y, int v) { *y = v; }",
+		"one.toml": "source = 'one.cl'\nkernel = 'k'\ngrid = 1\nblock = 1\ntune.v = [1, 2, 3]\nargs = { y = { out = [1] }, v = 'v' }",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	kernmeter(t, "check one.toml", 1, "verified 1 point, and 2 failed\n")
+}

@@ -21,11 +21,12 @@ type Brief struct {
 	*Console
 	tables   *analysis.Collector // nil if the results are shown by other means
 	verified []record.Count
+	failed   map[[2]string]int // points, by benchmark and device
 }
 
 // Brief returns c without the result text, and with or without tables in its place.
 func (c *Console) Brief(tables bool) *Brief {
-	b := &Brief{Console: c}
+	b := &Brief{Console: c, failed: map[[2]string]int{}}
 	if tables {
 		b.tables = analysis.NewCollector("")
 	}
@@ -44,6 +45,9 @@ func (b *Brief) Write(r record.Record) error {
 		}
 	case record.Verified:
 		b.count(r.Name)
+	case record.Failure:
+		b.failed[[2]string{r.Name.Benchmark, r.Name.Device}]++
+		return b.Console.Write(r)
 	case record.Sample, record.Header, record.Keys, record.Tune, record.Driver, record.PeakFP32, record.Clocks,
 		record.SourceDigest, record.TimerMethod, record.Compiler:
 	case record.End:
@@ -67,7 +71,11 @@ func (b *Brief) end(end record.End) error {
 	b.Close()
 	var text strings.Builder
 	for _, c := range b.verified {
-		fmt.Fprintf(&text, "%s on %s: verified %s\n", record.ShortName(c.Benchmark), c.Device, quantity.Count(c.Points, "point"))
+		fmt.Fprintf(&text, "%s on %s: verified %s", record.ShortName(c.Benchmark), c.Device, quantity.Count(c.Points, "point"))
+		if failed := b.failed[[2]string{c.Benchmark, c.Device}]; failed > 0 {
+			fmt.Fprintf(&text, ", and %d failed", failed)
+		}
+		text.WriteString("\n")
 	}
 	if b.tables != nil {
 		writeTables(&text, b.tables.Results())

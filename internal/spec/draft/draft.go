@@ -53,7 +53,12 @@ func Spec(file, kernel, folder string) (string, error) {
 	d.kernel = d.instance(source.Kernel, declarations[0].Template)
 	source.Kernel = d.kernel
 	d.params, d.code = kernelfile.Declarations(source)[0].Params, read(source)
-	d.others = slices.DeleteFunc(all, func(name string) bool { return name == declarations[0].Name })
+	d.others = slices.DeleteFunc(all, func(name string) bool {
+		source.Kernel = name
+		return name == declarations[0].Name || !slices.ContainsFunc(kernelfile.Declarations(source), func(other kernelfile.Declaration) bool {
+			return slices.EqualFunc(other.Params, d.params, func(a, b device.Param) bool { return a.Name == b.Name })
+		})
+	})
 	return d.write(relative(file, folder)), nil
 }
 
@@ -76,7 +81,7 @@ type drafter struct {
 	kernel  string
 	params  []device.Param
 	code    code
-	others  []string // kernels in the file
+	others  []string // kernels in the file with the same parameters, which could be its reference
 	choices []string // the template's parameters that are values
 	lines   [][2]string
 }

@@ -66,3 +66,15 @@ func TestTheKernelMustBeClear(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSuggestedReferenceTakesTheSameArguments(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("k.cl", []byte("kernel void a(int x) {} kernel void b(int y) {} kernel void c(int x) {}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for kernel, want := range map[string]string{"a": "c", "b": "b_plain"} {
+		if text, err := Spec("k.cl", kernel, ""); !strings.Contains(text, `# kernel = "`+want+`"`) {
+			t.Errorf("no reference %s in\n%s%v", want, text, err)
+		}
+	}
+}
