@@ -42,7 +42,7 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 	}
 	for _, commit := range h.Commits {
 		if commit != b.commit {
-			return fmt.Errorf("it is of commit %s, and this is %s (a + marks uncommitted changes to code, and build- a binary of unknown commit)",
+			return fmt.Errorf("it is of commit %s, and this is %s (a + marks uncommitted changes to code, build- a binary of unknown commit, and spec- changes with any edit to a spec or its files)",
 				commit, b.commit)
 		}
 	}
