@@ -18,6 +18,9 @@ const (
 	// checkShare of the time that the point has taken is spent on checks, unless those that
 	// every point gets take longer.
 	checkShare = 0.15
+	// cpuCheckTime is what the checked launches may take on a CPU in a point's first round. Each
+	// costs many times what it does on a card, so checkShare would pay for only a few.
+	cpuCheckTime = 300 * time.Millisecond
 	// An output up to this size gets every poison, and a larger one at least its type's own.
 	smallOutput = 16 << 10
 )
@@ -45,6 +48,9 @@ func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, sample Sample) {
 		return
 	}
 	m.checkReuse(c, slot, first, deadline)
+	if o := m.options; o.FirstRound && o.Ops == 0 && o.Duration == 0 && !o.VerifyOnly && !m.Info.GPU && !m.Info.Checked {
+		deadline = time.Now().Add(max(time.Until(deadline), cpuCheckTime))
+	}
 	if m.Err == nil {
 		m.checkLaunches(c, slot, m.leastChecked(c, sample.Ops), deadline)
 	}

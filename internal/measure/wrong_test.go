@@ -217,3 +217,11 @@ func TestNoWrongKernelGetsANumber(t *testing.T) {
 		t.Log(point, failure)
 	}, "-test.bench=Wrong", "-test.benchtime=100x")
 }
+
+func TestARareFaultIsCaughtWithoutBenchtime(t *testing.T) {
+	outcomes(t, func(point, _, failure string) {
+		if !strings.Contains(failure, "differ") {
+			t.Errorf("%s: got the failure %q", point, failure)
+		}
+	}, "-test.bench=Wrong", "-device=host", "-axis=kernel=every50,unwritten,in-place", "-axis=n=1000")
+}

@@ -83,6 +83,7 @@ func (l *workerLoop) jobFor(points []*plannedPoint) worker.Job {
 		}
 		set := &job.Points[len(job.Points)-1]
 		set.Indexes = append(set.Indexes, p.index)
+		job.FirstRound = job.FirstRound || p.samples == 0
 		if p.method != "" {
 			set.Methods[p.index] = p.method
 		}

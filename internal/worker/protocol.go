@@ -61,6 +61,7 @@ type Job struct {
 	Sustain      time.Duration           `json:",omitempty"` // a plan needs it too, for the names
 	Counters     *measure.CounterOptions `json:",omitempty"`
 	BuildTimeout time.Duration           `json:",omitempty"`
+	FirstRound   bool                    `json:",omitempty"` // some of the points have no sample yet
 }
 
 // A SweepID names one sweep in every process of a run.
