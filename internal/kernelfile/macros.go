@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -47,6 +48,23 @@ func protectMacros(source *device.Source, given map[string]string) {
 	for name, text := range source.Headers {
 		source.Headers[name] = refuseDefines(text, macros)
 	}
+	if slices.ContainsFunc(source.Options, includesOutside) {
+		source.Text += finalValues(source.Options, macros)
+	}
+}
+
+// finalValues returns lines for the end of a source, which fail if a header on disk has replaced
+// a macro. Such headers are compiled as they are, and the preprocessor compares only integers.
+func finalValues(options []string, macros map[string]*protectedMacro) (lines string) {
+	for _, option := range options {
+		macro, ok := ParseMacro(option)
+		_, err := strconv.Atoi(macro.Value)
+		if m := macros[macro.Name]; ok && err == nil && strings.Contains(option, "=") && m != nil && len(m.freedAt) == 0 {
+			lines += fmt.Sprintf("\n\n#if defined(%s) && (%[1]s + 0) != %s\n"+
+				"#error an axis or option sets %[1]s, which a header from a -I folder replaces; put #ifndef %[1]s around it\n#endif\n", macro.Name, macro.Value)
+		}
+	}
+	return lines
 }
 
 // A protectedMacro is one that an option sets.

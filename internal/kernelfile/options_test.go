@@ -79,6 +79,13 @@ func TestAMacroMayNameAFileOnDisk(t *testing.T) {
 	}
 }
 
+func TestAHeaderOnDiskCannotReplaceAnInteger(t *testing.T) {
+	source, err := Find(mapFS(map[string]string{"k.cl": "#include <a.h>"}), "k", []string{"-DN=8 -DT=float -DFLAG", "-I" + t.TempDir()}, opencl)
+	if err != nil || strings.Count(source.Text, "#error") != 1 || !strings.Contains(source.Text, "(N + 0) != 8") {
+		t.Errorf("the source became %q, %v", source.Text, err)
+	}
+}
+
 func TestCodeDigestLeavesOutValuesThatNothingReads(t *testing.T) {
 	for text, matters := range map[string]bool{
 		"x = TILE_M;": true, "#if TILE_M\n#endif": true, "#define C(a, b) a##b\nC(TILE_, M)": true,
