@@ -4,6 +4,7 @@ package peers
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -19,12 +20,18 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
+func sizeAxis() *harness.Values[int] {
+	return harness.Axis("n", 1<<16, 1<<18, 1<<20, 1<<22, 1<<24, 1<<26, 1<<28).OnCPU(1<<20, 1<<22, 1<<24)
+}
+
+func onCUDA(p harness.Point) bool { return p.Device().API == harness.CUDA }
+
 // BenchmarkPeer sets our tuned kernel, at each block size, beside the driver's copy,
 // CUB and a C loop. All go through one harness, so all are timed alike.
 func BenchmarkPeer(b *testing.B) {
 	impl := harness.Axis("impl", "tuned32", "tuned64", "tuned128", "tuned256", "tuned512", "tuned1024", "copy", "cub").
 		OnCPU("tuned64", "tuned256", "copy", "openmp")
-	size := harness.Axis("n", 1<<16, 1<<18, 1<<20, 1<<22, 1<<24, 1<<26, 1<<28).OnCPU(1 << 24)
+	size := sizeAxis()
 	harness.Sweep(b, impl, harness.Cache("cold"), size).Run(func(p harness.Point) harness.Case {
 		n := size.At(p)
 		data, want := halve.Data(p, n)
@@ -50,10 +57,33 @@ func BenchmarkPeer(b *testing.B) {
 	})
 }
 
+// BenchmarkPeerTriton launches Triton's own machine code back to back, as ours is launched.
+// From Python there are gaps between launches, in which the cache is written back untimed.
+func BenchmarkPeerTriton(b *testing.B) {
+	size := sizeAxis()
+	warps := harness.Axis("warps", 1, 2, 4, 8, 16, 32).Tunable()
+	elements := harness.Axis("elements", 4, 8, 16, 32).Tunable() // per thread
+	folder := os.Getenv("KERNMETER_PEERS")
+	harness.Sweep(b, harness.Cache("cold"), size, warps, elements).Where(onCUDA).Run(func(p harness.Point) harness.Case {
+		n, block := size.At(p), 32*warps.At(p)
+		tile := block * elements.At(p)
+		cubin := fmt.Sprintf("halve-%d-%d.cubin", tile, warps.At(p))
+		if _, err := os.Stat(filepath.Join(folder, cubin)); err != nil {
+			p.Skipf("this shape is not compiled; `make peers` compiles Triton's where it is installed")
+		}
+		if n%16 != 0 || n > math.MaxInt32 {
+			p.Skipf("the cubins are compiled for a multiple of 16 elements, below 2^31")
+		}
+		data, want := halve.Data(p, n)
+		// Triton adds two pointers to scratch space, which this kernel does not use.
+		return harness.Launch(os.DirFS(folder), "halve_kernel").File(cubin).Grid((n-1)/tile+1).Block(block).
+			Args(harness.In(data), harness.Out(want), int32(n), nil, nil)
+	})
+}
+
 // BenchmarkPeerTimer is our side of the spins that torch_triton.py gives to do_bench.
 func BenchmarkPeerTimer(b *testing.B) {
 	nanos := harness.Axis("spin", 10_000, 100_000)
-	onCUDA := func(p harness.Point) bool { return p.Device().API == harness.CUDA }
 	harness.Sweep(b, harness.Axis("tool", "kernmeter"), nanos).WithoutCacheAxis().Where(onCUDA).
 		Run(func(p harness.Point) harness.Case { return spin.Case(p, nanos.At(p)) })
 }

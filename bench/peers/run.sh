@@ -41,6 +41,8 @@ python=yes
 if ! python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
 	python=
 	missing "PyTorch and Triton, since python3 has no torch that sees a CUDA card"
+elif ! python3 "$here/programs/triton_halve.py" "$KERNMETER_PEERS"; then
+	missing "Triton's cubins, since python3 cannot compile them"
 fi
 
 round=$KERNMETER_PEERS/round.txt
@@ -50,7 +52,7 @@ for _ in $(seq "${ROUNDS:-6}"); do
 	mapfile -t sizes < <(sed -n 's|^BenchmarkPeer/dev=cuda0/impl=copy/cache=cold/n=\([0-9]*\).*|\1|p' "$round")
 	if [ -n "$python" ] && [ ${#sizes[@]} -gt 0 ]; then
 		awk '/^goos:/ { keys = "" } /^[a-z-]+:/ { keys = keys $0 "\n" } /^Benchmark.*dev=cuda0/ { printf "%s", keys; exit }' "$round" | tee -a "$out"
-		python3 "$here/programs/torch_triton.py" "${sizes[@]}" | tee -a "$out"
+		python3 -B "$here/programs/torch_triton.py" "${sizes[@]}" | tee -a "$out"
 	fi
 done
 echo "# stored in $out; next: benchplot $out" >&2

@@ -13,6 +13,7 @@ try:
     import triton
     import triton.language as tl
     from triton.language.extra.cuda import globaltimer
+    from triton_halve import halve_kernel
 except ImportError:
     triton = None
     print("# note: cuda0: Triton is not installed, so it is not timed")
@@ -26,11 +27,6 @@ def by_torch(source, target):
 
 
 if triton:
-
-    @triton.jit
-    def halve_kernel(source, target, n, BLOCK: tl.constexpr):
-        i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-        tl.store(target + i, tl.load(source + i, mask=i < n) // 2, mask=i < n)  # Triton's // truncates
 
     @triton.jit
     def spin_kernel(spun, nanos):
