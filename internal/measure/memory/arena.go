@@ -21,10 +21,10 @@ const (
 	tailSlack = 256 << 10
 )
 
-// An arena holds copies of a case's arrays, called slots. A hot case has one. A cold
+// An Arena holds copies of a case's arrays, called slots. A hot case has one. A cold
 // case has enough to outrun the cache, and the cursor rotates through them from op to
 // op and from point to point.
-type arena struct {
+type Arena struct {
 	Rotation
 	content     string // what the slots were filled with; empty if they need filling again
 	Cursor      int
@@ -105,20 +105,20 @@ func (a Allocation) Guards(slot int) [2]device.Region {
 	return [2]device.Region{Within(whole, end, a.Stride-end), Within(whole, 0, a.Guard)}
 }
 
-func (a *arena) Invalidate() { a.content = "" }
+func (a *Arena) Invalidate() { a.content = "" }
 
-func (a *arena) release() (err error) {
+func (a *Arena) release() (err error) {
 	for _, each := range a.Allocations {
 		if each.Buffer != nil {
 			err = errors.Join(err, each.Buffer.Free())
 		}
 	}
-	*a = arena{}
+	*a = Arena{}
 	return err
 }
 
 // Advance returns the slot for the next op, and moves the cursor.
-func (a *arena) Advance() int {
+func (a *Arena) Advance() int {
 	slot := a.Cursor % a.Slots
 	a.Cursor, a.Used = slot+1, min(a.Used+1, a.Slots)
 	return slot
@@ -217,7 +217,7 @@ func (m *Manager) checkRoom(allocations []Allocation, slots int) (err error) {
 }
 
 func (m *Manager) allocate(allocations []Allocation, r Rotation) error {
-	next := arena{Rotation: r, Allocations: allocations, Cursor: m.Arena.Cursor}
+	next := Arena{Rotation: r, Allocations: allocations, Cursor: m.Arena.Cursor}
 	if r == m.Arena.Rotation {
 		next.content = m.Arena.content
 	}

@@ -88,7 +88,7 @@ func (m *Manager) LoadPart(region device.Region, data workload.Data, offset int6
 }
 
 // Poison returns the commands that fill a slot's outputs with their poisons of this number.
-func (a *arena) Poison(slot, number int) (items []device.QueueItem) {
+func (a *Arena) Poison(slot, number int) (items []device.QueueItem) {
 	for _, each := range a.Allocations {
 		if each.Role == workload.Output {
 			items = append(items, Fill(each.Data(slot), PoisonOf(each.Array, number))...)
@@ -98,7 +98,7 @@ func (a *arena) Poison(slot, number int) (items []device.QueueItem) {
 }
 
 // Guard returns the commands that fill a slot's guard bands with words made from seed.
-func (a *arena) Guard(slot int, seed uint32) (items []device.QueueItem) {
+func (a *Arena) Guard(slot int, seed uint32) (items []device.QueueItem) {
 	for i, each := range a.Allocations {
 		for _, band := range each.Guards(slot) {
 			items = append(items, Fill(band, GuardWord(i, seed))...)

@@ -23,7 +23,7 @@ type Manager struct {
 	watch  func(busy bool) // may be nil
 
 	uploads  uploadCache
-	Arena    arena
+	Arena    Arena
 	Accepted device.Region     // holds copies of outputs that passed
 	pinned   device.HostBuffer // what large uploads pass through
 	staging  []byte            // where buffers are read back to

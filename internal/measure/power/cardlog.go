@@ -24,20 +24,20 @@ type CardReading struct {
 	device.Health
 }
 
-// A cardLog reads a card's state beside the load, which must not pause for that. Nothing
+// A CardLog reads a card's state beside the load, which must not pause for that. Nothing
 // else may use the monitor until it has stopped.
-type cardLog struct {
+type CardLog struct {
 	Stop func() error
 
 	mutex    sync.Mutex
 	readings []CardReading
 }
 
-func WatchCard(monitor device.Monitor) *cardLog {
+func WatchCard(monitor device.Monitor) *CardLog {
 	if monitor == nil {
-		return &cardLog{Stop: func() error { return nil }}
+		return &CardLog{Stop: func() error { return nil }}
 	}
-	log, quit, failure := &cardLog{}, make(chan struct{}), make(chan error)
+	log, quit, failure := &CardLog{}, make(chan struct{}), make(chan error)
 	log.Stop = sync.OnceValue(func() error {
 		close(quit)
 		return <-failure
@@ -59,7 +59,7 @@ func WatchCard(monitor device.Monitor) *cardLog {
 	return log
 }
 
-func (l *cardLog) read(monitor device.Monitor) (err error) {
+func (l *CardLog) read(monitor device.Monitor) (err error) {
 	var r CardReading
 	if meter, ok := monitor.(device.EnergyMeter); ok {
 		r.Joules, _ = meter.Energy() // many cards have no such counter
@@ -74,7 +74,7 @@ func (l *cardLog) read(monitor device.Monitor) (err error) {
 	return nil
 }
 
-func (l *cardLog) Since(start time.Time) []CardReading {
+func (l *CardLog) Since(start time.Time) []CardReading {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	first, _ := slices.BinarySearchFunc(l.readings, start, func(r CardReading, t time.Time) int { return r.At.Compare(t) })
@@ -82,19 +82,19 @@ func (l *cardLog) Since(start time.Time) []CardReading {
 }
 
 // Settled compares the clock of the last period with that of the one before.
-func (l *cardLog) Settled(period time.Duration) bool {
+func (l *CardLog) Settled(period time.Duration) bool {
 	readings := l.Since(time.Now().Add(-2 * period))
 	before, after := Summarize(readings[:len(readings)/2]).Health.CoreMHz, Summarize(readings[len(readings)/2:]).Health.CoreMHz
 	return len(readings) < 2 || math.Abs(float64(after-before)) <= settleAgreement*float64(before)
 }
 
-// A cardSummary is a card's state over some time.
-type cardSummary struct {
+// A CardSummary is a card's state over some time.
+type CardSummary struct {
 	Health device.Health // the mean clock, and the commonest reason for holding it down
 	Watts  float64       // 0 if unknown
 }
 
-func Summarize(readings []CardReading) (s cardSummary) {
+func Summarize(readings []CardReading) (s CardSummary) {
 	var steps []CardReading // the first readings of new values of the energy counter
 	var clock, joules float64
 	throttles := map[string]int{}

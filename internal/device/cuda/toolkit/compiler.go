@@ -61,7 +61,7 @@ func (Compiler) Compile(source device.Source, target device.Target) (binary devi
 }
 
 func compileCpp(source device.Source, target device.Target) (device.Binary, error) {
-	only := os.Getenv(CompilerVariable)
+	only := os.Getenv(compilerVariable)
 	source.Options = slices.DeleteFunc(slices.Clone(source.Options), func(option string) bool {
 		name, chooses := strings.CutPrefix(option, compilerOption)
 		if chooses {

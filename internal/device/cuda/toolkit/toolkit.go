@@ -26,7 +26,7 @@ import (
 const (
 	NVRTCVariable    = "KERNMETER_NVRTC"    // the library's path
 	NVCCVariable     = "KERNMETER_NVCC"     // the program's path
-	CompilerVariable = "KERNMETER_COMPILER" // nvrtc or nvcc
+	compilerVariable = "KERNMETER_COMPILER" // nvrtc or nvcc
 )
 
 const (
@@ -168,7 +168,7 @@ func tools() string {
 	for _, path := range paths {
 		text.WriteString(machine.FileStamp(path))
 	}
-	for _, name := range []string{CompilerVariable, "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "LD_LIBRARY_PATH"} {
+	for _, name := range []string{compilerVariable, "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH", "CPLUS_INCLUDE_PATH", "LD_LIBRARY_PATH"} {
 		fmt.Fprintf(&text, "%s=%s\n", name, os.Getenv(name))
 	}
 	return text.String()
