@@ -4,7 +4,7 @@
 // Not get_global_id, which NVIDIA works out in 32 bits.
 ulong item(void) { return (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0); }
 
-// The original. Staging through local memory gains nothing here; it shows what a
+// Staging through local memory gains nothing here; it shows what a
 // barrier costs. Work-items past the end stay for the barrier.
 kernel void halve_shared(global const int *in, global int *out, ulong n, local int *staged) {
     ulong i = item();

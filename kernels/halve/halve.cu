@@ -5,7 +5,7 @@ using Index = unsigned long long;
 
 __device__ Index thread() { return (Index)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// The original. Staging through shared memory gains nothing here; it shows what a
+// Staging through shared memory gains nothing here; it shows what a
 // barrier costs. Threads past the end stay for the barrier.
 extern "C" __global__ void halve_shared(const int *in, int *out, Index n) {
     extern __shared__ int staged[];

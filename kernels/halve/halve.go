@@ -55,8 +55,9 @@ func Launch(p harness.Point, version string, in, out harness.Memory, n, block in
 }
 
 func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case {
-	// Data that the cache cannot hold gains nothing from being stored there.
-	stream := 8*int64(n) > d.CacheBytes
+	// A store that passes the cache saves reading its line first, a third of the traffic. Only
+	// data that is hot in the shared cache loses by it.
+	stream := 8*int64(n) > min(d.CacheBytes, int64(d.Units)*coreCacheBytes)
 	switch {
 	case d.API == harness.Host:
 		return harness.Launch(nil, "halve_tuned").Grid(max(1, min(d.Units, n/elementsWorthACore))).Block(block).
@@ -88,6 +89,8 @@ func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case 
 const (
 	// Less work than this is done before another core has heard of it.
 	elementsWorthACore = 1 << 13
+	// What a core's own cache holds on the larger CPUs.
+	coreCacheBytes = 2 << 20
 	// On a CPU runtime a work-item takes up to a page, while that leaves enough
 	// groups to balance the cores.
 	maxLines      = 64

@@ -14,8 +14,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 func versions() *harness.Values[string] { return harness.Axis("kernel", "shared", "direct", "tuned") }
 
-// TestOriginal is the program that the project grew from, in its exact form.
-func TestOriginal(t *testing.T) {
+func TestEvenNumbersThroughSharedMemory(t *testing.T) {
 	const n, block = 65536, 128
 	harness.Sweep(t).Run(func(p harness.Point) harness.Case {
 		in, want := make([]int32, n), make([]int32, n)

@@ -32,6 +32,9 @@ TEXT ·halveAVX2(SB), NOSPLIT, $0-25
 	JNE   cached
 
 streaming:
+	// The hardware's own prefetch stops at the end of a page.
+	PREFETCHT0 2048(SI)
+	PREFETCHT0 2112(SI)
 	STEP(VMOVNTDQ)
 	JNE streaming
 	SFENCE
