@@ -9,7 +9,7 @@ import (
 )
 
 // MaxLanes keeps a mistaken lane number from making queues without end.
-const MaxLanes = 64
+const MaxLanes = 16
 
 // Check finds the mistakes in a batch that are the same on every back end.
 func (b Batch) Check(info Info) error {

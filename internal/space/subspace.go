@@ -34,9 +34,9 @@ func (s Subspace) Len() int64 {
 
 // Offset returns what the nth combination adds to an index.
 func (s Subspace) Offset(n int64) (offset Index) {
-	for i := len(s) - 1; i >= 0; i-- {
-		steps := int64(len(s[i].Texts))
-		offset, n = offset+Index(n%steps)*s[i].Stride, n/steps
+	for _, axis := range slices.Backward(s) {
+		steps := int64(len(axis.Texts))
+		offset, n = offset+Index(n%steps)*axis.Stride, n/steps
 	}
 	return offset
 }

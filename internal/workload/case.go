@@ -57,7 +57,7 @@ type Step struct {
 	Kind  StepKind
 	Args  []Argument // those of a copy are its destination and its source
 	Label string     // steps with one label are reported as a share of the op
-	Lane  int        // the queue, from 0 to MaxLanes-1
+	Lane  int        // the queue, from 0 to device.MaxLanes-1
 
 	// Of a launch. It needs Block, and Threads or Grid, in one to three dimensions.
 	Sources              fs.FS
@@ -86,9 +86,6 @@ const (
 	Copy              // with the driver's own call
 	External          // whatever a Launcher queues
 )
-
-// MaxLanes bounds the queues that a case can make a device open.
-const MaxLanes = 16
 
 // A Launcher queues one op on a CUDA stream, given the addresses of the step's arrays.
 type Launcher interface {

@@ -60,8 +60,8 @@ type resolver struct {
 func (r *resolver) steps(steps []Step) error {
 	for i := range steps {
 		s := &steps[i]
-		if s.Lane < 0 || s.Lane >= MaxLanes {
-			return fmt.Errorf("Lane(%d): lanes are 0 to %d", s.Lane, MaxLanes-1)
+		if s.Lane < 0 || s.Lane >= device.MaxLanes {
+			return fmt.Errorf("Lane(%d): lanes are 0 to %d", s.Lane, device.MaxLanes-1)
 		}
 		s.Args = slices.Clone(s.Args)
 		for i := range s.Args {

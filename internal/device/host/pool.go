@@ -21,7 +21,7 @@ type pool struct {
 	ended   sync.WaitGroup
 }
 
-// A mailbox is a mailbox for one share of a job.
+// A mailbox hands a helper its share of a job.
 type mailbox struct {
 	state      atomic.Uint32
 	work       func(first, end int)

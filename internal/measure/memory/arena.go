@@ -97,6 +97,7 @@ func (a Allocation) Slots(first, count int) device.Region {
 	return device.Region{Buffer: a.Buffer, Offset: int64(first) * a.Stride, Size: int64(count) * a.Stride}
 }
 
+// Data returns a slot without its guard bands.
 func (a Allocation) Data(slot int) device.Region { return Within(a.Slots(slot, 1), a.Guard, a.Size()) }
 
 // Guards returns the bands after and before a slot's data.
@@ -105,6 +106,7 @@ func (a Allocation) Guards(slot int) [2]device.Region {
 	return [2]device.Region{Within(whole, end, a.Stride-end), Within(whole, 0, a.Guard)}
 }
 
+// Invalidate has the slots filled again before their next use.
 func (a *Arena) Invalidate() { a.content = "" }
 
 func (a *Arena) release() (err error) {

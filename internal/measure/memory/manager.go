@@ -153,10 +153,12 @@ func free(r *device.Region) (err error) {
 	return err
 }
 
+// CopyItem returns the command that copies src to dst.
 func CopyItem(dst, src device.Region) device.QueueItem {
 	return device.QueueItem{Command: device.Copy{Dst: dst, Src: src}}
 }
 
+// HostRegion lets a command read or write Go's memory.
 func HostRegion(b []byte) device.Region {
 	return device.Region{Buffer: device.Pageable(b), Size: int64(len(b))}
 }
@@ -177,6 +179,7 @@ func Within(r device.Region, offset, size int64) device.Region {
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
 
+// RoundUp returns the least multiple that is not below a.
 func RoundUp(a, multiple int64) int64 { return ceilDiv(a, multiple) * multiple }
 
 // SizeText writes a number of bytes for a person.

@@ -22,6 +22,7 @@ func PoisonOf(a *workload.Array, number int) uint32 {
 	return FirstPoison
 }
 
+// PoisonsOf returns the poisons of an output's own type, and then those of the others.
 func PoisonsOf(a *workload.Array) []uint32 {
 	own := a.Element.Poisons()
 	return slices.Concat(own, slices.DeleteFunc(slices.Clone(morePoisons), func(word uint32) bool { return slices.Contains(own, word) }))
@@ -35,4 +36,5 @@ func GuardWord(array int, seed uint32) uint32 {
 	return seed&(1<<31) | (0x48+scale)<<24 | (uint32(array+1)*0x9E3779B1^seed)>>8
 }
 
+// IsInput reports whether an op must leave the array unchanged.
 func IsInput(a *workload.Array) bool { return a.Role == workload.Input }

@@ -18,6 +18,7 @@ func (m *Manager) ComparesOnDevice(a *workload.Array) bool {
 	return m.WorthComparing(a) && (a.Exact().ID != 0 || IsInput(a))
 }
 
+// WorthComparing reports whether comparing an array on the device is quicker than reading it back.
 func (m *Manager) WorthComparing(a *workload.Array) bool {
 	return a.Location == workload.OnDevice && a.Size()%4 == 0 && (a.Size() >= worthBuilding || a.Size() >= worthComparing && !m.untimed)
 }

@@ -33,6 +33,7 @@ type CardLog struct {
 	readings []CardReading
 }
 
+// WatchCard starts a log. Without a monitor it stays empty.
 func WatchCard(monitor device.Monitor) *CardLog {
 	if monitor == nil {
 		return &CardLog{Stop: func() error { return nil }}
@@ -74,6 +75,7 @@ func (l *CardLog) read(monitor device.Monitor) (err error) {
 	return nil
 }
 
+// Since returns the readings from start on.
 func (l *CardLog) Since(start time.Time) []CardReading {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -94,6 +96,7 @@ type CardSummary struct {
 	Watts  float64       // 0 if unknown
 }
 
+// Summarize takes the power from the energy counter's steps, since the power reading lags.
 func Summarize(readings []CardReading) (s CardSummary) {
 	var steps []CardReading // the first readings of new values of the energy counter
 	var clock, joules float64

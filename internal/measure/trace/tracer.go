@@ -24,6 +24,7 @@ type Tracer struct {
 	TimedOps int
 }
 
+// NewTracer returns nil if maxOps is 0.
 func NewTracer(maxOps int) *Tracer {
 	if maxOps == 0 {
 		return nil
@@ -54,6 +55,7 @@ func transferName(step device.QueueItem) string {
 	return ""
 }
 
+// IsTransfer reports whether a step is an upload or a download.
 func IsTransfer(step device.QueueItem) bool { return transferName(step) != "" }
 
 // Transfers keeps the largest of the uploads and downloads that prepare and verify.
@@ -69,8 +71,8 @@ func (t *Tracer) Transfers(steps []device.QueueItem, spans []device.Span) {
 }
 
 // Ops keeps the first timed ops. The cap counts steps, but never splits an op.
-func (t *Tracer) Ops(steps []workload.Step, items []device.QueueItem, Ops [][]device.Span) {
-	for _, spans := range Ops {
+func (t *Tracer) Ops(steps []workload.Step, items []device.QueueItem, ops [][]device.Span) {
+	for _, spans := range ops {
 		if t == nil || t.TimedOps > 0 && len(t.Timed)+len(spans) > t.maxOps {
 			return
 		}

@@ -199,6 +199,7 @@ func (b *Amount) Set(text string) (err error) {
 	return nil
 }
 
+// Searches reports whether the run has a budget.
 func (o *Options) Searches() bool { return o.Budget != Amount{} }
 
 // defineSearch adds the flags of a search.
@@ -265,4 +266,5 @@ func (o *Options) setCounters(value string) error {
 	return nil
 }
 
+// ExampleMetric shows in messages how a metric is named.
 const ExampleMetric = "lts__t_sectors_op_read.sum"

@@ -16,6 +16,7 @@ import (
 // MaxNumbers bounds the numbers in one element or value. CUDA passes at most 32 KiB.
 const MaxNumbers = 32 << 10
 
+// ErrTooManyNumbers refuses a type past [MaxNumbers].
 var ErrTooManyNumbers = fmt.Errorf("one element or value can hold at most %d numbers", MaxNumbers)
 
 // A Component is one number of a struct, a vector or a complex number.
@@ -23,7 +24,7 @@ type Component struct {
 	Path    string // from the whole, such as .Dir.y
 	Offset  int
 	Element *Element
-	lane    bool // as in device.Number
+	lane    bool // as in device.StructNumber
 }
 
 // Vector describes n elements in a row, as in a float4 or a C array. It is aligned as
@@ -48,8 +49,10 @@ func complexOf[T complex64 | complex128](part Element) Element {
 	return e.WithRandom()
 }
 
+// AlignUp returns the first aligned offset from this one on.
 func AlignUp(offset, align int) int { return (offset + align - 1) / align * align }
 
+// Alignment is the element's size, unless it states another.
 func (e Element) Alignment() int { return cmp.Or(e.Align, e.Size) }
 
 // Include adds the numbers of a part.

@@ -88,7 +88,7 @@ func (e *Element) Put(dst []byte, value float64) bool {
 	return value >= lowest && value <= highest && value == math.Trunc(value)
 }
 
-// CheckRange refuses a range from low up to end that [RandomIn] cannot fill.
+// CheckRange refuses a range from low up to end that random values cannot be drawn from.
 func (e Element) CheckRange(low, end float64) error {
 	for _, part := range e.Parts() {
 		number, last := part.Element, end

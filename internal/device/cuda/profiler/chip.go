@@ -23,9 +23,6 @@ type Chip struct {
 // usualSuffixes has one for each CUpti_MetricType: counters, ratios and throughputs.
 var usualSuffixes = [...]string{".sum", ".pct", busy}
 
-// Chip returns the chip of this name, such as GH100.
-func (l *CUPTI) Chip(name string) (*Chip, error) { return l.chip(name, nil) }
-
 // Card returns the chip of the card with this ordinal, once the driver has started. With
 // the card's context, it knows too which counters can be read there.
 func (l *CUPTI) Card(ordinal int, context uintptr) (*Chip, error) {

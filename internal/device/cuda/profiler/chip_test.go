@@ -18,7 +18,7 @@ func openChip(t *testing.T, name string) *Chip {
 	if err != nil {
 		devicetest.Absent(t, "cupti", "run the tests under scripts/with.sh cupti: "+err.Error())
 	}
-	chip, err := library.Chip(name)
+	chip, err := library.chip(name, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
