@@ -187,3 +187,18 @@ func TestATimeBudgetEndsTheSearch(t *testing.T) {
 	out.hasTimes(2, `^# search: \S+ ended `)
 	out.hasTimes(2, `^# best: `)
 }
+
+func TestAResumedRunRanksOldAndNewSamplesTogether(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	args := searching("-axis=n=64", "-axis=y=1", "-resume", "-counters")
+	s.run(0, append(args, "-axis=x=1,3")...)
+	// The quick point is in the file already, and only slow ones are measured now.
+	out := s.run(0, append(args, "-axis=x=1,2,3,4", "-best=best.json")...)
+	out.hasTimes(1, `^# best: `)
+	out.has(`^# best: Search host n=64: x=3/`)
+	out.hasTimes(1, `^# contrast: `)
+	out.has(`^# contrast: \S+/x=3/`)
+	out.hasTimes(4, `^# diagnosis: `)
+	s.read("best.json").has(`"choice":\{"x":3,`)
+}

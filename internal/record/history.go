@@ -10,19 +10,17 @@ import (
 
 // A History is what a file of results already holds.
 type History struct {
-	Commits, Shards, Samplings []string             // each one once
-	Configs                    map[string]Keys      // by device id; "" for plain Go benchmarks
-	Samples                    map[string][]float64 // ns/op, by full name
-	Minimized                  map[string][]Figure  // those of the samples' figures that a Minimize names
-	Failures                   map[string]string    // the cause, by full name, of those that are not to be tried again
-	Sources                    map[string]string    // the digest of kernel sources, by full name
-	Methods                    map[string]string    // CUPTI's, by full name
+	Commits, Shards, Samplings []string            // each one once
+	Configs                    map[string]Keys     // by device id; "" for plain Go benchmarks
+	Samples                    map[string][]Sample // by full name
+	Failures                   map[string]string   // the cause, by full name, of those that are not to be tried again
+	Sources                    map[string]string   // the digest of kernel sources, by full name
+	Methods                    map[string]string   // CUPTI's, by full name
 
 	SearchLog []Record // each Search and Try, in order
 
-	ours     bool // a run of the harness has started
-	config   Keys // in force
-	minimize Minimize
+	ours   bool // a run of the harness has started
+	config Keys // in force
 }
 
 // ErrForeign reports text that no run of the harness wrote.
@@ -32,7 +30,7 @@ var ErrForeign = errors.New("it is not a file of kernmeter results")
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func ReadHistory(text *io.SectionReader, name string) (*History, error) {
 	h := &History{
-		Configs: map[string]Keys{}, Samples: map[string][]float64{}, Minimized: map[string][]Figure{},
+		Configs: map[string]Keys{}, Samples: map[string][]Sample{},
 		Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{},
 	}
 	lines := newLineScanner(text, true)
@@ -67,8 +65,6 @@ func (h *History) Write(r Record) error {
 				*f.value = r.Value
 			}
 		}
-	case Minimize:
-		h.minimize = r
 	case SourceDigest:
 		h.Sources[r.Name] = r.Digest
 	case Search:
@@ -87,21 +83,11 @@ func (h *History) Write(r Record) error {
 			return errors.New(r.Cause)
 		}
 	case Sample:
-		return h.add(r)
+		r.Earlier = true
+		h.Samples[r.Name.Full] = append(h.Samples[r.Name.Full], r)
+		return h.noteConfig(r.Name.Device)
 	}
 	return nil
-}
-
-func (h *History) add(s Sample) error {
-	ns := 0.0
-	if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Unit == "ns/op" }); i >= 0 {
-		ns = s.Figures[i].Value
-	}
-	h.Samples[s.Name.Full] = append(h.Samples[s.Name.Full], ns)
-	if i := slices.IndexFunc(s.Figures, func(f Figure) bool { return f.Unit == h.minimize.Unit }); i >= 0 {
-		h.Minimized[s.Name.Full] = append(h.Minimized[s.Name.Full], s.Figures[i])
-	}
-	return h.noteConfig(s.Name.Device)
 }
 
 func (h *History) noteConfig(dev string) error {

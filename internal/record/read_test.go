@@ -54,9 +54,10 @@ func TestHistory(t *testing.T) {
 		Text(Sample{Name: name("1"), Ops: 1, Figures: []Figure{{5, "ns/op"}}}) +
 		Text(Failure{Name: name("2"), Cause: "killed\nby someone", Retry: true}) + Text(Failure{Name: name("3"), Cause: "wrong\nat 7"})
 	got, err := readText(run + run)
+	sample := Sample{Name: name("1"), Ops: 1, Figures: []Figure{{5, "ns/op"}}, Earlier: true}
 	want := &History{
 		Commits: []string{"abc"}, Samplings: []string{"-benchtime=1x"}, Configs: map[string]Keys{"host": {Device: "CPU"}},
-		Samples: map[string][]float64{name("1").Full: {5, 5}}, Failures: map[string]string{name("3").Full: "wrong"},
+		Samples: map[string][]Sample{name("1").Full: {sample, sample}}, Failures: map[string]string{name("3").Full: "wrong"},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(History{}), cmpopts.EquateEmpty()); err != nil || diff != "" {
 		t.Error(err, diff)

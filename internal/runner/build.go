@@ -43,11 +43,9 @@ type buildRun struct {
 
 	file      *record.File
 	broken    bool                // the file took no more
-	earlier   []record.Record     // in the file that it resumes
 	failures  map[string]bool     // by name
 	recorder  *profile.Recorder   // nil without -profile, and for the build of -against
-	collector *analysis.Collector // nil without -best
-	counted   *analysis.Collector // this run's samples; nil without -counters
+	collector *analysis.Collector // nil without -best and -counters
 }
 
 // prepare does all that can refuse the build, and writes nothing.
@@ -65,6 +63,9 @@ func (b *buildRun) prepare(ctx context.Context) (err error) {
 	}
 	if err := b.prepareCounters(ctx); err != nil {
 		return err
+	}
+	if o.Best != "" || o.Counters != nil {
+		b.collector = analysis.NewCollector("")
 	}
 	before := 0
 	for i, ref := range slices.Concat([]backends.Ref{{}}, refs) {
@@ -139,21 +140,12 @@ func (b *buildRun) begin() {
 		for _, p := range d.points {
 			r.estimate.add(p)
 		}
+		d.showEarlier()
 	}
-	for _, earlier := range b.earlier {
-		b.show(earlier)
-		if failure, ok := earlier.(record.Failure); ok { // a resumed run must not pass where its first part failed
-			b.failures[failure.Name.Full], r.failed = true, true
-		}
-	}
-	b.earlier = nil
 }
 
 // emit stores a record before it shows it: the reader of a pipe may be gone.
 func (b *buildRun) emit(r record.Record) {
-	if b.counted != nil {
-		_ = b.counted.Write(r) // past a million points, the rest go undiagnosed
-	}
 	if b.stored() != "" {
 		b.checkFile(b.file.Write(r))
 	}

@@ -31,10 +31,7 @@ func (b *buildRun) prepareCounters(ctx context.Context) error {
 			return fmt.Errorf("-minimize energy: only NVIDIA cards tell their energy, and %s is none; choose with -device", ref.Info.ID)
 		}
 	}
-	if o.Counters == nil || o.VerifyOnly {
-		return nil
-	}
-	if b.counted = analysis.NewCollector(""); o.Counters.Metrics == nil || b != b.run.builds[0] {
+	if o.Counters == nil || o.Counters.Metrics == nil || o.VerifyOnly || b != b.run.builds[0] {
 		return nil
 	}
 	checked := map[string]bool{} // by model
@@ -67,7 +64,7 @@ func (d *deviceRun) addCounters(sample *record.Sample, result measure.Sample) {
 	for _, note := range result.Notes {
 		d.noted(note)
 	}
-	if d.counted == nil {
+	if d.run.options.Counters == nil {
 		return // a profile's counters serve only its table
 	}
 	for _, unit := range result.Counters.Units() {
@@ -81,10 +78,10 @@ func (d *deviceRun) addCounters(sample *record.Sample, result measure.Sample) {
 // two builds of -against.
 func (r *Runner) diagnose() {
 	own := r.builds[0]
-	if own.counted == nil {
+	if r.options.Counters == nil {
 		return
 	}
-	results := own.counted.Results()
+	results := own.collector.Results()
 	for _, p := range results {
 		if d, ok := p.Diagnosis(); ok {
 			own.emit(record.Diagnosis{Name: record.ParseName("Benchmark" + p.Name), Limit: string(d.Limit), Text: d.String()})
@@ -100,7 +97,7 @@ func (r *Runner) diagnose() {
 	if len(r.builds) == 1 {
 		return
 	}
-	old := r.builds[1].counted.Results()
+	old := r.builds[1].collector.Results()
 	if len(old) == 0 || len(results) == 0 {
 		return
 	}

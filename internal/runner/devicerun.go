@@ -29,7 +29,8 @@ type deviceRun struct {
 	searches []*searchRun // whose finalists join its points
 	timer    string
 
-	config      record.Keys // from this run, or from the file that it resumes; zero until known
+	config      record.Keys     // from this run, or from the file that it resumes; zero until known
+	earlier     []record.Record // in that file
 	said        map[record.Record]bool
 	skips       tally
 	warnings    tally

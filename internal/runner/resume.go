@@ -39,6 +39,7 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 			return err
 		}
 		d.adoptPoints(h, slices.Concat(d.points, tried))
+		d.adoptCrashes(h)
 	}
 	for _, commit := range h.Commits {
 		if commit != b.commit {
@@ -46,24 +47,39 @@ func (b *buildRun) resume(ctx context.Context, h *record.History) error {
 				commit, b.commit)
 		}
 	}
-	for _, s := range b.plan.sweeps {
-		stem := space.Stem(s.id.Benchmark, s.device)
-		if cause, failed := h.Failures[stem]; failed && s.id.Call == 0 && b.plan.byName[stem] == nil {
-			b.earlier = append(b.earlier, record.Failure{Name: record.Name{Full: stem}, Cause: cause, Earlier: true})
+	return nil
+}
+
+// showEarlier passes on what the file already holds. The device's keys come first, or those
+// samples would count as another device's than this run's.
+func (d *deviceRun) showEarlier() {
+	if d.earlier != nil {
+		d.show(cmp.Or(d.config, d.configOf(d.ref.Info)))
+	}
+	for _, earlier := range d.earlier {
+		d.show(earlier)
+		if failure, ok := earlier.(record.Failure); ok { // a resumed run must not pass where its first part failed
+			d.failures[failure.Name.Full], d.run.failed = true, true
 		}
 	}
-	return nil
+	d.earlier = nil
+}
+
+// adoptCrashes takes over the failures of workers that crashed after their last point.
+func (d *deviceRun) adoptCrashes(h *record.History) {
+	for _, s := range d.plan.sweeps {
+		stem := space.Stem(s.id.Benchmark, s.device)
+		if cause, failed := h.Failures[stem]; failed && s.device == d.ref.Info.ID && s.id.Call == 0 && d.plan.byName[stem] == nil {
+			d.earlier = append(d.earlier, record.Failure{Name: record.Name{Full: stem}, Cause: cause, Earlier: true})
+		}
+	}
 }
 
 func (d *deviceRun) adoptPoints(h *record.History, points []*plannedPoint) {
 	for _, p := range points {
 		p.samples, p.method = len(h.Samples[p.name]), measure.Method(h.Methods[p.name])
-		for i, nanos := range h.Samples[p.name] {
-			figures := []record.Figure{{Value: nanos, Unit: "ns/op"}}
-			if i < len(h.Minimized[p.name]) {
-				figures = append(figures, h.Minimized[p.name][i])
-			}
-			d.earlier = append(d.earlier, record.Sample{Name: p.recordName(), Figures: figures, Earlier: true})
+		for _, sample := range h.Samples[p.name] {
+			d.earlier = append(d.earlier, sample)
 		}
 		if cause, failed := h.Failures[p.name]; failed {
 			p.dropped = true

@@ -139,7 +139,7 @@ func (r *Runner) end(cutShort bool) {
 			end.Profile = r.options.Profile
 		}
 	}
-	if own.collector != nil && !cutShort {
+	if r.options.Best != "" && !cutShort {
 		if written, err := own.writeWinners(r.options.Best); r.abortOn(err) && written {
 			end.Best = r.options.Best
 		} else if err == nil {

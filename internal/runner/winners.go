@@ -19,7 +19,6 @@ import (
 
 // prepareWinners refuses a -best file that cannot be written, before anything is measured.
 func (b *buildRun) prepareWinners(path string) error {
-	b.collector = analysis.NewCollector("")
 	if info, err := os.Stat(path); err == nil && info.IsDir() || path == b.stored() {
 		return fmt.Errorf("-best %s: that is a folder, or the file of -out", path)
 	}
