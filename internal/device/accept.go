@@ -28,7 +28,7 @@ func (a ArgType) String() string {
 	case a.Texture:
 		return "a texture"
 	case a.Kind == ParamScalar && a.Name != "":
-		return fmt.Sprintf("a Go %s of %d bytes", a.Name, a.Size)
+		return fmt.Sprintf("a scalar of %d bytes (%s)", a.Size, a.Name)
 	case a.Kind == ParamScalar:
 		return fmt.Sprintf("a scalar of %d bytes", a.Size)
 	case a.Kind == ParamBuffer && a.Name != "":
@@ -60,7 +60,7 @@ func checkArgs(args []ArgType, params []Param, inspector Inspector, traits Trait
 		}
 	}
 	if len(positions) != len(params) {
-		return nil, fmt.Errorf("the kernel takes %d arguments, and Args gives it %d", len(params), len(positions))
+		return nil, fmt.Errorf("the kernel takes %d arguments, and the launch gives it %d", len(params), len(positions))
 	}
 	for i, position := range positions {
 		arg, p := args[position], params[i]
@@ -87,9 +87,9 @@ func sizeHint(arg ArgType, p Param) string {
 	switch {
 	case arg.Kind != ParamScalar:
 	case arg.Name == "int": // the types that Go gives an untyped constant
-		return "; a C int is Go's int32"
+		return "; a C int is an int32"
 	case arg.Name == "float64":
-		return "; a C float is Go's float32"
+		return "; a C float is a float32"
 	case arg.Numbers != nil && p.Kind == ParamScalar && arg.Size < int64(p.Size):
 		return paddingHint
 	}

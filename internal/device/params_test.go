@@ -20,13 +20,13 @@ func TestCheckArgs(t *testing.T) {
 	}{
 		{CUDA, []ArgType{buffer, shared, constant, goInt, goInt32}, []Param{word, word, cInt}, ""},
 		{OpenCL, []ArgType{constant, shared}, []Param{pointer, {Kind: ParamShared}}, ""},
-		{CUDA, []ArgType{buffer}, []Param{word, cInt}, "takes 2 arguments, and Args gives it 1"},
-		{CUDA, []ArgType{shared, goInt}, []Param{cInt}, "argument 2 is a Go int of 8 bytes, but the kernel takes a scalar of 4 bytes (int); a C int is Go's int32"},
+		{CUDA, []ArgType{buffer}, []Param{word, cInt}, "takes 2 arguments, and the launch gives it 1"},
+		{CUDA, []ArgType{shared, goInt}, []Param{cInt}, "argument 2 is a scalar of 8 bytes (int), but the kernel takes a scalar of 4 bytes (int); a C int is an int32"},
 		{CUDA, []ArgType{goInt32}, []Param{cFloat}, "(float)"},
 		{CUDA, []ArgType{goInt32}, []Param{word}, "a buffer or a scalar of 8 bytes"},
 		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Format: Float, Size: 4}}, []Param{{Kind: ParamBuffer, Type: "float4*"}}, ""},
 		{OpenCL, []ArgType{{Kind: ParamBuffer, Name: "float", Format: Double, Size: 8}}, []Param{{Kind: ParamBuffer, Type: "float*"}}, "(float*)"},
-		{OpenCL, []ArgType{goInt}, []Param{{Kind: ParamScalar, Type: "index"}}, "Go's int32"},
+		{OpenCL, []ArgType{goInt}, []Param{{Kind: ParamScalar, Type: "index"}}, "an int32"},
 		{OpenCL, []ArgType{goInt}, []Param{pointer}, "takes a buffer"},
 		{OpenCL, []ArgType{buffer}, []Param{{Kind: ParamShared}}, "harness.Shared"},
 	} {

@@ -181,7 +181,7 @@ func checkWrongArguments(f devicetest.Fixture) {
 		args[i] = arg
 		return try(f, devicetest.Launch(kernel, 1, 1, args...))
 	}
-	expectError(f, try(f, devicetest.Launch(kernel, 1, 1, everyKindArgs(f)[:5]...)), "6 arguments, and Args gives it 5")
+	expectError(f, try(f, devicetest.Launch(kernel, 1, 1, everyKindArgs(f)[:5]...)), "6 arguments, and the launch gives it 5")
 	expectError(f, with(0, devicetest.Scalar(int64(1))), "argument 1", "a scalar", "a buffer")
 	expectError(f, with(3, devicetest.Scalar(int64(1))), "argument 4", "8 bytes")
 	expectError(f, with(2, device.Shared(0)), "argument 3", "0 bytes")

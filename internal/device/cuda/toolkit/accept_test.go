@@ -42,7 +42,7 @@ __global__ void k(Params p, const real *x, __nv_bfloat16 *y, Params *all, unsign
 	}{
 		{1, buffer("uint8", 1, device.Integer), "", ""},
 		{0, pair(device.ParamScalar, 8, device.Integer, device.Float), "at byte 0 the kernel has a float, and the argument has an integer (.A", ""},
-		{0, pair(device.ParamScalar, 12, device.Float, device.Integer), "a Go params of 12 bytes", ""},
+		{0, pair(device.ParamScalar, 12, device.Float, device.Integer), "a scalar of 12 bytes (params)", ""},
 		{1, buffer("float64", 8, device.Double), "", "argument 2 is a buffer of float64, but the kernel takes"},
 		{1, buffer("bfloat16", 2, device.BFloat16), "(float* x)", ""},
 		{1, device.ArgType{TensorMap: true}, "a tensor map", ""},
