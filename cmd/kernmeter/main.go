@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kernmeter/kernmeter/internal/console"
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/spec/command"
@@ -126,7 +124,7 @@ func run(args []string, stdout io.Writer) (passed bool, err error) {
 		}
 		return true, err
 	case (verb == "run" || verb == "check") && len(words) > 0:
-		o.CommandLine, o.VerifyOnly = shellescape.QuoteCommand(args), verb == "check"
+		o.VerifyOnly = verb == "check"
 		return measure(&o, words)
 	}
 	if len(args) == 0 {

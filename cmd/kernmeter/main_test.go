@@ -200,7 +200,8 @@ func TestATerminalGetsATable(t *testing.T) {
 
 func TestResumingNeedsTheSameSpec(t *testing.T) {
 	inFolder(t, "add.cl", source, "add.toml", add)
-	kernmeter(t, "run add.toml -out a.txt"+quick, 0, "BenchmarkAdd/dev="+firstDevice()+"/cache=hot/n=100/fault=0/block=8\t", "# commit: spec-")
+	whole, _ := filepath.Abs("a.txt")
+	kernmeter(t, "run add.toml -out "+whole+quick, 0, "# flags: run add.toml -out a.txt ", "BenchmarkAdd/dev="+firstDevice()+"/cache=hot/n=100/fault=0/block=8\t", "# commit: spec-")
 	if text := kernmeter(t, "run add.toml -out a.txt -resume -count 2"+quick, 0); samples(text) != 1 || samples(read(t, "a.txt")) != 2 {
 		t.Error(text)
 	}
@@ -296,4 +297,9 @@ func TestCheckCountsItsFailures(t *testing.T) {
 		}
 	}
 	kernmeter(t, "check one.toml", 1, "verified 1 point, and 2 failed\n")
+}
+
+func TestAWrongTypeIsToldWithoutGo(t *testing.T) {
+	inFolder(t, "add.cl", source, "add.toml", strings.Replace(add, `fault = "fault"`, `fault = { value = 0, type = "float32" }`, 1))
+	kernmeter(t, "check add.toml", 1, "argument 4 is a scalar of 4 bytes (float32), but the kernel takes a scalar")
 }

@@ -23,7 +23,7 @@ type Console struct {
 	best  best
 }
 
-// An Options is how a front end wants its console.
+// Options are what differs between the front ends' consoles.
 type Options struct {
 	Verbose bool
 	// Frame, if set, wraps the text about one point, whose verdict is FAIL, SKIP or "".

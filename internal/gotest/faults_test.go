@@ -3,11 +3,14 @@ package gotest_test
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
 
 // wantFailedAlone checks two rounds in which each fault struck in the first.
@@ -213,4 +216,14 @@ func TestSweepsInTests(t *testing.T) {
 	if times := len(marks(s.dir, "after")); times != 1 {
 		t.Errorf("the code after the sweeps ran %d times, want once", times)
 	}
+}
+
+func TestATestThatOnlyCompilesVerifiesNothing(t *testing.T) {
+	t.Parallel()
+	if os.Getenv("KERNMETER_NVRTC") == "" {
+		devicetest.Absent(t, "nvrtc", "KERNMETER_NVRTC is not set")
+	}
+	out := newSandbox(t).run(0, "-run=FixtureSweeps/partly", "-bench=Wide", "-v", "-compile-for=sm_80")
+	out.has(`cuda-sm_80: compiled 3 of 3 points$`, `--- PASS: TestFixtureSweeps/partly`)
+	out.hasTimes(0, `verified`)
 }

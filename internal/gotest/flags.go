@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"github.com/kernmeter/kernmeter/internal/pattern"
 	"github.com/kernmeter/kernmeter/internal/runner/setup"
 	"github.com/kernmeter/kernmeter/internal/worker"
@@ -60,7 +58,7 @@ func parseFlags() error {
 	if options.CompileFor != nil && testFlag("bench") == "" && !worker.Called() { // every point, then
 		err = errors.Join(err, flag.Set(testPrefix+"bench", "."))
 	}
-	options.Bench, options.Skip, options.CommandLine = testFlag("bench"), testFlag("skip"), typedFlags()
+	options.Bench, options.Skip = testFlag("bench"), testFlag("skip")
 	options.Verbose, options.FailFast = testFlag("v") != "false", testFlag("failfast") == "true"
 	options.Rounds, _ = strconv.Atoi(testFlag("count")) // at worst the largest int
 	return err
@@ -123,7 +121,7 @@ func testOptions() *setup.Options {
 
 // typedFlags returns the command line as the user would type it again, without
 // what go test adds of its own.
-func typedFlags() string {
+func typedFlags() []string {
 	added := []string{"paniconexit0", "timeout", "testlogfile", "gocoverdir", "outputdir", "fuzzcachedir"}
 	var words []string
 	for _, arg := range os.Args[1:] {
@@ -136,7 +134,7 @@ func typedFlags() string {
 		}
 		words = append(words, arg)
 	}
-	return shellescape.QuoteCommand(words)
+	return words
 }
 
 // setFlags sets command-line flags until restore is called.

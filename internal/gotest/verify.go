@@ -93,7 +93,7 @@ func (d *testState) outcomeOf(tb testing.TB) *testOutcome {
 		tb.Cleanup(func() {
 			tb.Helper()
 			d.outcomes.Delete(tb)
-			if !o.verified && !tb.Failed() {
+			if !o.verified && !tb.Failed() && options.CompileFor == nil {
 				tb.Skip("every point was skipped:\n" + strings.Join(o.skips, "\n"))
 			}
 			for _, line := range o.skips {

@@ -177,10 +177,10 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 	if d.recorder != nil && p.took == 0 && result.Profile != nil {
 		d.run.abortOn(d.recorder.Add(p.name, d.label(), result.Profile, diagnosis.Evidence{Nanos: sample.Figures[0].Value, Counters: result.Counters}))
 	}
-	if d.run.options.VerifyOnly {
-		d.emit(record.Verified{Name: name})
-	} else {
+	if !d.run.options.VerifyOnly {
 		d.emit(sample)
+	} else if d.ref.CompileFor == "" { // or else nothing ran, and a note counts what was compiled
+		d.emit(record.Verified{Name: name})
 	}
 	d.run.estimate.sampled(p)
 	p.samples++

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/counter"
@@ -59,7 +61,7 @@ type Options struct {
 	Languages []device.Language
 	// VerifyOnly checks each point once and times nothing.
 	VerifyOnly bool
-	// CommandLine is the flags as they were typed, for the record.
+	// CommandLine is the flags for the record, from [CommandLine].
 	CommandLine string
 	// Given holds the names of the flags that were typed.
 	Given map[string]bool
@@ -138,6 +140,26 @@ func (o *Options) addArchitectures(list string) error {
 		}
 	}
 	return nil
+}
+
+// CommandLine returns the arguments as they could be typed again in dir. Results are passed
+// on, so it gives paths from there, and not from the machine's root.
+func CommandLine(args []string, dir string) string {
+	words := slices.Clone(args)
+	for i, arg := range args {
+		flagName, value := "", arg
+		if strings.HasPrefix(arg, "-") {
+			flagName, value, _ = strings.Cut(arg, "=")
+		} else if i > 0 && strings.HasPrefix(args[i-1], "-") {
+			flagName = args[i-1]
+		}
+		// A pattern may start with a slash too.
+		isPattern := slices.Contains([]string{"bench", "skip", "run", "fuzz"}, strings.TrimLeft(flagName, "-"))
+		if relative, err := filepath.Rel(dir, value); err == nil && filepath.IsAbs(value) && !isPattern {
+			words[i] = strings.TrimSuffix(arg, value) + relative
+		}
+	}
+	return shellescape.QuoteCommand(words)
 }
 
 // Filter returns -bench and -skip.

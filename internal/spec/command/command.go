@@ -58,10 +58,8 @@ func Run(o *Options, files []string) (passed bool, err error) {
 		return false, err
 	}
 	from := origin.Find(false)
+	o.CommandLine = setup.CommandLine(os.Args[1:], from.Dir)
 	screen, sink := o.output(stdout, from)
-	if o.CompileFor != nil {
-		sink = withoutVerified(sink)
-	}
 	ctx, stop := from.Interruptible()
 	defer stop()
 	defer screen.Close()
@@ -115,16 +113,6 @@ func (o *Options) output(stdout io.Writer, from origin.Origin) (*console.Console
 		return screen, screen.Brief(true)
 	}
 	return screen, screen
-}
-
-// withoutVerified is for a run whose points pass by compiling, which a note sums up.
-func withoutVerified(sink record.Sink) record.Sink {
-	return record.SinkFunc(func(r record.Record) error {
-		if _, verified := r.(record.Verified); verified {
-			return nil
-		}
-		return sink.Write(r)
-	})
 }
 
 // check refuses specs with mistakes, and a run with no device.
