@@ -36,6 +36,7 @@ type Collector struct {
 	environments map[string]*Environment
 	results      map[resultKey]*Result
 	failures     map[failureKey]*FailedPoint
+	tried        map[string]bool // by a search
 	units        benchfmt.UnitMetadataMap
 	warnings     int
 	configLines  int
@@ -54,7 +55,7 @@ type failureKey struct{ pkg, name string }
 func NewCollector(file string) *Collector {
 	return &Collector{
 		run: newRun(record.Printable(file)), lines: map[string]string{}, environments: map[string]*Environment{},
-		results: map[resultKey]*Result{}, failures: map[failureKey]*FailedPoint{}, units: benchfmt.UnitMetadataMap{},
+		results: map[resultKey]*Result{}, failures: map[failureKey]*FailedPoint{}, tried: map[string]bool{}, units: benchfmt.UnitMetadataMap{},
 	}
 }
 
@@ -103,6 +104,12 @@ func (c *Collector) Write(r record.Record) error {
 		} else if earlier.retry {
 			*earlier = failure
 		}
+	case record.Try:
+		name := record.ShortName(r.Name.Full)
+		if c.tried[name] = true; !r.Passed() && r.Outcome != record.TrySkipped {
+			c.run.failedTries = append(c.run.failedTries, &FailedPoint{Name: name, Cause: r.Cause, config: c.environment()})
+		}
+		c.run.logSearch(r)
 	case record.BadLine:
 		if c.warnings++; c.warnings <= maxWarnings {
 			c.run.Warnings = append(c.run.Warnings, strings.TrimSuffix(fmt.Sprintf("%s:%d", c.run.File, r.Number), ":0")+": "+r.Cause)
@@ -197,6 +204,7 @@ func (c *Collector) finish() *Run {
 	nameAxes(run.Points)
 	for _, p := range run.Points {
 		pkg := p.Config.Pkg()
+		p.Finalist = c.tried[p.Name]
 		p.Failed = c.failures[failureKey{pkg, p.Name}] != nil || c.failures[failureKey{pkg, p.Stem}] != nil
 		for _, m := range p.Metrics {
 			assume := c.units.Get(m.Unit, "assume")
@@ -227,7 +235,7 @@ func (r *Run) remark(rec record.Record) {
 		if !slices.Contains([]string{"best", "searched", "avoided", "stored", "next"}, rec.Key) { // advice in the terminal
 			addOnce(r, &r.Meta, record.Field(rec))
 		}
-	case record.Search, record.Try:
+	case record.Search:
 		r.logSearch(rec)
 	case record.DeviceFailure:
 		addOnce(r, &r.FailedDevices, rec)

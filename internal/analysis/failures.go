@@ -9,7 +9,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
-// A FailedPoint is a "--- FAIL" line.
+// A FailedPoint is a "--- FAIL" line, or a search's candidate that did not pass.
 type FailedPoint struct {
 	Name, Cause string
 	config      *Environment // in force at the line
@@ -17,26 +17,31 @@ type FailedPoint struct {
 	retry, cancelled bool
 }
 
-// wrong reports whether the point ran and gave a wrong result, by the harness's words for one.
-func (f *FailedPoint) wrong() bool { return strings.Contains(f.Cause, " want ") }
-
 // markFailures keeps older runs from standing in for what a newer one found broken: the
-// point that failed, and if its result was wrong, its choice at every other size too.
+// point that failed, and its choice at every other size. The cause plays no part, since
+// its words are the user's own in a Check, and a crash condemns a kernel as a wrong value does.
 func markFailures(input *Input) {
 	type key struct{ machine, name string }
-	failed, wrong := map[key]*FailedPoint{}, map[key]*FailedPoint{}
+	failed := map[key]*FailedPoint{}
 	tunable := map[string][]string{}
-	find := func(in map[key]*FailedPoint, p *Result, name string) *FailedPoint {
-		return cmp.Or(in[key{p.Config.Machine + p.Config.Pkg(), name}], in[key{"", name}])
-	}
 	choice := func(name string) string {
 		parsed := record.ParseName(name)
 		keys := tunable[parsed.Benchmark]
-		if keys == nil {
-			return name
+		if keys == nil && parsed.Device != "" {
+			keys = []string{KeyBlock}
 		}
 		id := lists.Map(lists.Where(parsed.Axes, func(f record.Field) bool { return slices.Contains(keys, f.Key) }), func(f record.Field) string { return f.Value })
+		if len(id) == 0 {
+			return name
+		}
 		return strings.Join(append(id, parsed.Benchmark, parsed.Device), "\n")
+	}
+	find := func(p *Result) *FailedPoint {
+		if len(failed) == 0 {
+			return nil
+		}
+		machine, name, stem := p.Config.Machine+p.Config.Pkg(), choice(p.Name), choice(p.Stem)
+		return cmp.Or(failed[key{machine, name}], failed[key{"", name}], failed[key{machine, stem}], failed[key{"", stem}])
 	}
 	for _, run := range input.Runs {
 		for benchmark, keys := range run.Tune {
@@ -46,22 +51,23 @@ func markFailures(input *Input) {
 		}
 	}
 	for _, run := range input.Runs { // newest first
+		broken := map[string]bool{}
 		for _, p := range run.Points {
-			p.FailedLater = find(failed, p, p.Name) != nil || find(failed, p, p.Stem) != nil || len(wrong) > 0 && find(wrong, p, choice(p.Name)) != nil
+			if p.FailedLater = find(p) != nil; p.FailedLater {
+				broken[p.Name] = true
+			}
 		}
 		machine := run.machines()
-		for _, f := range run.Failures {
-			if f.retry {
-				continue
-			}
-			if failed[key{machine(f), f.Name}] = f; f.wrong() {
-				wrong[key{machine(f), choice(f.Name)}] = f
+		for _, f := range slices.Concat(run.failedTries, run.Failures) {
+			if !f.retry {
+				failed[key{machine(f), choice(f.Name)}], broken[f.Name] = f, true
 			}
 		}
 		for _, p := range run.Points {
-			if len(wrong) > 0 {
-				p.WrongElsewhere = find(wrong, p, choice(p.Name))
-			}
+			p.FailedElsewhere = find(p)
+		}
+		for _, search := range run.Searches {
+			search.broken = broken
 		}
 	}
 }
@@ -69,7 +75,7 @@ func markFailures(input *Input) {
 // machines returns a function that identifies the machine and package of a failure, or
 // gives "" if they are not known: a device's keys are written with its first sample.
 func (r *Run) machines() func(*FailedPoint) string {
-	if len(r.Failures) == 0 {
+	if len(r.Failures)+len(r.failedTries) == 0 {
 		return nil
 	}
 	first, users := map[string]*Environment{}, map[*Environment]map[string]bool{}

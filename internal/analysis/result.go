@@ -197,8 +197,10 @@ type Result struct {
 	Failed bool
 	// FailedLater marks a point that a newer run in its folder found broken.
 	FailedLater bool
-	// WrongElsewhere is a point with the same choices that gave a wrong result, or nil.
-	WrongElsewhere *FailedPoint
+	// FailedElsewhere is a point with the same choices that failed, or nil.
+	FailedElsewhere *FailedPoint
+	// Finalist marks a point that a search kept, out of more that it tried.
+	Finalist bool
 	// Older marks a point whose folder has a newer run, not a peer, on the same host or device.
 	Older bool
 
@@ -282,6 +284,8 @@ type Run struct {
 	remarked  map[record.Record]bool // what those lists hold
 	searches  map[string]*SearchLog  // by name
 	searching *SearchLog
+
+	failedTries []*FailedPoint
 }
 
 // Peer reports whether r and other are one run, or parts of one: runs

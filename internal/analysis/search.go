@@ -19,6 +19,8 @@ import (
 type SearchLog struct {
 	record.Search              // as it last stood
 	Tries         []record.Try // in order
+
+	broken map[string]bool // the points that have failed, be it after their try
 }
 
 // logSearch takes the records of searches. A try belongs to the search that started last.
@@ -48,17 +50,17 @@ func (s *SearchLog) Choice(t record.Try) []record.Field {
 	return lists.Where(t.Name.Axes, func(f record.Field) bool { return !slices.Contains(s.Name.Axes, f) })
 }
 
-// Passed returns the candidates that gave the right result, best first.
+// Passed returns the candidates that gave the right result and have not failed since, best first.
 func (s *SearchLog) Passed() []record.Try {
-	passed := lists.Where(s.Tries, record.Try.Passed)
+	passed := lists.Where(s.Tries, func(t record.Try) bool { return t.Passed() && !s.broken[record.ShortName(t.Name.Full)] })
 	slices.SortStableFunc(passed, func(a, b record.Try) int { return cmp.Compare(a.Cost.Value, b.Cost.Value) })
 	return passed
 }
 
-// Finalists ranks those of results that the search tried. It reports false if there are none.
+// Finalists ranks those of results that passed in the search. It reports false if there are none.
 func (s *SearchLog) Finalists(results []*Result) (Ranking, bool) {
 	tried := map[string]bool{}
-	for _, t := range s.Tries {
+	for _, t := range s.Passed() {
 		tried[record.ShortName(t.Name.Full)] = true
 	}
 	return Rank(lists.Where(results, func(p *Result) bool { return tried[p.Name] && !p.Failed }))

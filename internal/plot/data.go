@@ -129,8 +129,8 @@ func newPageData(families []*analysis.Family, inputs []*analysis.Input, devices 
 				})
 			}
 			d.home[p], b.Machine = b, append(b.Machine, machines[key])
-			if failure := p.WrongElsewhere; failure != nil {
-				b.Notes[i] = []string{"The same choice gave a wrong result at " + failure.Name + ": " + failure.Cause}
+			if failure := p.FailedElsewhere; failure != nil {
+				b.Notes[i] = []string{"The same choice failed at " + failure.Name + ": " + failure.Cause}
 			}
 		}
 		b.addDiagnoses()

@@ -42,7 +42,7 @@ func byDevice(families []*analysis.Family) [][]*analysis.Result {
 }
 
 // A deviceSummary is a device's main result.
-type deviceSummary struct{ Model, Source, Figure, Beside, Point, Link string }
+type deviceSummary struct{ Model, Source, Figure, Beside, Point, Warning, Link string }
 
 // newCard takes a device's points. Its main result is the winner of its first tuning at the
 // largest size, or else the highest rate there of its first benchmark that has one.
@@ -64,6 +64,9 @@ func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) 
 	}
 	if p.Older {
 		c.Source += ", an older run"
+	}
+	if p.FailedElsewhere != nil {
+		c.Warning = "This choice failed at " + p.FailedElsewhere.Name
 	}
 	var beside []string
 	if share := measured(p, analysis.UnitPeakShare); share != "" {

@@ -50,7 +50,8 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 	rankings := t.Rankings[max(0, len(t.Rankings)-maxSizes):]
 	view.Table = newTable("", columns, rankings, func(r analysis.Ranking) []string {
 		gain, worst := "", ""
-		if r.Worst != r.Best && r.Best.Score().Median > 0 && r.Worst.Score().Median > 0 {
+		// The worst of a search's finalists is one of the best, and says nothing of the gain.
+		if r.Worst != r.Best && !r.Worst.Finalist && r.Best.Score().Median > 0 && r.Worst.Score().Median > 0 {
 			gain, worst = quantity.Times(r.Gain()), choices(f.Choices, r.Worst)
 		}
 		return []string{
@@ -93,15 +94,20 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 // newest run found if an older one holds the best: the code may since have slowed.
 func caveat(keys []string, r analysis.Ranking, most int) string {
 	var notes []string
-	if len(r.Ranked) < most {
+	if r.Best.Finalist {
+		notes = append(notes, "among a search's "+quantity.Count(len(r.Ranked), "finalist"))
+	} else if len(r.Ranked) < most {
 		notes = append(notes, fmt.Sprintf("only %d of %d choices measured", len(r.Ranked), most))
 	}
 	if r.Best.Older && r.Recent != nil {
 		best := r.Recent[0]
 		notes = append(notes, fmt.Sprintf("the newest run's best of %d is %s, at %s", len(r.Recent), choices(keys, best), headlineFigure(best)))
 	}
-	if f := r.Best.WrongElsewhere; f != nil {
-		notes = append(notes, "but this choice gave a wrong result at "+f.Name)
+	if f := r.Best.FailedElsewhere; f != nil {
+		notes = append(notes, "but this choice failed at "+f.Name)
+		if i := slices.IndexFunc(r.Ranked, func(p *analysis.Result) bool { return p.FailedElsewhere == nil }); i >= 0 {
+			notes = append(notes, fmt.Sprintf("the best that failed nowhere is %s, at %s", choices(keys, r.Ranked[i]), headlineFigure(r.Ranked[i])))
+		}
 	}
 	return strings.Join(notes, "; ")
 }
