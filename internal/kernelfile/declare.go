@@ -1,8 +1,10 @@
 package kernelfile
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -27,7 +29,8 @@ func (d Declaration) Answers(kernel string) bool {
 }
 
 // Declarations lists the kernels that a source and its headers define. If the source
-// names a kernel, they are only those that answer to that name.
+// names a kernel, they are only those that answer to that name. A parameter without a name
+// is called by its place: arg1, arg2 and so on.
 func Declarations(source device.Source) (found []Declaration) {
 	words, bare := keywords(source), BareName(source.Kernel)
 	for _, text := range texts(source) {
@@ -43,6 +46,7 @@ func Declarations(source device.Source) (found []Declaration) {
 				d.Params[i] = ParseParam(types.expandQualifiers(d.written[i]))
 			}
 			types.resolve(&d.Params[i], templateArguments(d.Template, source.Kernel))
+			d.Params[i].Name = cmp.Or(d.Params[i].Name, "arg"+strconv.Itoa(i+1))
 		}
 	}
 	return found

@@ -115,7 +115,7 @@ var sizeName = regexp.MustCompile(`^([MNK]|width|height|rows|cols|columns)$`)
 func (d *drafter) sizes() (axes map[string]string, order []string) {
 	var integers, bounds []string
 	for _, p := range d.params {
-		if e, known := sweep.ElementInC(p.Elem, &d.on); known && !p.Pointer && !e.Float && e.Fields == nil && e.Size >= 4 {
+		if e, known := sweep.ElementInC(p.Elem, &d.on); known && !p.Pointer && isSize(e) {
 			if integers = append(integers, p.Name); sizeName.MatchString(p.Name) || d.code.bounds(p.Name) {
 				bounds = append(bounds, p.Name)
 			}
@@ -197,15 +197,20 @@ var tolerances = map[string]string{
 }
 
 func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
-	e, known := sweep.ElementInC(p.Elem, &d.on)
-	name, comment := key(cmp.Or(p.Name, "unnamed")), strings.TrimSpace(p.Type)
+	e, inC, known := d.element(p.Elem)
+	name, comment, members := key(p.Name), strings.TrimSpace(p.Type), d.members(p.Elem)
 	if p.Const && p.Pointer {
 		comment = "const " + comment
 	}
-	if !known {
-		e, comment = dtype.Float32, "check the type: the signature does not show what "+p.Elem+" is"
+	stated := "" // the type key, where the signature is not enough
+	switch {
+	case members != nil:
+		e, stated = dtype.Float32, d.structType(members)
+	case !known:
+		e, stated, comment = dtype.Float32, `"float32"`, "check the type: the signature does not show what "+p.Elem+" is"
+	case inC != p.Elem:
+		stated = quoted(inC)
 	}
-	number := e.Parts()[0].Element
 	switch {
 	case p.Kind == device.ParamShared:
 		d.add("bytes of local memory: a guess", `%s = { shared = "%d * %s" }`, name, e.Size, perBlock)
@@ -217,26 +222,25 @@ func (d *drafter) argument(p device.Param, axis, count, perBlock string) {
 		d.add("of an array that you add here", `%s = { tensor_map = "ARRAY", dims = [1024, 1024], box = [64, 64] }`, name)
 	case p.Elem == "cudaTextureObject_t":
 		d.add("of an array that you add here", `%s = { texture = "ARRAY" }`, name)
+	case members != nil && (!p.Pointer || hasPointer(members)):
+		value := d.structValue(p.Name, members, count)
+		d.add(comment, "%s = %s", name, value)
 	case p.Pointer:
-		d.add(comment, "%s = { %s }", name, strings.Join(d.arrayKeys(p, number, count, known), ", "))
+		d.add(comment, "%s = { %s }", name, d.arrayKeys(p, e, count, stated))
 	case !known:
 		d.add(comment+"; a struct is { fields = { ... } }", `%s = { value = 1.5, type = "float32" }`, name)
-	case axis != "" && p.Name != "":
+	case stated != "":
+		d.add(comment, "%s = { value = 0, type = %s }", name, stated)
+	case axis != "":
 		d.add(comment, "%s = %s", name, quoted(axis))
 	default:
-		// A factor of 1 would hide a kernel that forgets it.
-		value := map[bool]string{true: "1.5", false: "3"}[number.Float]
-		if number.Name == dtype.Bool.Name {
-			value = "true"
-		}
-		if e.Fields != nil {
-			value = "[" + strings.Join(slices.Repeat([]string{value}, len(e.Fields)), ", ") + "]"
-		}
-		d.add(comment, "%s = %s", name, value)
+		d.add(comment, "%s = %s", name, sample(e))
 	}
 }
 
-func (d *drafter) arrayKeys(p device.Param, number *dtype.Element, count string, known bool) (keys []string) {
+func (d *drafter) arrayKeys(p device.Param, e dtype.Element, count, stated string) string {
+	var keys []string
+	number := e.Parts()[0].Element
 	if p.Const || d.code.reads(p.Name) {
 		keys = append(keys, `in = "random"`)
 		if !number.Float && number.Size >= 4 { // which is safe for indices too
@@ -246,13 +250,13 @@ func (d *drafter) arrayKeys(p device.Param, number *dtype.Element, count string,
 	if !p.Const {
 		keys = append(keys, `out = "reference"`)
 	}
-	if keys = append(keys, "count = "+quoted(count)); !known {
-		keys = append(keys, `type = "float32"`)
+	if keys = append(keys, "count = "+quoted(count)); stated != "" {
+		keys = append(keys, "type = "+stated)
 	}
 	if tolerance := tolerances[number.Name]; !p.Const && tolerance != "" {
 		keys = append(keys, "tolerance = "+tolerance)
 	}
-	return keys
+	return strings.Join(keys, ", ")
 }
 
 // text aligns the comments of the lines that are short enough.

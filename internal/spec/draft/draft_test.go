@@ -30,6 +30,22 @@ namespace img { template <typename T, int TILE, bool edge = true> __global__ voi
 	if (threadIdx.x >= w || threadIdx.y >= h) return;
 	out[0].r = in[0] * weights[0];
 } }`, []string{`kernel = "img::k<float, {TILE}>"`, `threads = ["w", "h"]`, "shared = ", `count = "w * h", type = "float32"`, "on = true", "constant = true"}},
+		{"unnamed.cu", "__global__ void k(const float *x, float *y, int n, unsigned /* unused */) { if (threadIdx.x < n) y[0] = x[0]; }",
+			[]string{`threads = ["n"]`, "arg4 = 3"}},
+		{"structs.cu", `enum class Mode : uint8_t { fast, exact };
+typedef struct { float x, y; int id; } Body;
+struct Args {
+	const float *in; // the input
+	float *out;
+	int length;
+	Mode mode;
+};
+__global__ void k(Args a, const Body *bodies, Mode mode) { if (threadIdx.x < a.length) a.out[0] = a.in[0] + bodies[0].x; }`,
+			[]string{
+				`a_in = { in = "random", count = "n", type = "float" }`, `a_out = { out = "reference"`,
+				`a = { fields = { in = "a_in", out = "a_out", length = { value = "n", type = "int" }, mode = { value = 0, type = "uint8_t" } } }`,
+				`type = { x = "float", y = "float", id = "int" }`, `mode = { value = 0, type = "uint8_t" }`,
+			}},
 	} {
 		if err := os.WriteFile(test.file, []byte(test.source), 0o600); err != nil {
 			t.Fatal(err)

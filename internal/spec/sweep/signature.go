@@ -168,9 +168,6 @@ func (b *stepBuilder) params(l *spec.Launch, kernel string, s *signature) (param
 		b.failf(l.Kernel.Located, "%s has no kernel %s%s (if a macro declares it, %s)",
 			path.Base(s.source.File), kernel, spec.Suggest(kernelfile.BareName(kernel), kernelfile.Kernels(s.source)), byHand)
 		return nil, false
-	case slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }):
-		b.failf(l.Kernel.Located, "a parameter of %s has no name: %s", kernel, byHand)
-		return nil, false
 	}
 	return params, true
 }

@@ -1,0 +1,108 @@
+package draft
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/kernelfile"
+	"github.com/kernmeter/kernmeter/internal/spec/sweep"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
+)
+
+// definition finds an enum or a struct that has no braces inside it, under its tag or a typedef's
+// name. It returns what follows a colon in its head, and its body.
+func (c code) definition(keyword, name string) (base, body string, found bool) {
+	name = name[strings.LastIndexAny(name, ": ")+1:]
+	pattern := regexp.MustCompile(`\b` + keyword + `\b(?:\s+(?:class|struct)\b)?\s*(\w*)\s*(?::([^{};]+))?\{([^{}]*)\}\s*(\w*)`)
+	for _, match := range pattern.FindAllStringSubmatch(c.all, -1) {
+		if name != "" && (match[1] == name || match[4] == name) {
+			return strings.TrimSpace(match[2]), match[3], true
+		}
+	}
+	return "", "", false
+}
+
+// element returns a type that is built in, or the integer behind an enum.
+func (d *drafter) element(name string) (e dtype.Element, inC string, known bool) {
+	if base, _, isEnum := d.code.definition("enum", name); isEnum {
+		name = cmp.Or(base, "int")
+	}
+	e, known = sweep.ElementInC(name, &d.on)
+	return e, name, known
+}
+
+// members returns those of a struct, if it has only numbers, vectors and pointers to them.
+func (d *drafter) members(name string) (members []device.Param) {
+	base, body, _ := d.code.definition("struct", name)
+	if _, _, builtIn := d.element(name); builtIn || base != "" || strings.ContainsAny(body, "[(#") {
+		return nil
+	}
+	for statement := range strings.SplitSeq(body, ";") {
+		shared := "" // the type in "float x, *y"
+		for _, declarator := range kernelfile.SplitList(statement) {
+			member := kernelfile.ParseParam(shared + declarator)
+			if _, _, known := d.element(member.Elem); !known || member.Name == "" {
+				return nil
+			}
+			shared = member.Elem + " "
+			members = append(members, member)
+		}
+	}
+	return members
+}
+
+func hasPointer(members []device.Param) bool {
+	return slices.ContainsFunc(members, func(p device.Param) bool { return p.Pointer })
+}
+
+// structType writes the type key of an array of structs.
+func (d *drafter) structType(members []device.Param) string {
+	var fields []string
+	for _, member := range members {
+		_, inC, _ := d.element(member.Elem)
+		fields = append(fields, key(member.Name)+" = "+quoted(inC))
+	}
+	return "{ " + strings.Join(fields, ", ") + " }"
+}
+
+// structValue writes the fields of one struct, and adds a line for each array that it points to.
+func (d *drafter) structValue(owner string, members []device.Param, count string) string {
+	var fields []string
+	for _, member := range members {
+		e, inC, _ := d.element(member.Elem)
+		value := sample(e)
+		switch {
+		case member.Pointer:
+			array := owner + "_" + member.Name
+			d.add("", "%s = { %s }", key(array), d.arrayKeys(member, e, count, quoted(inC)))
+			fields = append(fields, key(member.Name)+" = "+quoted(array))
+			continue
+		case inC != member.Elem:
+			value = "0"
+		case isSize(e) && (member.Name == "n" || d.code.bounds(owner+"."+member.Name) || d.code.bounds(owner+"->"+member.Name)):
+			value = quoted(count)
+		}
+		fields = append(fields, fmt.Sprintf("%s = { value = %s, type = %s }", key(member.Name), value, quoted(inC)))
+	}
+	return "{ fields = { " + strings.Join(fields, ", ") + " } }"
+}
+
+func isSize(e dtype.Element) bool { return !e.Float && e.Fields == nil && e.Size >= 4 }
+
+// sample returns a value of a type. It is not 1, which would hide a kernel that forgets a factor.
+func sample(e dtype.Element) string {
+	value := "3"
+	if number := e.Parts()[0].Element; number.Float {
+		value = "1.5"
+	} else if number.Name == dtype.Bool.Name {
+		value = "true"
+	}
+	if e.Fields == nil {
+		return value
+	}
+	return "[" + strings.Join(slices.Repeat([]string{value}, len(e.Fields)), ", ") + "]"
+}
