@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -133,9 +134,12 @@ func run(args []string, stdout io.Writer) (passed bool, err error) {
 	return false, errors.New("want init FILE [KERNEL], check SPEC..., run SPEC... or devices; kernmeter -h has an example")
 }
 
+// switchValue matches what was meant for the switch before it, and is no spec.
+var switchValue = regexp.MustCompile(`^(true|false|\w+__\w+\.(sum|avg|min|max|pct|ratio)\b[\w.,]*)$`)
+
 func measure(o *command.Options, specs []string) (passed bool, err error) {
-	if i := slices.IndexFunc(specs, func(word string) bool { return word == "true" || word == "false" }); i >= 0 {
-		return false, fmt.Errorf("unexpected argument %q: a switch is turned off as in -isolate=false", specs[i])
+	if i := slices.IndexFunc(specs, switchValue.MatchString); i >= 0 {
+		return false, fmt.Errorf("unexpected argument %q: a switch takes its value after =, as in -isolate=false or -counters=NAME", specs[i])
 	}
 	for _, name := range []string{"out", "resume", "against", "against-out", "profile", "benchtime", "budget", "best", "counters", "sustain"} {
 		if o.VerifyOnly && o.Given[name] {

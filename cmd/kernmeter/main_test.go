@@ -132,16 +132,17 @@ func TestWhatNeedsNoDevice(t *testing.T) {
 	kernmeter(t, "run -h", 0, "-launch-timeout", "-json")
 	kernmeter(t, "-version", 0, "kernmeter ", "go1.")
 	for line, want := range map[string]string{
-		"run":                         "want init FILE",
-		"time add.toml":               "want init FILE",
-		"run add.toml -cuont 2":       "-cuont",
-		"run add.toml -isolate false": "-isolate=false",
-		"check add.toml -out x.txt":   "only for run",
-		"run absent.toml":             "no such file",
-		"run add.cl":                  "not a spec",
-		"run large.toml":              "larger than 1 MB",
-		"run bad.toml":                "bad.toml:1: kernal: unknown key; did you mean kernel?",
-		"run add.toml other/add.toml": "would both be BenchmarkAdd",
+		"run":                             "want init FILE",
+		"time add.toml":                   "want init FILE",
+		"run add.toml -cuont 2":           "-cuont",
+		"run add.toml -isolate false":     "-isolate=false",
+		"run add.toml -counters a__b.sum": "-counters=NAME",
+		"check add.toml -out x.txt":       "only for run",
+		"run absent.toml":                 "no such file",
+		"run add.cl":                      "not a spec",
+		"run large.toml":                  "larger than 1 MB",
+		"run bad.toml":                    "bad.toml:1: kernal: unknown key; did you mean kernel?",
+		"run add.toml other/add.toml":     "would both be BenchmarkAdd",
 	} {
 		if stdout := kernmeter(t, line, 2, want); stdout != "" {
 			t.Errorf("%s printed %s", line, stdout)

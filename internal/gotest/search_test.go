@@ -163,7 +163,11 @@ func TestSearchResumesFromItsLog(t *testing.T) {
 
 func TestShardsAndPatternsDivideTheConditions(t *testing.T) {
 	t.Parallel()
-	out := newSandbox(t).run(0, searching("-budget=2x", "-count=1", "-shard=2/2")...)
+	s := newSandbox(t)
+	out := s.run(0, searching("-budget=2x", "-count=1", "-shard=2/2", "-best=best.h")...)
+	// A short name would have another value in each shard's header.
+	s.read("best.h").has(`^#define SEARCH_HOST_N_128_X `)
+	s.read("best.h").hasTimes(0, `^#define SEARCH_X `)
 	out.hasTimes(2, `^# try: \S+/n=128/`)
 	out.hasTimes(2, `^# try: `)
 	out = newSandbox(t).run(0, searching("-budget=9x", "-count=1", "-bench=Search//x=[23]/n=64|Wide")...)
@@ -201,4 +205,23 @@ func TestAResumedRunRanksOldAndNewSamplesTogether(t *testing.T) {
 	out.has(`^# contrast: \S+/x=3/`)
 	out.hasTimes(4, `^# diagnosis: `)
 	s.read("best.json").has(`"choice":\{"x":3,`)
+}
+
+func TestAResumedSearchKeepsToThePointsAskedForNow(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	args := searching("-axis=n=64", "-axis=y=1", "-budget=9x", "-count=1", "-resume", "-best=best.json")
+	s.run(0, append(args, "-axis=x=1,3")...)
+	out := s.run(0, append(args, "-skip=//x=3")...)
+	out.hasTimes(2, `^# try: \S+/x=[24]/`)
+	out.has(`^# best: Search host n=64: x=[124]/`, `^# searched: .*tried all 3 points`)
+	s.read("best.json").has(`"choice":\{"x":[124],.*"tried":3,"of":3\}`)
+}
+
+func TestCountersTellOfPointsThatWereMeasuredWithoutThem(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	args := quick("-bench=Wide", "-out=out.txt", "-resume")
+	s.run(0, args...)
+	s.run(0, append(args, "-counters", "-axis=x=1,2")...).has(`^# diagnosis: \S+/x=2/`, `^# note: -counters: no diagnosis for 1 point .*larger -count`)
 }

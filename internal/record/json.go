@@ -77,7 +77,7 @@ func (j *JSON) Write(r Record) error {
 func (j *JSON) line(kind string, name Name, cause string) jsonLine {
 	line := jsonLine{Kind: kind, Name: name.Full, Benchmark: ShortName(name.Benchmark), Device: name.Device, Cause: cause}
 	for _, axis := range name.Axes {
-		setting := Setting{Axis: axis.Key, Text: axis.Value, Word: !plainNumber.MatchString(axis.Value)}
+		setting := Setting{Axis: axis.Key, Text: axis.Value, Word: !literal.MatchString(axis.Value)}
 		if slices.Contains(j.choices[name.Benchmark], axis.Key) {
 			line.Choice = append(line.Choice, setting)
 		} else {
@@ -87,4 +87,5 @@ func (j *JSON) line(kind string, name Name, cause string) jsonLine {
 	return line
 }
 
-var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+// literal matches the values that JSON has a type for.
+var literal = regexp.MustCompile(`^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$`)

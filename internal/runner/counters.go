@@ -81,11 +81,16 @@ func (r *Runner) diagnose() {
 	if r.options.Counters == nil {
 		return
 	}
-	results := own.collector.Results()
+	results, without := own.collector.Results(), 0
 	for _, p := range results {
 		if d, ok := p.Diagnosis(); ok {
 			own.emit(record.Diagnosis{Name: record.ParseName("Benchmark" + p.Name), Limit: string(d.Limit), Text: d.String()})
+		} else if p.Benchmark != "" {
+			without++
 		}
+	}
+	if without > 0 && r.options.Resume {
+		own.emit(record.Note{Subject: "-counters", Text: "no diagnosis for " + quantity.Count(without, "point") + " measured without it; a larger -count adds a round"})
 	}
 	for _, t := range analysis.Tunings(analysis.Families(results)) {
 		for _, ranking := range t.Rankings {

@@ -225,6 +225,7 @@ func (d *deviceRun) adoptSearches(log []record.Record) (points []*plannedPoint) 
 	for _, s := range d.searches {
 		byName[s.log.Name.Full] = s
 	}
+	selects := d.run.options.Selector()
 	var s *searchRun
 	for _, logged := range log {
 		switch logged := logged.(type) {
@@ -234,7 +235,9 @@ func (d *deviceRun) adoptSearches(log []record.Record) (points []*plannedPoint) 
 			}
 			var spent setup.Amount
 			budget := d.run.options.Budget
-			s.Done = logged.Ended && spent.Set(logged.Budget) == nil && spent.Count >= budget.Count && spent.Duration >= budget.Duration
+			// One that ran out of points goes on, since -axis or -bench may allow more now.
+			s.Done = logged.Ended && spent.Set(logged.Budget) == nil && spent.Duration >= budget.Duration &&
+				len(s.Tried) >= budget.Count && int64(len(s.Tried)) < logged.Points
 			logged.Earlier = true
 			s.log, d.earlier = logged, append(d.earlier, logged)
 			if !d.run.options.Given["seed"] {
@@ -248,8 +251,8 @@ func (d *deviceRun) adoptSearches(log []record.Record) (points []*plannedPoint) 
 			for _, axis := range logged.Name.Axes {
 				texts = append(texts, axis.Value)
 			}
-			// -axis may have taken its values away since.
-			if index, ok := space.Find(s.sweep.columns, texts); ok {
+			// -axis, -bench or -skip may have taken it away since.
+			if index, ok := space.Find(s.sweep.columns, texts); ok && selects(logged.Name.Full) {
 				p := &plannedPoint{name: logged.Name.Full, sweep: s.sweep, index: index}
 				logged.Earlier = true
 				s.add(p, logged, logged.Took)

@@ -74,7 +74,7 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 	if winners == nil {
 		return false, nil
 	}
-	text := record.WinnersHeader(winners)
+	text := record.WinnersHeader(winners, b.run.options.Shard.String() == "")
 	if filepath.Ext(path) == ".json" {
 		text = record.WinnersJSON(winners)
 	}

@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -164,6 +165,18 @@ func CommandLine(args []string, dir string) string {
 
 // Filter returns -bench and -skip.
 func (o *Options) Filter() (space.Filter, error) { return space.ParseFilter(o.Bench, o.Skip) }
+
+// Selector returns a function that reports whether -bench and -skip leave a point, by its full name.
+func (o *Options) Selector() func(name string) bool {
+	filter, _ := o.Filter() // Check has refused a bad one
+	return func(name string) bool {
+		levels := strings.Split(name, "/")
+		matches := func(alternative []*regexp.Regexp) bool {
+			return slices.EqualFunc(alternative, levels[:min(len(alternative), len(levels))], (*regexp.Regexp).MatchString)
+		}
+		return (filter.Match == nil || slices.ContainsFunc(filter.Match, matches)) && !slices.ContainsFunc(filter.Skip, matches)
+	}
+}
 
 // Watchdog returns one for a worker on a device.
 func (o *Options) Watchdog(on device.Info, handle func(worker.Event) error, tick func()) worker.Watchdog {
