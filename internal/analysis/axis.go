@@ -73,8 +73,14 @@ func parseDuration(text string) (float64, bool) {
 }
 
 // Abbreviate shortens a round value of the axis key exactly, 65536 to 64Ki and 2000000
-// to 2M. It leaves other text alone, and block sizes, which nobody writes that way.
+// to 2M, and drops a fraction's rounding error, as in 0.30000000000000004. It leaves other
+// text alone, and block sizes, which nobody writes that way.
 func Abbreviate(key, value string) string {
+	if fraction, err := strconv.ParseFloat(value, 64); err == nil && len(value) > 17 && strings.Contains(value, ".") {
+		if rounded := strconv.FormatFloat(fraction, 'g', 15, 64); len(rounded) < 13 {
+			return rounded
+		}
+	}
 	n, err := strconv.ParseUint(value, 10, 64)
 	if err != nil || n < 1024 || value[0] == '0' || key == KeyBlock {
 		return value

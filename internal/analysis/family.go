@@ -64,7 +64,7 @@ func familyID(p *Result, tune []string) string {
 
 func newFamily(points []*Result, tune []string) *Family {
 	first := points[0]
-	f := &Family{Pkg: first.Config.Pkg(), Base: first.Base, Title: first.Base, Points: points}
+	f := &Family{Pkg: first.Config.Pkg(), Base: first.Base, Title: cmp.Or(first.Base, "Benchmark"), Points: points}
 	if len(first.Axes) == 0 {
 		f.Base, f.Title, f.Keys = "", "Benchmarks", []string{KeyName}
 	}
@@ -90,9 +90,9 @@ func newFamily(points []*Result, tune []string) *Family {
 	return f
 }
 
-// followsSize reports whether a numeric condition of the harness's has its own value at each size.
+// followsSize reports whether a numeric condition has its own value at each size.
 func (f *Family) followsSize(key string) bool {
-	if !f.OnDevices() || f.Size == "" || key == f.Size || slices.Contains(f.Choices, key) || !ValuesOf(f.Points, key).IsScale() {
+	if f.Size == "" || key == f.Size || slices.Contains(f.Choices, key) || !ValuesOf(f.Points, key).IsScale() {
 		return false
 	}
 	sizes := Split(f.Points, f.Size)

@@ -59,6 +59,7 @@ func TestAxisOrder(t *testing.T) {
 func TestAbbreviate(t *testing.T) {
 	for value, want := range map[string]string{
 		"65536": "64Ki", "1024": "1Ki", "268435456": "256Mi", "2000000": "2M", "1000003": "1000003", "1000": "1000", "02048": "02048", "4KB": "4KB",
+		"0.00060000000000000006": "0.0006", "0.29999999999999999": "0.3", "0.500000": "0.500000", "0.12345678901234567": "0.12345678901234567",
 	} {
 		check(t, value, Abbreviate("n", value), want)
 	}
@@ -70,8 +71,13 @@ func TestAbbreviate(t *testing.T) {
 	})
 }
 
+func TestAFamilyAlwaysHasATitle(t *testing.T) {
+	check(t, "title", Families(mustLoad(t, folder(t, "run.txt", "Benchmark/n=1 1 1 ns/op\n"))[0].Runs[0].Points)[0].Title, "Benchmark")
+}
+
 func TestAxesInStepAreOneSize(t *testing.T) {
 	for names, want := range map[string][]string{
+		"A/64/64 A/512/512": {"arg1"},
 		"A/dev=x/w=1/h=10 A/dev=x/w=2/h=20 A/dev=x/w=4/h=40":                  {"dev", "w"},
 		"A/dev=x/w=1/h=10 A/dev=x/w=2/h=20 A/dev=x/w=4/h=40 A/dev=x/w=4/h=10": {"dev", "w", "h"},
 	} {

@@ -241,6 +241,11 @@ func (p *Result) Timed() bool {
 	return !p.Failed && m != nil && m.Median > 0
 }
 
+// Foreign reports whether the point is nvbench's or Google Benchmark's, so that go test cannot measure it again.
+func (p *Result) Foreign() bool {
+	return p.Config.Get("timer") == "nvbench" || p.Config.Get("goos") == "" && p.Metric("cpu-"+UnitTime) != nil
+}
+
 // BytesMoved returns the bytes of one op, or 0 if they are unknown.
 func (p *Result) BytesMoved() float64 {
 	rate, duration := p.Metric(UnitBandwidth), p.Metric(UnitTime)

@@ -125,7 +125,9 @@ func (d *digest) judge(v *compare.Verdict) {
 	}[v.Decision]
 	d.Summary += fmt.Sprintf(" The gate fails a point that is slower by more than %s with p ≤ %.2g, which is 0.05 over the number of points.", v.Gate, v.Level)
 	for _, change := range compare.Largest(v.Undecided)[:min(len(v.Undecided), maxCommands)] {
-		d.Commands = append(d.Commands, change.Remeasure())
+		if !change.New.Foreign() {
+			d.Commands = append(d.Commands, change.Remeasure())
+		}
 	}
 	d.Commands = slices.Compact(d.Commands)
 }
@@ -143,8 +145,8 @@ func (d *digest) tally(c *compare.Comparison, of map[string][]compare.Change) {
 		parts = append(parts, fmt.Sprintf("%sat p ≤ 0.05, %d worse and %d better", rest, len(of[worse]), len(of[better])))
 	}
 	if starved > 0 {
-		parts = append(parts, fmt.Sprintf("too few samples to tell at %d, where %d look worse and %d better by more than %g%%. Measure both sides with -count=6 or more",
-			starved, len(of[maybeWorse]), len(of[maybeBetter]), 100*compare.LargeChange))
+		parts = append(parts, fmt.Sprintf("too few samples to tell at %d, where %d look worse and %d better by more than %g%%. %s",
+			starved, len(of[maybeWorse]), len(of[maybeBetter]), 100*compare.LargeChange, judged[0].MoreSamples(6)))
 	}
 	if d.Summary = strings.Join(parts, "; ") + "."; starved > 0 && starved == len(judged) {
 		d.Headline = "Too few samples to tell"

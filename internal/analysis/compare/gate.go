@@ -81,9 +81,9 @@ func (g Gate) Decide(c *Comparison) *Verdict {
 	}
 	if len(starved) > 0 {
 		first := starved[0]
-		v.object(CannotDecide, "Too few samples to ever decide at %s of %d: %s has %d and %d. Measure both sides with -count=%d or more.",
+		v.object(CannotDecide, "Too few samples to ever decide at %s of %d: %s has %d and %d. %s.",
 			quantity.Count(len(starved), "point"), len(judged), first.New.Name, len(first.Before.Values), len(first.After.Values),
-			SamplesNeeded(len(judged)))
+			first.MoreSamples(SamplesNeeded(len(judged))))
 	}
 	if len(judged) == 0 && v.Decision == Pass {
 		v.object(CannotDecide, "The runs share no point in a unit that is known to be better when lower or higher.")

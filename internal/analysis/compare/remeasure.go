@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,6 +30,14 @@ func (c Change) Remeasure() string {
 	}
 	words = append(words, sweepFlags(p)...)
 	return shellescape.QuoteCommand(words)
+}
+
+// MoreSamples says how to get count samples on each side of a change.
+func (c Change) MoreSamples(count int) string {
+	if c.New.Foreign() {
+		return fmt.Sprintf("Run both sides %d times or more, and concatenate each side's files", count)
+	}
+	return fmt.Sprintf("Measure both sides with -count=%d or more", count)
 }
 
 // sweepFlags returns the harness's flags that put p into the sweep: its device may
