@@ -17,7 +17,7 @@ import (
 const markup = `"></title></script><!--<script>document.title='run'</script><marquee>&amp;#?%`
 
 // reports are the folders that the page's tests read.
-type reports struct{ suite, hostile, pair, search, counters, moved string }
+type reports struct{ suite, hostile, pair, search, counters, moved, machines, crowded string }
 
 func TestReportInChromium(t *testing.T) {
 	shared := newTab(t)
@@ -35,10 +35,13 @@ func TestReportInChromium(t *testing.T) {
 		// Two real runs on the host: old.txt had kernels/halve built with -gcflags='-N -l', and new.txt kernels/pipe.
 		pair:     draw("-base", "testdata/pair/new.txt", "testdata/pair/old.txt"),
 		counters: draw(analysistest.Folder(t, countedRun(16))),
+		crowded:  draw(analysistest.Folder(t, crowdedRun())),
 		search:   draw(analysistest.Folder(t, searchRun())),
 	}
 	counted := analysistest.Folder(t, countedRun(16), countedRun(4))
 	r.moved = draw("-base", filepath.Join(counted, "1.txt"), filepath.Join(counted, "2.txt"))
+	machines := analysistest.Folder(t, machineRun("cuda0", 10), machineRun("opencl0", 20))
+	r.machines = draw(filepath.Join(machines, "1.txt"), filepath.Join(machines, "2.txt"))
 	for _, test := range []struct {
 		name string
 		run  func(tab, reports)
@@ -46,6 +49,7 @@ func TestReportInChromium(t *testing.T) {
 		{"each device's result on opening", opening}, {"reading a point", readingAPoint}, {"the table", sortingAndFiltering},
 		{"side by side", sideBySide}, {"finding", finding}, {"links and Back", linksAndBack}, {"a comparison", comparison},
 		{"a search", aSearch}, {"counters", counters}, {"every view", everyView}, {"text stays text", textStaysText}, {"files", files},
+		{"a file for each machine", aFileForEachMachine}, {"ratios", ratios}, {"too much to draw", tooMuchToDraw},
 		{"dark mode", darkMode}, {"no script", noScript}, {"a phone", aPhone},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -126,6 +130,51 @@ func sideBySide(t tab, r reports) {
 	t.open(r.suite, "#explore?benchmark=Copy&at.n=1Mi&at.dev=cuda0")
 	t.click(`$('#point button')`)
 	t.want(`choose('benchmark', 'Matmul'); text('#point')`, `Pinned: Copy: cuda0.* time 26\.2\d µs [^×]* 3\.720 µs 7\.05×`)
+}
+
+// machineRun has kernels that take 1, 1.1 and 2 times ns, each spread by a fifth either way.
+func machineRun(dev string, ns float64) string {
+	var text strings.Builder
+	text.WriteString("device: " + dev + "\nBenchmarkK/dev=host/kernel=a/n=1 1 1 ns/op\n")
+	for i, factor := range []float64{1, 1.1, 2} {
+		for _, spread := range []float64{0.8, 1, 1, 1, 1, 1.2} {
+			for _, name := range []string{"Sum/dev=%s/kernel=%c/n=1", "Sum/dev=%s/kernel=%c/n=2", "K/dev=%s/kernel=%c/n=1"} {
+				text.WriteString(analysistest.Samples(fmt.Sprintf(name, dev, 'a'+i), 1, ns*factor*spread))
+			}
+		}
+	}
+	return text.String()
+}
+
+func aFileForEachMachine(t tab, r reports) {
+	t.open(r.machines, "#explore?benchmark=Sum&series=dev")
+	t.want(`text('#explore .legend')`, `^At n=2 cuda0 10\.00 ns 1\.00× opencl0 20\.00 ns 2\.00×$`)
+	t.want(`choose('series', '.file'); text('#explore .legend')`, `^At n=2 1\.txt 10\.00 ns 1\.00× 2\.txt 20\.00 ns 2\.00×$`)
+	// The host is in both files, so the device is held, and the files would make one series.
+	t.open(r.machines, "#explore?benchmark=K")
+	t.want(`text('#explore .panel > h3')`, `^K: time by kernel, for each device`)
+}
+
+func ratios(t tab, r reports) {
+	t.open(r.machines, "#explore?benchmark=Sum&x=kernel&series=")
+	t.want(`text('#explore .bar .ratio')`, `^1\.00× \| 1\.10× \| 2\.00×$`)
+	t.want(`text('#explore .bar .bad')`, `^2\.00×$`)
+}
+
+// crowdedRun has a long label, and more bars than fit. The last is the worst of one series, and the best of all in the other.
+func crowdedRun() string {
+	text := "BenchmarkLong/n=1 1 1 ns/op\nBenchmarkLong/n=1000000000000000003 1 2 ns/op\nBenchmarkMany/k=k40/s=b 1 1 ns/op\n"
+	for i := range 41 {
+		text = analysistest.Samples(fmt.Sprintf("Many/k=k%d/s=a", i), 1, float64(10+i)) + text
+	}
+	return text
+}
+
+func tooMuchToDraw(t tab, r reports) {
+	t.open(r.crowded, "#explore?benchmark=Many")
+	t.want(`text('#explore .group')`, `^k=k40 \| k=k0 \| `)
+	t.open(r.crowded, "#explore?benchmark=Long")
+	t.require("no label is clipped", `$$('#explore .chart text').every(e => e.getBoundingClientRect().right <= $('#explore .chart svg').getBoundingClientRect().right + 1)`)
 }
 
 func finding(t tab, r reports) {
@@ -251,6 +300,7 @@ func textStaysText(t tab, r reports) {
 	t.require("names stay text in the explorer", safe)
 	t.want(`change($('header input'), '<marquee>', 'input'); text('#find')`, `points found 1 failure too`)
 	t.require("names stay text in what is found", safe)
+	t.want(`change($('header input'), 'pipes', 'input'); text('#find')`, `^0 points found 1 skip too, such as host.* no pipes here`)
 	t.click(`$('nav a[href="#runs"]')`)
 	t.want(`text('#runs')`, `no pipes here.*<marquee>.*4242`)
 	t.require("nothing comes from elsewhere", `$$('[src], [href]').every(e => /^(file|data):/.test(e.src || e.href))`)
@@ -292,6 +342,7 @@ func noScript(t tab, r reports) {
 	t.open(r.suite, "")
 	t.want(`text('.card h3, #findings > details[open] summary, #runs summary b')`, `^Model GPU \|.*kernel=tuned, block=256 at n=1Mi: 2,255 GB/s.*1\.txt$`)
 	t.want(`text('input, select, .previews')`, `^$`)
+	t.require("nothing offers the explorer", `getComputedStyle($('#findings a')).pointerEvents == 'none'`)
 	t.require("the charts' files stand in", `document.images[0].checkVisibility()`)
 }
 

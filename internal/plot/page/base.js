@@ -54,10 +54,14 @@ function interval(unit, point) {
 const intervalInWords = (unit, point) => (unit.low[point] == null ? 'no interval, which takes 6 samples' : `95% interval ${interval(unit, point)}`);
 const unitTitle = unit => unit.name + ['(lower is better)', '', '(higher is better)'][unit.better + 1].replace('(', ' (');
 
-// ratio writes value over base, marked as better or worse beyond what counts as a tie.
-function ratio(value, base, unit) {
+// ratio writes one point's median over another's. It is marked as better or worse, unless it
+// is small or either median lies within the other's interval.
+function ratio(unit, point, baseUnit, basePoint) {
+  const value = unit.median[point], base = baseUnit?.median[basePoint];
   if (value == null || !base || !(value / base >= 0)) return null;
-  const r = value / base, verdict = Math.abs(r - 1) <= data.tieMargin ? 0 : Math.sign(r - 1) * Math.sign(base) * unit.better;
+  const covers = (u, p, median) => u.low[p] != null && u.low[p] <= median && median <= u.high[p];
+  const r = value / base, tie = Math.abs(r - 1) <= data.tieMargin || covers(unit, point, base) || covers(baseUnit, basePoint, value);
+  const verdict = tie ? 0 : Math.sign(r - 1) * Math.sign(base) * unit.better;
   return html('span', {class: 'ratio ' + ['bad', '', 'good'][verdict + 1]}, digits(r, 3) + '×');
 }
 

@@ -96,7 +96,7 @@ function lineChart(host, chart) {
   const log = chart.log && low > 0, yTicks = valueScale(low, high, log, unit), textWidth = tick => 7 * tick.label.length;
   const width = Math.max(host.clientWidth, 260), height = Math.round(Math.min(Math.max(width * 0.56, 250), chart.height ?? 420));
   const left = Math.max(...yTicks.map(textWidth)) + 8, right = width - 4, top = 26, bottom = height - 40;
-  const inset = Math.min(Math.max(textWidth(xTicks.at(-1)) / 2, 12), 45);
+  const inset = Math.min(Math.max(textWidth(xTicks.at(-1)) * 0.56, 12), width / 4);
   const x = placer(xTicks[0].at, xTicks.at(-1).at, chart.logX, left + 14, right - inset), y = placer(yTicks[0].at, yTicks.at(-1).at, log, bottom, top);
 
   const ring = svg('circle', {r: 7, class: 'ring', visibility: 'hidden'});

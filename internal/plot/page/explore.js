@@ -57,7 +57,7 @@ function suitsLog(view) {
   return low > 0 && values.reduce((a, b) => Math.max(a, b)) / low > (isLines(view) ? logLines : logBars);
 }
 
-const ratioAt = (view, point) => view.baseline && ratio(view.unit.median[point], view.unit.median[view.baseline.at.get(view.x.of[point])], view.unit);
+const ratioAt = (view, point) => view.baseline && ratio(view.unit, point, view.unit, view.baseline.at.get(view.x.of[point]));
 const starred = (view, point) => format(view.unit.median[point], view.unit) + (machineOf(view.benchmark, point).older ? '*' : '');
 
 function readOut(view, point) {
@@ -94,18 +94,20 @@ function drawLines(host, view, {hover, pick, height, link}) {
 
 function drawBars(host, view, {pick, rows = maxBars}) {
   const {unit, x, shown} = view, room = Math.max(1, Math.floor(rows / shown.length)), log = isLog(view);
-  const lead = value => unit.median[shown.find(s => s.at.has(value)).at.get(value)] * -(unit.better || 1);
+  const lead = value => Math.min(...shown.filter(s => s.at.has(value)).map(s => unit.median[s.at.get(value)] * -(unit.better || 1)));
   const byMerit = view.xs.length > room || x.key === choicesKey;
   const values = byMerit ? lowest(view.xs, lead, room) : view.xs;
   const medians = values.flatMap(value => shown.map(s => unit.median[s.at.get(value)])).filter(median => median !== undefined);
   const low = Math.min(...medians), high = Math.max(...medians), dots = log && low > 0;
   const place = dots ? placer(low / 2, high, true, 0, 100) : placer(Math.min(low, 0), Math.max(high, 0) || (low < 0 ? 0 : 1), false, 0, 100);
+  // With one series there is no baseline, so the bars are set against the first.
+  const first = shown.length === 1 ? shown[0].at.get(values[0]) : undefined;
   const bar = (s, point, label) => {
     const end = place(unit.median[point]), zero = dots ? 0 : place(0);
     return html('button', {class: 'bar', onclick: () => pick(point)},
       html('span', {class: 'label'}, label),
       html('span', {class: 'track'}, html('i', {class: dots ? 'dot' : null, style: `margin-left:${Math.min(zero, end)}%;width:${Math.abs(end - zero)}%;color:${colour(s.style)}`})),
-      html('span', {class: 'number'}, starred(view, point), ' ', s !== view.baseline && ratioAt(view, point)),
+      html('span', {class: 'number'}, starred(view, point), ' ', first === undefined ? s !== view.baseline && ratioAt(view, point) : ratio(unit, point, unit, first)),
       html('span', {class: 'tip'}, readOut(view, point)));
   };
   fill(host, html('p', {class: 'aside'}, unitTitle(unit) + (dots ? ', log scale' : '')),
@@ -160,7 +162,7 @@ function details(view, shown) {
     {name: '95% interval', class: 'number', show: unit => interval(unit, point)},
     {name: 'samples', class: 'number', show: unit => String(unit.count[point])},
     pin && {name: 'pinned', class: 'number', show: unit => pinnedUnit(unit)?.median[pin.point] != null && format(pinnedUnit(unit).median[pin.point], unit)},
-    pin && {name: 'ratio', class: 'number', show: unit => ratio(unit.median[point], pinnedUnit(unit)?.median[pin.point], unit)},
+    pin && {name: 'ratio', class: 'number', show: unit => ratio(unit, point, pinnedUnit(unit), pin.point)},
   ].filter(Boolean);
   const sampled = benchmark.units.find(unit => unit.unit === view.unit.unit && unit.samples) ?? scoreOf(benchmark), samples = sampled.samples?.[point];
   const units = benchmark.units.filter(unit => unit.median[point] != null), counters = units.filter(unit => unit.counter);

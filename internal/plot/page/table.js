@@ -58,10 +58,13 @@ function find(params) {
     {name: 'point', class: 'name', bare: true, key: row => row.order, show: ({benchmark, point}) => [html('b', null, benchmark.title), ' ', describe(benchmark.axes, point)]},
     ...figureColumns(row => [scoreOf(row.benchmark), row.point], row => pointLink(row.benchmark, row.point)),
   ];
-  const failures = [...document.querySelectorAll('.failures li')].map(item => item.textContent)
-    .filter(text => query.trim() && query.toLowerCase().split(/\s+/).every(word => text.toLowerCase().includes(word)));
+  const absent = noun => {
+    const lines = [...document.querySelectorAll(`.${noun}s li`)].map(item => item.textContent)
+      .filter(text => query.trim() && query.toLowerCase().split(/\s+/).every(word => text.toLowerCase().includes(word)));
+    return lines.length > 0 && html('p', {class: 'warning'}, `${count(lines.length, noun)} too, such as ${lines[0]}`);
+  };
   fill(document.getElementById('find'), html('h2', {role: 'status'}, `${count(rows.length, 'point')} found`),
-    failures.length > 0 && html('p', {class: 'warning'}, `${count(failures.length, 'failure')} too, such as ${failures[0]}`),
+    absent('failure'), absent('skip'),
     rows.length ? table(columns, rows, params) :
       html('p', null, 'Every word must fit. A word is part of a name or of a device’s model, a size such as 256Mi or 2^28, or key=value.'));
 }

@@ -28,7 +28,8 @@ function defaultX(benchmark, free, choices) {
     longest(ordinary.filter(axis => axis.numbers && axis.values.length > 2)) ?? longest(ordinary) ?? free[0] ?? benchmark.axes.at(-1);
 }
 
-function defaultSeries(free, choices) {
+// seriesCandidates returns the axes that could make the series, the most telling first.
+function seriesCandidates(free, choices) {
   const worth = axis => [
     axis.key === nameKey || axis.key === '.file' || axis.key === '.config',
     !axis.numbers && axis.choice,
@@ -37,7 +38,7 @@ function defaultSeries(free, choices) {
     axis.key === 'dev',
     axis.key === 'cache',
   ].findIndex(Boolean);
-  return free.filter(axis => worth(axis) >= 0 && !(axis.choice && choices.length > fewChoices)).sort((a, b) => worth(a) - worth(b)).slice(0, 1);
+  return free.filter(axis => worth(axis) >= 0 && !(axis.choice && choices.length > fewChoices)).sort((a, b) => worth(a) - worth(b));
 }
 
 function beats(benchmark, a, b) {
@@ -88,6 +89,16 @@ function hold(view, axes, points) {
     view.held.push({axis, value, counts});
   }
   return points;
+}
+
+const placeKeys = ['dev', '.file', '.config'];
+
+// implies reports whether each value of one axis has a single value of another, as each device
+// has with one file per machine. Holding that other axis would only drop what is to be compared.
+function implies(axis, other) {
+  if (!placeKeys.includes(axis.key) || !placeKeys.includes(other.key)) return false;
+  const seen = [], {of} = other;
+  return axis.of.every((value, point) => (seen[value] ??= of[point]) === of[point]);
 }
 
 // A Line is a series' point at each value of x.
@@ -147,13 +158,17 @@ function resolve(params) {
   view.xAxes = benchmark.parts ? free.filter(axis => !axis.of.includes(-1)) : axes;
   view.x = view.xAxes.find(axis => axis.key === params.get('x')) ?? defaultX(benchmark, free.filter(axis => view.xAxes.includes(axis)), choices);
   const apart = (a, b) => a !== b && !a.parts?.includes(b) && !b.parts?.includes(a);
-  view.seriesAxes = params.has('series') ? axes.filter(axis => params.getAll('series').includes(axis.key) && apart(axis, view.x)) :
-    defaultSeries(free.filter(axis => apart(axis, view.x)), choices);
-  const rest = free.filter(axis => [view.x, ...view.seriesAxes].every(used => apart(axis, used)));
-  view.points = hold(view, rest, measured);
-  view.folded = view.held.filter(h => h.value === bestValue).map(h => h.axis);
-  gather(view);
-  return view;
+  const withSeries = seriesAxes => {
+    view.seriesAxes = seriesAxes;
+    view.points = hold(view, free.filter(axis => [view.x, ...seriesAxes].every(used => apart(axis, used) && !implies(used, axis))), measured);
+    view.folded = view.held.filter(h => h.value === bestValue).map(h => h.axis);
+    gather(view);
+    return view;
+  };
+  if (params.has('series')) return withSeries(axes.filter(axis => params.getAll('series').includes(axis.key) && apart(axis, view.x)));
+  // What is held may leave an axis with one value, and so with nothing to compare.
+  const candidates = seriesCandidates(free.filter(axis => apart(axis, view.x)), choices);
+  return candidates.some(axis => withSeries([axis]).seriesCount > 1) ? view : withSeries(candidates.slice(0, 1));
 }
 
 function viewTitle({benchmark, unit, x, held, axes, seriesAxes}) {
