@@ -45,3 +45,10 @@ func TestSustainedPointsHaveTheirOwnNames(t *testing.T) {
 	out.has(`\A# kernmeter-format: 1\n`, `^# note: host: no watts or joules`)
 	s.run(2, append(args, "-sustain=20ms", "-resume")...).has(`cannot resume: its samples were taken with .* -sustain=10ms`)
 }
+
+func TestCountersAndSustainNeedBenchmarks(t *testing.T) {
+	t.Parallel()
+	for _, arg := range []string{"-counters", "-sustain=1s"} {
+		newSandbox(t).run(2, "-run=^$", arg).has(`^# error: -\w+ is for benchmarks`)
+	}
+}

@@ -101,8 +101,9 @@ func checkFlags() error {
 		}
 		return options.Check()
 	}
-	for _, name := range []string{"axis", "out", "resume", "shard", "against", "against-out", "profile", "budget", "best"} {
-		if f := commandLine.ours.Lookup(name); f.Value.String() != f.DefValue && !options.ListDevices && !runsNothing() {
+	for _, name := range []string{"axis", "out", "resume", "shard", "against", "against-out", "profile", "budget", "best", "sustain", "counters"} {
+		f := commandLine.ours.Lookup(name)
+		if set := f.Value.String() != f.DefValue || name == "counters" && options.Counters != nil; set && !options.ListDevices && !runsNothing() {
 			return fmt.Errorf("-%s is for benchmarks: add `-bench .` to run them all", name)
 		}
 	}

@@ -107,6 +107,15 @@ func TestBestWithoutABudget(t *testing.T) {
 	s.run(0, quick("-bench=Wide", "-best=none.json")...).has(`^# note: -best: nothing was written`)
 }
 
+func TestARunThatStopsAtAFailureNamesNoWinners(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	s.run(1, searching("-best=best.json", "-axis=fault=none,wrong", "-failfast")...).has(`^BenchmarkSearch/`)
+	if _, err := os.Stat(s.path("best.json")); err == nil {
+		t.Error("the best of the first few points was written")
+	}
+}
+
 func TestSearchGoesOnPastBadCandidates(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

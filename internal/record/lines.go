@@ -97,7 +97,7 @@ func (s *lineScanner) each(take func(line) error) error {
 // event of go test -json.
 func (s *lineScanner) unpack(text []byte, take func(line) error) error {
 	if s.verbatim {
-		return take(line{text, s.number, s.ended})
+		return take(line{bytes.TrimPrefix(text, []byte("\ufeff")), s.number, s.ended}) // an editor's mark does not harm appending
 	}
 	text = unwrap(text)
 	e, isEvent := parseEvent(text)

@@ -53,7 +53,7 @@ func TestHistory(t *testing.T) {
 	run := Text(Header{Commit: "abc", Sampling: "-benchtime=1x"}) + Text(Keys{Device: "CPU"}) +
 		Text(Sample{Name: name("1"), Ops: 1, Figures: []Figure{{5, "ns/op"}}}) +
 		Text(Failure{Name: name("2"), Cause: "killed\nby someone", Retry: true}) + Text(Failure{Name: name("3"), Cause: "wrong\nat 7"})
-	got, err := readText(run + run)
+	got, err := readText("\ufeff" + run + run)
 	sample := Sample{Name: name("1"), Ops: 1, Figures: []Figure{{5, "ns/op"}}, Earlier: true}
 	want := &History{
 		Commits: []string{"abc"}, Samplings: []string{"-benchtime=1x"}, Configs: map[string]Keys{"host": {Device: "CPU"}},

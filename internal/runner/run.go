@@ -63,7 +63,9 @@ func (r *Runner) prepare(ctx context.Context, b *buildRun) (err error) {
 			b.recorder, err = profile.NewRecorder(r.options.Profile)
 		}
 		if err == nil && r.options.Best != "" {
-			err = b.prepareWinners(r.options.Best)
+			if err = record.PrepareWinners(r.options.Best, b.stored()); err != nil {
+				err = fmt.Errorf("-best: %w", err)
+			}
 		}
 		return err
 	}
@@ -139,7 +141,7 @@ func (r *Runner) end(cutShort bool) {
 			end.Profile = r.options.Profile
 		}
 	}
-	if r.options.Best != "" && !cutShort {
+	if stopped := cutShort || r.failed && r.options.FailFast; r.options.Best != "" && !stopped {
 		if written, err := own.writeWinners(r.options.Best); r.abortOn(err) && written {
 			end.Best = r.options.Best
 		} else if err == nil {

@@ -1,37 +1,16 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
-
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 )
-
-// prepareWinners refuses a -best file that cannot be written, before anything is measured.
-func (b *buildRun) prepareWinners(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() || path == b.stored() {
-		return fmt.Errorf("-best %s: that is a folder, or the file of -out", path)
-	}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
-	var trial *os.File
-	if err == nil {
-		trial, err = os.CreateTemp(filepath.Dir(path), ".kernmeter-")
-	}
-	if err != nil {
-		return fmt.Errorf("-best: %w", err)
-	}
-	return errors.Join(trial.Close(), os.Remove(trial.Name()))
-}
 
 // writeWinners writes the -best file, and reports whether there was any winner. If not,
 // the file is left as it was.
@@ -74,11 +53,7 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 	if winners == nil {
 		return false, nil
 	}
-	text := record.WinnersHeader(winners, b.run.options.Shard.String() == "")
-	if filepath.Ext(path) == ".json" {
-		text = record.WinnersJSON(winners)
-	}
-	if err := maybe.WriteFile(path, []byte(text), 0o644); err != nil {
+	if err := record.WriteWinners(path, winners, b.run.options.Shard.String() == ""); err != nil {
 		return false, fmt.Errorf("-best: %w", err)
 	}
 	return true, nil
