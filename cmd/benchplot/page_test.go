@@ -233,7 +233,7 @@ func searchRun() string {
 
 func aSearch(t tab, r reports) {
 	t.open(r.search, "")
-	t.want(`text('#searches summary')`, `tried 25 of 1,000 points.*the winner is pad=0, unroll=1, tile=1: 105 ns, 2\.57× as good`)
+	t.want(`text('#searches summary')`, `tried 25 of 1,000 points.*the winner is pad=0, unroll=1, tile=1: 105 ns; the best is 2\.57× as good`)
 	t.want(`text('#searches tbody tr')`, `^tile 98% 1 \+100\.00% \| unroll 0% 1 \+10\.00% \| pad 0% 0 0\.00%$`)
 	t.want(`text('#searches li')`, `^1 candidate, wrong, such as pad=0, unroll=9, tile=1: out\[0\]`)
 	t.do(chromedp.Focus(chromedp.CSS("#searches .chart svg")), chromedp.KeyEvent(kb.Home+kb.ArrowDown+kb.ArrowRight))

@@ -66,12 +66,19 @@ func (s *SearchLog) Finalists(results []*Result) (Ranking, bool) {
 	return Rank(lists.Where(results, func(p *Result) bool { return tried[p.Name] && !p.Failed }))
 }
 
-// Gain returns how many times better a finalist is than the median candidate that passed.
-func (s *SearchLog) Gain(finalist *Result) float64 {
+// GainClause compares a finalist's rounds with the median try that passed, to follow a sentence.
+// The tries came earlier, so on a machine that drifts the winner may seem the slower.
+func (s *SearchLog) GainClause(best *Result) string {
 	passed := s.Passed()
+	if len(passed) < 2 {
+		return ""
+	}
 	low, high := passed[(len(passed)-1)/2].Cost, passed[len(passed)/2].Cost
 	median, _ := benchunit.Tidy((low.Value+high.Value)/2, low.Unit)
-	return median / finalist.Score().Median
+	if gain := median / best.Score().Median; gain > 1 {
+		return "; the best is " + quantity.Times(gain) + " as good as the median candidate"
+	}
+	return "; in its rounds the best did no better than the median candidate"
 }
 
 // Coverage says how much of the space was tried.

@@ -38,7 +38,7 @@ func (b *best) searchSummary(say func(key string, words ...string)) {
 		choice := s.Choice(passed[0])
 		if ranking, ok := s.Finalists(results); ok {
 			say("best", bestLine(ranking, lists.Map(choice, func(f record.Field) string { return f.Key })))
-			say("searched", s.Title()+":", s.Coverage()+gainText(s.Gain(ranking.Best), len(passed)))
+			say("searched", s.Title()+":", s.Coverage()+s.GainClause(ranking.Best))
 			continue
 		}
 		say("best", s.Title()+":", joinLevels(choice)+",", figure(passed[0].Cost), "so far, unconfirmed")
@@ -54,18 +54,6 @@ func (b *best) searchSummary(say func(key string, words ...string)) {
 		say("avoided", first.Name.Device+":", quantity.Count(len(group), "candidate"), "of", record.ShortName(first.Name.Benchmark),
 			avoided[first.Outcome]+", such as", joinLevels(first.Name.Axes)+":", first.Cause)
 	}
-}
-
-// gainText compares the winner's rounds with the candidates' tries. Those came earlier, so
-// on a machine that drifts the winner may seem the slower.
-func gainText(gain float64, candidates int) string {
-	switch {
-	case candidates == 1:
-		return ""
-	case gain <= 1:
-		return "; in its rounds the best did no better than the median candidate"
-	}
-	return "; the best is " + quantity.Times(gain) + " as good as the median candidate"
 }
 
 func joinLevels(axes []record.Field) string {

@@ -37,7 +37,7 @@ const (
 
 func (k ParamKind) String() string {
 	return [...]string{
-		"nothing", "a scalar", "a buffer", "a buffer or a scalar of 8 bytes", "local memory (harness.Shared)", "a pipe",
+		"nothing", "a scalar", "a buffer", "a buffer or a scalar of 8 bytes", "local memory (harness.Shared; in a spec, shared)", "a pipe",
 		"an image, sampler or queue, which cannot be passed",
 	}[k]
 }

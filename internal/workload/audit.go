@@ -11,7 +11,7 @@ import (
 
 // checkVerified refuses a case that a kernel which does nothing would pass.
 func (c Case) checkVerified() error {
-	const hint = "or call Unverified on the sweep"
+	const hint = "or call Unverified on the sweep (in a spec, verify = false)"
 	for _, a := range c.Arrays {
 		if a.Role == InPlace && !a.Verified() && !a.Unchecked {
 			return fmt.Errorf("nothing says what %s should hold: give it Equal, Near or Check, %s", a.Name, hint)

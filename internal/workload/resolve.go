@@ -186,7 +186,7 @@ func (r *resolver) array(given *Array) (*Array, error) {
 	case a.Location == NativePipe && a.Packet > dev.MaxPacket:
 		return nil, device.Skipf("the packet is past this device's limit of %d bytes", dev.MaxPacket)
 	case a.Location == NativePipe && r.Cold:
-		return nil, device.Skipf("a pipe cannot be timed cold; sweep it with WithoutCacheAxis")
+		return nil, device.Skipf("a pipe cannot be timed cold; call WithoutCacheAxis on the sweep, or in a spec set cache = false")
 	case a.OnHost() && !dev.Traits().Transfers:
 		return nil, device.Skipf("the host has no other memory to transfer to")
 	}

@@ -11,15 +11,15 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
 
-// TestEveryKernel compiles each .cu of the module, and holds any .ptx beside it to the result.
+// TestEveryKernel compiles each built-in .cu, and holds any .ptx beside it to the result.
 func TestEveryKernel(t *testing.T) {
 	if os.Getenv(toolkit.NVRTCVariable) == "" {
 		devicetest.Absent(t, "nvrtc", "no pinned NVRTC: run the tests under scripts/with.sh nvrtc")
 	}
 	var shipped int
 	err := filepath.WalkDir("../../..", func(file string, entry fs.DirEntry, err error) error {
-		// The peers' programs are for nvcc, and test data has faults planted in it.
-		if err == nil && entry.IsDir() && slices.Contains([]string{"peers", "testdata", ".git"}, entry.Name()) {
+		// The examples need their sweeps' macros, the peers need nvcc, and test data has faults planted in it.
+		if err == nil && entry.IsDir() && slices.Contains([]string{"examples", "peers", "testdata", ".git"}, entry.Name()) {
 			return fs.SkipDir
 		}
 		if err != nil || filepath.Ext(file) != ".cu" {
@@ -27,7 +27,7 @@ func TestEveryKernel(t *testing.T) {
 		}
 		have, err := os.ReadFile(ptxPath(file))
 		if os.IsNotExist(err) {
-			if _, err := compile(file, "-arch=sm_90", "-DTILE=16"); err != nil {
+			if _, err := compile(file, "-arch=sm_90"); err != nil {
 				t.Error(err)
 			}
 			return nil
