@@ -55,16 +55,16 @@ func Launch(p harness.Point, version string, in, out harness.Memory, n, block in
 }
 
 func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case {
-	// A store that passes the cache saves reading its line first, a third of the traffic. Only
-	// data that is hot in the shared cache loses by it.
-	stream := 8*int64(n) > min(d.CacheBytes, int64(d.Units)*coreCacheBytes)
 	switch {
 	case d.API == harness.Host:
+		// A store that passes the cache saves reading its line first, a third of the traffic.
+		// Only data that is hot in the shared cache loses by it, and direct serves that.
+		stream := 8*int64(n) > min(d.CacheBytes, int64(d.Units)*coreCacheBytes)
 		return harness.Launch(nil, "halve_tuned").Grid(max(1, min(d.Units, n/elementsWorthACore))).Block(block).
 			Args(in, out).Host(func(b harness.Blocks, in, out []int32) { tunedOnHost(b, in, out, stream) })
 	case !d.GPU:
 		kernel := "halve_lines"
-		if stream {
+		if 8*int64(n) > d.CacheBytes { // the cache cannot hold it, so storing there gains nothing
 			kernel = "halve_stream"
 		}
 		lines := max(1, min(maxLines, n/(16*block*groupsPerCore*d.Units)))
