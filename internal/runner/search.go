@@ -83,7 +83,7 @@ func (d *deviceRun) addFinalists(s *searchRun) {
 		}
 	}
 	finalists := worker.Finalists(alive)
-	d.run.budget.reserved += time.Duration(d.run.estimate.rounds) * worker.RoundTime(finalists)
+	d.run.budget.reserved += worker.ConfirmingTime(finalists, d.run.estimate.rounds, s.Spent())
 	var points []*plannedPoint
 	for _, p := range s.points {
 		if slices.ContainsFunc(finalists, func(c worker.Candidate) bool { return c.Index == p.index }) {

@@ -68,12 +68,19 @@ func Finalists(tried []Candidate) []Candidate {
 	return best
 }
 
-// RoundTime returns how long one round of these finalists takes.
-func RoundTime(finalists []Candidate) (total time.Duration) {
+// roundTime returns how long one round of these finalists takes.
+func roundTime(finalists []Candidate) (total time.Duration) {
 	for _, c := range finalists {
 		total += c.Sample
 	}
 	return total
+}
+
+// ConfirmingTime returns what a search of this length sets aside for its finalists' rounds. It is
+// generous, since the last tries add little, and a winner of one round is barely confirmed: a round
+// lays out its buffers anew, and the first makes more checks.
+func ConfirmingTime(finalists []Candidate, rounds int, search time.Duration) time.Duration {
+	return min(2*time.Duration(rounds)*roundTime(finalists)+search/32, search/3)
 }
 
 // Spent returns the time that the search has taken.
@@ -82,6 +89,17 @@ func (s *SearchState) Spent() (total time.Duration) {
 		total += c.Took
 	}
 	return total
+}
+
+// longestTry is what the next may take, as one that waits for a batch of compilations does. A hang
+// is too rare to plan for.
+func (s *SearchState) longestTry() (longest time.Duration) {
+	for _, c := range s.Tried[max(len(s.Tried)-64, 0):] {
+		if c.Cost > 0 {
+			longest = max(longest, c.Took)
+		}
+	}
+	return longest
 }
 
 // searchSweep runs the job's searches of one sweep.
@@ -126,6 +144,7 @@ func (s *Server) timeFor(searches []SearchState) time.Duration {
 func (s *Server) search(sweep Sweep, layout *space.Layout, searches []SearchState, previous *SearchState) {
 	job, state, start := s.Job.Search, &searches[0], time.Now()
 	allowed := s.timeFor(searches)
+	whole := allowed + state.Spent()
 	_, choices := space.Split(layout.Columns)
 	event := Event{Kind: Searched, Points: PointSet{Sweep: state.Sweep, Indexes: []space.Index{state.Conditions}}}
 	strategy, err := job.newStrategy(layout, choices, state, previous)
@@ -143,8 +162,8 @@ func (s *Server) search(sweep Sweep, layout *space.Layout, searches []SearchStat
 	var confirming time.Duration
 	for best := Finalists(state.Tried); best != nil || len(state.Tried) < maxFirstFailures; {
 		if job.Time > 0 {
-			confirming = min(time.Duration(job.Rounds)*RoundTime(best), (allowed+state.Spent())/3)
-			if time.Since(start)+confirming >= allowed && len(state.Tried) > 0 {
+			confirming = ConfirmingTime(best, job.Rounds, whole)
+			if time.Since(start)+min(state.longestTry(), whole/8)+confirming >= allowed && len(state.Tried) > 0 {
 				break
 			}
 		}
