@@ -127,6 +127,7 @@ func TestTheCacheKeepsToItsLimitWithSeveralWriters(t *testing.T) {
 
 func TestAHungOrCrashedCompilerFailsOnlyItsOwnSource(t *testing.T) {
 	ownCache(t)
+	newPool(t, "sm_80", Options{}) // which skips without a real compiler, before the script can pass for one
 	dir := t.TempDir()
 	if os.Getenv(toolkit.NVRTCVariable) == "" {
 		t.Setenv("CUDA_PATH", filepath.Dir(filepath.Dir(os.Getenv(toolkit.NVCCVariable))))
