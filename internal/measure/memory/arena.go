@@ -48,6 +48,7 @@ type Allocation struct {
 	library  allocator // if set, it stands in for the device's own allocator
 	Buffer   device.Buffer
 	Capacity int64
+	fixed    bool // the buffer is one of the manager's fixed ones, and outlives the arena
 
 	Guard, Stride int64
 }
@@ -111,7 +112,7 @@ func (a *Arena) Invalidate() { a.content = "" }
 
 func (a *Arena) release() (err error) {
 	for _, each := range a.Allocations {
-		if each.Buffer != nil {
+		if each.Buffer != nil && !each.fixed {
 			err = errors.Join(err, each.Buffer.Free())
 		}
 	}
@@ -177,7 +178,7 @@ func (m *Manager) reusable(i int, a Allocation, slots int) bool {
 		return false
 	}
 	old, need := m.Arena.Allocations[i], a.need(slots)
-	return old.Buffer != nil && old.Location == a.Location && a.Location != workload.NativePipe &&
+	return old.Buffer != nil && !old.fixed && old.Location == a.Location && a.Location != workload.NativePipe &&
 		old.library == nil && a.library == nil && old.Capacity >= need && (old.Capacity == need || !m.Info.Checked)
 }
 
@@ -223,8 +224,13 @@ func (m *Manager) allocate(allocations []Allocation, r Rotation) error {
 	if r == m.Arena.Rotation {
 		next.content = m.Arena.content
 	}
-	for i := range allocations {
-		if m.reusable(i, allocations[i], r.Slots) {
+	m.placeSmall(allocations, r.Slots)
+	for i, a := range allocations {
+		if a.fixed {
+			if i >= len(m.Arena.Allocations) || m.Arena.Allocations[i].Buffer != a.Buffer {
+				next.Invalidate()
+			}
+		} else if m.reusable(i, a, r.Slots) {
 			old := &m.Arena.Allocations[i]
 			allocations[i].Buffer, allocations[i].Capacity, old.Buffer = old.Buffer, old.Capacity, nil
 		}

@@ -24,6 +24,7 @@ type Manager struct {
 
 	uploads  uploadCache
 	Arena    Arena
+	fixed    []device.Buffer   // for small arrays
 	Accepted device.Region     // holds copies of outputs that passed
 	pinned   device.HostBuffer // what large uploads pass through
 	staging  []byte            // where buffers are read back to
@@ -60,6 +61,9 @@ func (e DriverError) Unwrap() error { return e.error }
 // Begin starts a point.
 func (m *Manager) Begin(untimed bool, tracer *trace.Tracer) {
 	m.Err, m.untimed, m.Tracer = nil, untimed, tracer
+	if !untimed && m.fixed == nil && !m.Info.Checked {
+		m.allocateFixed()
+	}
 }
 
 // End drops what only the point in hand could use, and returns its error.
