@@ -71,6 +71,9 @@ func (d *deviceRun) measure(ctx context.Context, round int) error {
 		loop.job = worker.Job{Task: worker.PlainGo}
 		d.setConfig(device.Info{})
 	}
+	// Loading a driver takes a core, which a CPU device would miss. Two builds start alike, and
+	// the other may be of a release that cannot wait.
+	loop.job.Standby = d.ref.Info.GPU && round+1 < d.run.estimate.rounds && len(d.run.builds) == 1
 	// A point is profiled in the first round that this run takes of it.
 	if d.recorder != nil && slices.ContainsFunc(due, func(p *plannedPoint) bool { return p.took == 0 }) {
 		loop.job.TraceOps = profile.OpsPerPoint(d.pointCount())

@@ -48,6 +48,9 @@ type Job struct {
 	Axes    space.Overrides
 	Points  []PointSet `json:"Shares"` // what to measure or digest
 	Without []string   `json:"-"`      // the benchmarks that a plan must not enter
+	// Standby says that another job will measure on the same device, and that its worker
+	// may be started now.
+	Standby bool `json:"-"`
 
 	// Search is the job of that task. In a plan it asks for the sets of conditions of
 	// each sweep that has choices, in place of its points.
@@ -154,7 +157,8 @@ func Identify(commit string) Identity {
 // What a worker inherits from its supervisor.
 const (
 	envWorker   = "KERNMETER_WORKER"
-	jobFD       = 3 // carries the job, then stays open for as long as the supervisor lives
+	envStandby  = "KERNMETER_STANDBY" // the runtime to load while there is no job
+	jobFD       = 3                   // carries the job, then stays open for as long as the supervisor lives
 	reportFD    = 4
 	heartbeatFD = 5
 )

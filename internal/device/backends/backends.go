@@ -100,6 +100,14 @@ func addCardFacts(info *device.Info) {
 	}
 }
 
+// Preload does the slow part of [Open] that puts nothing on a device. What fails here
+// fails there again.
+func Preload(r Runtime) {
+	if _, err := Probe(r); err == nil && r.API == device.CUDA {
+		cuda.PreloadTimer()
+	}
+}
+
 // Open opens a device. Timer forces one of CUDA's timers, unless it is empty. The
 // monitor is nil for a device that has none.
 func Open(ref Ref, timer string) (device.Device, device.Monitor, error) {

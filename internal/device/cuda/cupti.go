@@ -71,6 +71,9 @@ var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
 	return c, library.BindAll(c)
 })
 
+// PreloadTimer loads CUPTI ahead of [Open], which reports what goes wrong.
+func PreloadTimer() { _, _ = loadCUPTI() }
+
 func (c *cupti) check(call string, r int32) error {
 	if r == 0 {
 		return nil
