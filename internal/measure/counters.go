@@ -78,7 +78,9 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 			m.oneOp(c, func(items []device.QueueItem) { m.Run(device.Batch{Items: items}) })
 		}
 	}
-	runOps(m.batchOps(c, opTime)) // opening the session has used the cache
+	// Opening the session has used the cache. Until the op's own data fills it again, less is written back.
+	refill := min(int(2*m.Info.CacheBytes/max(c.Footprint(), 1)), int(sampleTime/max(opTime, 1)), maxBatchSteps)
+	runOps(max(m.batchOps(c, opTime), refill))
 	for done := false; !done && err == nil && m.Err == nil; {
 		if m.Room(c.LoadedCase, ops) < ops { // a refill must not come within a pass
 			runOps(1)
