@@ -18,16 +18,22 @@ func onHost(mem string, a *harness.Array[int32]) *harness.Array[int32] {
 }
 
 func BenchmarkTransfer(b *testing.B) {
-	dir, mem, n := choice("dir", "upload", "download"), memoryAxis(), sizeAxis()
-	harness.Sweep(b, dir, mem, n).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {
+	dir, mem, n := choice("dir", "upload", "download", "both"), memoryAxis(), sizeAxis()
+	canOverlap := func(p harness.Point) bool { return dir.At(p) != "both" || mem.At(p) == "pinned" }
+	harness.Sweep(b, dir, mem, n).WithoutCacheAxis().Where(canOverlap).Run(func(p harness.Point) harness.Case {
 		if p.Device().API == harness.Host {
 			p.Skipf("the host has no other memory to transfer to")
 		}
 		data := randomData(p, n.At(p))
-		if dir.At(p) == "upload" {
-			return harness.Copy(harness.Out(data), onHost(mem.At(p), harness.In(data)))
+		upload := harness.Copy(harness.Out(data), onHost(mem.At(p), harness.In(data)))
+		download := harness.Copy(onHost(mem.At(p), harness.Out(data)), harness.In(data))
+		switch dir.At(p) {
+		case "upload":
+			return upload
+		case "download":
+			return download
 		}
-		return harness.Copy(onHost(mem.At(p), harness.Out(data)), harness.In(data))
+		return harness.Sequence(upload, download.Lane(1)).Elapsed() // the least that a round trip can take
 	})
 }
 
