@@ -45,6 +45,8 @@ type Device struct {
 	MaxPacket      int   // bytes in a packet of a [Pipe]; 0 on a device without pipes
 	Memory         int64 // bytes
 	CacheBytes     int64 // the last-level cache
+
+	PeakBandwidth float64 // of the memory, in bytes per second; 0 if unknown
 }
 
 // Device returns the device that the point runs on.
@@ -53,7 +55,7 @@ func (p Point) Device() Device {
 	return Device{
 		ID: d.ID, API: API(d.API), Name: d.Name, Vendor: d.Vendor, GPU: d.GPU, Capability: d.Capability,
 		Units: d.Units, ThreadsPerUnit: d.ThreadsPerUnit, MaxBlock: d.MaxBlock, MaxShared: d.MaxShared,
-		MaxPacket: d.MaxPacket, Memory: d.Memory, CacheBytes: d.CacheBytes,
+		MaxPacket: d.MaxPacket, Memory: d.Memory, CacheBytes: d.CacheBytes, PeakBandwidth: d.PeakBandwidth,
 	}
 }
 

@@ -71,19 +71,7 @@ func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case 
 		return harness.Launch(Sources, kernel).Threads(ceilDiv(n, 16*lines)).Block(block).
 			Args(in, out, uint64(n), uint32(lines))
 	}
-	wave := 4 * d.Units * d.ThreadsPerUnit // the elements in flight, at one vector a thread
-	vectors := vectorsPerThread(n, block, wave)
-	blocks := ceilDiv(n, 4*vectors*block)
-	args := []any{in, out, uint64(n)}
-	if d.API == harness.CUDA {
-		// A little ahead is enough, and from a wave on the cache drops tiles before use.
-		lead := blocks // past the end, so none is asked for
-		if n > maxVectors*wave {
-			lead = wave / 12 / (4 * vectors * block)
-		}
-		args = append(args, uint32(lead))
-	}
-	return harness.Launch(Sources, fmt.Sprint("halve_tuned", vectors)).Grid(blocks).Block(block).Args(args...)
+	return tunedOnGPU(d, in, out, n, block)
 }
 
 const (
@@ -95,21 +83,6 @@ const (
 	// groups to balance the cores.
 	maxLines      = 64
 	groupsPerCore = 4
-	// A GPU starts only so many blocks a second, so each must have this much to read.
-	minTileBytes = 1024
-	maxVectors   = 4
 )
-
-// vectorsPerThread is 1 as a rule: a full multiprocessor then has enough in flight to
-// cover the memory's latency, and more only slows it. It is more for small blocks,
-// and where that lets the whole launch be resident at once, so that it reads all
-// before it writes and the memory turns round only once.
-func vectorsPerThread(n, block, wave int) int {
-	vectors := 1
-	for vectors < maxVectors && (block*vectors*16 < minTileBytes || n > vectors*wave && n <= maxVectors*wave) {
-		vectors *= 2
-	}
-	return vectors
-}
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

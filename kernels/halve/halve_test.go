@@ -37,6 +37,40 @@ func TestAnySizeAndBlock(t *testing.T) {
 	})
 }
 
+// TestWholeTiles takes sizes at which a card of any size uses each count of vectors, and prefetches.
+func TestWholeTiles(t *testing.T) {
+	n, block := harness.Axis("n", 1<<12, 1<<15, 1<<17, 1<<20, 3<<23), harness.Axis("block", tileBlocks...)
+	harness.Sweep(t, n, block).Run(func(p harness.Point) harness.Case {
+		if p.Device().API != harness.CUDA {
+			p.Skipf("only CUDA has a kernel for whole tiles")
+		}
+		in, want := Data(p, n.At(p))
+		return Launch(p, "tuned", harness.In(in), harness.Out(want), n.At(p), block.At(p))
+	})
+}
+
+func TestShapesFollowTheCard(t *testing.T) {
+	h100 := harness.Device{Units: 132, ThreadsPerUnit: 2048, CacheBytes: 50 << 20, PeakBandwidth: 3352e9}
+	h200 := harness.Device{Units: 132, ThreadsPerUnit: 2048, CacheBytes: 60 << 20, PeakBandwidth: 4814e9}
+	for _, c := range []struct {
+		device   harness.Device
+		n, block int
+		want     shape
+	}{
+		{h100, 1 << 16, 256, shape{1, 64, 0}},
+		{h100, 1 << 18, 512, shape{2, 64, 0}},
+		{h100, 1 << 22, 128, shape{4, 2048, 0}},
+		{h100, 1 << 28, 64, shape{1, 1 << 20, 358}},
+		{h200, 1 << 28, 64, shape{2, 1 << 19, 1178}},
+		{h200, 1<<28 + 1, 1024, shape{1, 1<<16 + 1, 147}},
+		{harness.Device{Units: 40}, 1000, 32, shape{2, 4, 0}}, // all that some OpenCL runtimes tell
+	} {
+		if got := shapeFor(c.device, c.n, c.block); got != c.want {
+			t.Errorf("%d elements in blocks of %d on %+v: got %+v, want %+v", c.n, c.block, c.device, got, c.want)
+		}
+	}
+}
+
 func TestRoundsTowardZero(t *testing.T) {
 	// Repeated, so that each value meets every lane of a vector and the tail.
 	const repeats = 333
