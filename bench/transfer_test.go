@@ -33,7 +33,8 @@ func BenchmarkTransfer(b *testing.B) {
 		case "download":
 			return download
 		}
-		return harness.Sequence(upload, download.Lane(1)).Elapsed() // the least that a round trip can take
+		// No round trip can be quicker. The bytes are those of one direction, as for that.
+		return harness.Sequence(upload, download.Lane(1)).Elapsed().Bytes(4 * n.At(p))
 	})
 }
 

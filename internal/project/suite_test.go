@@ -28,7 +28,7 @@ var contract = map[string]*regexp.Regexp{
 	"Copy":      regexp.MustCompile(`^cache=cold/n=1003 sec/op B/s( %peak)?$`),
 	"Pipe":      regexp.MustCompile(`^impl=(native|ring)/mode=(item|group)/packet=4/n=1003/block=64 sec/op B/s packets/s write-sec/op read-sec/op$`),
 	"Launch":    regexp.MustCompile(`^kernel=(empty|hello) sec/op host-sec/op$`),
-	"Transfer":  regexp.MustCompile(`^dir=(upload|download)/mem=(pageable|pinned)/n=1003 sec/op B/s$`),
+	"Transfer":  regexp.MustCompile(`^dir=(upload|download|both)/mem=(pageable|pinned)/n=1003 sec/op B/s$`),
 	"RoundTrip": regexp.MustCompile(`^mem=(pageable|pinned)/n=1003 sec/op B/s$`),
 	"Calibrate": regexp.MustCompile(`^spin=10000 sec/op spun-sec/op$`),
 }

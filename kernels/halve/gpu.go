@@ -28,21 +28,21 @@ const (
 	queueTime = 1.4e-6
 )
 
-// A shape is how the tuned kernel divides its work on a GPU.
-type shape struct {
+// A tiling is how the tuned kernel divides its work on a GPU.
+type tiling struct {
 	vectors int // per thread
 	blocks  int
 	lead    int // how many tiles ahead a block prefetches; 0 is not at all
 }
 
-func shapeFor(d harness.Device, n, block int) shape {
+func tilingFor(d harness.Device, n, block int) tiling {
 	resident := vectorBytes * d.Units * d.ThreadsPerUnit // the bytes in flight, at one vector per thread
 	fits := 4*n <= maxVectors*resident
 	leastTile := max(minTileBytes, int(d.PeakBandwidth/2*blockInterval)/d.Units)
 
 	// In a long launch more than one vector only slows the memory. One that can be resident at
 	// once reads all before it writes, and is quickest with a block for every other multiprocessor.
-	s := shape{vectors: 1}
+	s := tiling{vectors: 1}
 	tile := func() int { return vectorBytes * s.vectors * block }
 	for s.vectors < maxVectors && (tile() < leastTile || fits && 4*n > tile()*d.Units/2) {
 		s.vectors *= 2
@@ -58,7 +58,7 @@ func shapeFor(d harness.Device, n, block int) shape {
 }
 
 func tunedOnGPU(d harness.Device, in, out harness.Memory, n, block int) harness.Case {
-	s := shapeFor(d, n, block)
+	s := tilingFor(d, n, block)
 	launch := harness.Launch(Sources, fmt.Sprint("halve_tuned", s.vectors))
 	switch {
 	case d.API != harness.CUDA:

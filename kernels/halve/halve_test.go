@@ -55,17 +55,17 @@ func TestShapesFollowTheCard(t *testing.T) {
 	for _, c := range []struct {
 		device   harness.Device
 		n, block int
-		want     shape
+		want     tiling
 	}{
-		{h100, 1 << 16, 256, shape{1, 64, 0}},
-		{h100, 1 << 18, 512, shape{2, 64, 0}},
-		{h100, 1 << 22, 128, shape{4, 2048, 0}},
-		{h100, 1 << 28, 64, shape{1, 1 << 20, 358}},
-		{h200, 1 << 28, 64, shape{2, 1 << 19, 1178}},
-		{h200, 1<<28 + 1, 1024, shape{1, 1<<16 + 1, 147}},
-		{harness.Device{Units: 40}, 1000, 32, shape{2, 4, 0}}, // all that some OpenCL runtimes tell
+		{h100, 1 << 16, 256, tiling{1, 64, 0}},
+		{h100, 1 << 18, 512, tiling{2, 64, 0}},
+		{h100, 1 << 22, 128, tiling{4, 2048, 0}},
+		{h100, 1 << 28, 64, tiling{1, 1 << 20, 358}},
+		{h200, 1 << 28, 64, tiling{2, 1 << 19, 1178}},
+		{h200, 1<<28 + 1, 1024, tiling{1, 1<<16 + 1, 147}},
+		{harness.Device{Units: 40}, 1000, 32, tiling{2, 4, 0}}, // all that some OpenCL runtimes tell
 	} {
-		if got := shapeFor(c.device, c.n, c.block); got != c.want {
+		if got := tilingFor(c.device, c.n, c.block); got != c.want {
 			t.Errorf("%d elements in blocks of %d on %+v: got %+v, want %+v", c.n, c.block, c.device, got, c.want)
 		}
 	}
