@@ -25,15 +25,25 @@ const (
 	blockInterval = 80e-9
 	minTileBytes  = 1024
 	// The memory stays busy while this many seconds of its traffic are asked for at once.
-	queueTime = 1.4e-6
+	queueTime = 1e-6
 )
 
 // A tiling is how the tuned kernel divides its work on a GPU.
 type tiling struct {
 	vectors int // per thread
 	blocks  int
-	lead    int // how many tiles ahead a block prefetches; 0 is not at all
+	when    prefetch
+	lead    int // how many tiles ahead a block prefetches
 }
+
+// A prefetch says when a block asks for a later one's tile, as in tiles.cu.
+type prefetch int
+
+const (
+	never prefetch = iota
+	withLoads
+	afterStores
+)
 
 func tilingFor(d harness.Device, n, block int) tiling {
 	resident := vectorBytes * d.Units * d.ThreadsPerUnit // the bytes in flight, at one vector per thread
@@ -48,11 +58,14 @@ func tilingFor(d harness.Device, n, block int) tiling {
 		s.vectors *= 2
 	}
 	s.blocks = ceilDiv(4*n, tile())
-	if !fits {
-		// A little ahead puts the requests in better order, and faster memory also needs more in
-		// flight than the threads can hold. Much further, and the cache drops tiles before use.
-		lacking := min(int(d.PeakBandwidth*queueTime)-resident, int(d.CacheBytes/16))
-		s.lead = max(resident/12, lacking) / tile()
+	switch {
+	case fits:
+	case d.PeakBandwidth*queueTime <= float64(resident):
+		// A little ahead puts the requests in better order. Further, and the cache drops tiles before use.
+		s.when, s.lead = withLoads, resident/12/tile()
+	default:
+		// The threads cannot keep this memory busy, least of all in large blocks, which leave long gaps as they end.
+		s.when, s.lead = afterStores, max(resident/2/tile(), 3*d.Units)
 	}
 	return s
 }
@@ -64,9 +77,9 @@ func tunedOnGPU(d harness.Device, in, out harness.Memory, n, block int) harness.
 	case d.API != harness.CUDA:
 		launch = launch.Args(in, out, uint64(n))
 	case n%(4*s.vectors*block) == 0 && slices.Contains(tileBlocks, block) && n/4 <= math.MaxUint32:
-		launch = harness.Launch(tileSources, fmt.Sprintf("halve_tiles<%d, %d, %t>", block, s.vectors, s.lead > 0)).
+		launch = harness.Launch(tileSources, fmt.Sprintf("halve_tiles<%d, %d, %d>", block, s.vectors, s.when)).
 			Args(in, out, uint32(s.lead), uint32(max(s.blocks-s.lead, 0)))
-	case s.lead == 0:
+	case s.when == never:
 		launch = launch.Args(in, out, uint64(n), uint32(s.blocks)) // past the end, so none is asked for
 	default:
 		launch = launch.Args(in, out, uint64(n), uint32(s.lead))

@@ -19,21 +19,19 @@ kernel void halve_direct(global const int *in, global int *out, ulong n) {
 }
 
 // For a GPU. Each work-item moves `vectors` int4, and loads them all before it
-// stores any, so that they are in flight together. Only the last group's tile pays
-// for bounds checks.
+// stores any, so that they are in flight together. The first group also takes what
+// fills no int4.
 #define TUNED(vectors)                                                                                 \
     kernel void halve_tuned##vectors(global const int *restrict in, global int *restrict out, ulong n) { \
-        uint size = get_local_size(0), id = get_local_id(0), tile = size * vectors * 4;                \
-        ulong start = (ulong)get_group_id(0) * tile;                                                   \
-        if (start + tile > n) {                                                                        \
-            for (ulong i = start + id; i < n; i += size) out[i] = in[i] / 2;                           \
-            return;                                                                                    \
-        }                                                                                              \
-        global const int4 *from = (global const int4 *)(in + start) + id;                              \
-        global int4 *to = (global int4 *)(out + start) + id;                                           \
+        uint size = get_local_size(0), id = get_local_id(0);                                           \
+        ulong i = (ulong)get_group_id(0) * size * vectors + id;                                        \
         int4 v[vectors];                                                                               \
-        for (int k = 0; k < vectors; k++) v[k] = from[k * size];                                       \
-        for (int k = 0; k < vectors; k++) to[k * size] = v[k] / 2;                                     \
+        for (int k = 0; k < vectors; k++)                                                              \
+            if (i + k * size < n / 4) v[k] = ((global const int4 *)in)[i + k * size];                  \
+        for (int k = 0; k < vectors; k++)                                                              \
+            if (i + k * size < n / 4) ((global int4 *)out)[i + k * size] = v[k] / 2;                   \
+        if (get_group_id(0) == 0)                                                                      \
+            for (ulong rest = n / 4 * 4 + id; rest < n; rest += size) out[rest] = in[rest] / 2;        \
     }
 
 TUNED(1)

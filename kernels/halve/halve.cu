@@ -22,29 +22,28 @@ extern "C" __global__ void halve_direct(const int *in, int *out, Index n) {
 
 // Each thread moves `vectors` int4, and loads them all before it stores any, so
 // that they are in flight together. A block takes one contiguous tile and ends:
-// a loop over the grid is slower. Only the last tile pays for bounds checks.
+// a loop over the grid is slower. The first block also takes what fills no int4.
 //
 // Where the card can, a block also asks in one request for the tile that lies `lead`
 // blocks on, which reaches the memory in better order than that block's own loads.
-// It asks first, and tests 32-bit block numbers: both show in the time.
 template <int vectors> __device__ void tuned(const int *__restrict__ in, int *__restrict__ out, Index n, unsigned lead) {
-    unsigned tile = blockDim.x * vectors * 4;
-    Index start = (Index)blockIdx.x * tile;
+    unsigned tile = blockDim.x * vectors;
+    const int4 *from = (const int4 *)in;
 #if __CUDA_ARCH__ >= 900
     if (threadIdx.x == 0 && blockIdx.x + lead + 1 < gridDim.x)
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(in + (Index)(blockIdx.x + lead) * tile), "r"(4 * tile));
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + (Index)(blockIdx.x + lead) * tile), "r"(16 * tile));
 #endif
-    if (blockIdx.x + 1 == gridDim.x && start + tile > n) {
-        for (Index i = start + threadIdx.x; i < n; i += blockDim.x) out[i] = in[i] / 2;
-        return;
-    }
-    const int4 *from = (const int4 *)(in + start) + threadIdx.x;
-    int4 *to = (int4 *)(out + start) + threadIdx.x;
+    Index i = (Index)blockIdx.x * tile + threadIdx.x;
     int4 v[vectors];
 #pragma unroll
-    for (int k = 0; k < vectors; k++) v[k] = from[k * blockDim.x];
+    for (int k = 0; k < vectors; k++)
+        if (i + k * blockDim.x < n / 4) v[k] = __ldg(from + i + k * blockDim.x);
 #pragma unroll
-    for (int k = 0; k < vectors; k++) to[k * blockDim.x] = make_int4(v[k].x / 2, v[k].y / 2, v[k].z / 2, v[k].w / 2);
+    for (int k = 0; k < vectors; k++)
+        if (i + k * blockDim.x < n / 4) ((int4 *)out)[i + k * blockDim.x] = make_int4(v[k].x / 2, v[k].y / 2, v[k].z / 2, v[k].w / 2);
+    if (blockIdx.x == 0)
+#pragma unroll 1
+        for (Index rest = n / 4 * 4 + threadIdx.x; rest < n; rest += blockDim.x) out[rest] = in[rest] / 2;
 }
 
 extern "C" __global__ void halve_tuned1(const int *in, int *out, Index n, unsigned lead) { tuned<1>(in, out, n, lead); }

@@ -57,13 +57,13 @@ func TestShapesFollowTheCard(t *testing.T) {
 		n, block int
 		want     tiling
 	}{
-		{h100, 1 << 16, 256, tiling{1, 64, 0}},
-		{h100, 1 << 18, 512, tiling{2, 64, 0}},
-		{h100, 1 << 22, 128, tiling{4, 2048, 0}},
-		{h100, 1 << 28, 64, tiling{1, 1 << 20, 358}},
-		{h200, 1 << 28, 64, tiling{2, 1 << 19, 1178}},
-		{h200, 1<<28 + 1, 1024, tiling{1, 1<<16 + 1, 147}},
-		{harness.Device{Units: 40}, 1000, 32, tiling{2, 4, 0}}, // all that some OpenCL runtimes tell
+		{h100, 1 << 16, 256, tiling{1, 64, never, 0}},
+		{h100, 1 << 18, 512, tiling{2, 64, never, 0}},
+		{h100, 1 << 22, 128, tiling{4, 2048, never, 0}},
+		{h100, 1 << 28, 64, tiling{1, 1 << 20, withLoads, 352}},
+		{h200, 1 << 28, 64, tiling{2, 1 << 19, afterStores, 1056}},
+		{h200, 1<<28 + 1, 1024, tiling{1, 1<<16 + 1, afterStores, 396}},
+		{harness.Device{Units: 40}, 1000, 32, tiling{2, 4, withLoads, 0}}, // all that some OpenCL runtimes tell
 	} {
 		if got := tilingFor(c.device, c.n, c.block); got != c.want {
 			t.Errorf("%d elements in blocks of %d on %+v: got %+v, want %+v", c.n, c.block, c.device, got, c.want)
@@ -79,6 +79,15 @@ func TestRoundsTowardZero(t *testing.T) {
 	version := versions()
 	harness.Sweep(t, version).Run(func(p harness.Point) harness.Case {
 		return Launch(p, version.At(p), harness.In(in), harness.Out(want), len(in), 32)
+	})
+}
+
+// TestTheGPUsKernelOnAnyDevice has OpenCL on the CPU run what only a GPU would be given.
+func TestTheGPUsKernelOnAnyDevice(t *testing.T) {
+	n, block := harness.Axis("n", 3, 1024, 5003), harness.Axis("block", 1, 100)
+	harness.Sweep(t, n, block).Where(func(p harness.Point) bool { return p.Device().API != harness.Host }).Run(func(p harness.Point) harness.Case {
+		in, want := Data(p, n.At(p))
+		return tunedOnGPU(p.Device(), harness.In(in), harness.Out(want), n.At(p), block.At(p))
 	})
 }
 
