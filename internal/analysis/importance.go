@@ -64,7 +64,7 @@ type PastSearch struct {
 // Searches returns each search that tried anything, from the newest run that has it for that machine.
 func (s *Input) Searches() []PastSearch {
 	all := lists.FlatMap(s.Runs, func(run *Run) []PastSearch {
-		return lists.Map(lists.Where(run.Searches, func(log *SearchLog) bool { return log.Tries != nil }), func(log *SearchLog) PastSearch { return PastSearch{log, run} })
+		return lists.Map(lists.Where(run.Searches, func(log *SearchLog) bool { return len(log.Tries) > 0 }), func(log *SearchLog) PastSearch { return PastSearch{log, run} })
 	})
 	return lists.Map(lists.GroupBy(all, func(p PastSearch) [2]string { return [2]string{p.Name.Full, p.Run.Meta.Get("cpu")} }), func(same []PastSearch) PastSearch { return same[0] })
 }

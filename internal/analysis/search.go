@@ -32,6 +32,9 @@ func (r *Run) logSearch(rec record.Record) {
 			r.searches[rec.Name.Full], r.Searches = r.searching, append(r.Searches, r.searching)
 		}
 		r.searching.Search = rec
+		if !rec.Ended { // a resumed search counts these as untried
+			r.searching.Tries = slices.DeleteFunc(r.searching.Tries, func(t record.Try) bool { return t.Outcome == record.TryKilled })
+		}
 	case record.Try:
 		if r.searching != nil {
 			r.searching.Tries = append(r.searching.Tries, rec)

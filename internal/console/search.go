@@ -18,13 +18,13 @@ const maxSearches, maxCauses = 12, 6
 
 var avoided = map[record.TryOutcome]string{
 	record.TryWrong: "gave a wrong result", record.TryBuildError: "could not be built", record.TrySkipped: "could not run here",
-	record.TryCrashed: "crashed", record.TryHung: "hung",
+	record.TryCrashed: "crashed", record.TryHung: "hung", record.TryKilled: "ended with a worker that was killed",
 }
 
 // searchSummary says what each search found, and what they all had to avoid.
 func (b *best) searchSummary(say func(key string, words ...string)) {
 	searches, results := b.collector.Searches(), b.collector.Results()
-	searches = lists.Where(searches, func(s *analysis.SearchLog) bool { return s.Tries != nil })
+	searches = lists.Where(searches, func(s *analysis.SearchLog) bool { return len(s.Tries) > 0 })
 	for i, s := range searches {
 		if i == maxSearches {
 			say("searched", "and", strconv.Itoa(len(searches)-i), "more sets of conditions, which benchplot and -best list")

@@ -170,6 +170,19 @@ func TestSearchResumesFromItsLog(t *testing.T) {
 	}
 }
 
+func TestResumingRetriesOnlyAKilledCandidate(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	args := searching("-budget=50x", "-count=1", "-axis=n=64", "-axis=x=3", "-axis=y=1", "-axis=fault=kill,exit,none", "-resume")
+	s.run(0, args...).has(`^# avoided: host: 1 candidate of Search ended with a worker that was killed, such as \S+fault=kill`)
+	s.run(0, append(args, "-best=best.h")...).has(`^# searched: .*tried all 3 points`)
+	stored := s.read("out.txt")
+	stored.hasTimes(2, `^# try: \S+/fault=kill/y=1 \S+ killed `)
+	stored.hasTimes(1, `^# try: \S+/fault=exit/y=1 \S+ crashed `)
+	s.read("best.h").has(`the best of 3 tried among 3 `)
+	s.run(0, args...).has(`^# searched: .*tried all 3 points`)
+}
+
 func TestShardsAndPatternsDivideTheConditions(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

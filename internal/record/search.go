@@ -42,6 +42,7 @@ const (
 	TrySkipped    TryOutcome = "skipped"
 	TryCrashed    TryOutcome = "crashed"
 	TryHung       TryOutcome = "hung"
+	TryKilled     TryOutcome = "killed" // from outside, so a resumed search may try it again
 )
 
 // Passed reports whether the candidate gave the right result.

@@ -137,8 +137,11 @@ func (s *searchSession) start(ctx context.Context, deadline time.Time) (worker.E
 	stuck := errors.Is(err, worker.ErrStuck)
 	if s.running != nil && (err == nil || stuck) {
 		outcome := record.TryCrashed
-		if ending.TimedOut {
+		switch {
+		case ending.TimedOut:
 			outcome = record.TryHung
+		case ending.FromOutside:
+			outcome = record.TryKilled
 		}
 		s.finish(record.Try{Outcome: outcome, Cause: ending.Cause}, 0)
 	}
@@ -252,7 +255,7 @@ func (d *deviceRun) adoptSearches(log []record.Record) (points []*plannedPoint) 
 				texts = append(texts, axis.Value)
 			}
 			// -axis, -bench or -skip may have taken it away since.
-			if index, ok := space.Find(s.sweep.columns, texts); ok && selects(logged.Name.Full) {
+			if index, ok := space.Find(s.sweep.columns, texts); ok && selects(logged.Name.Full) && logged.Outcome != record.TryKilled {
 				p := &plannedPoint{name: logged.Name.Full, sweep: s.sweep, index: index}
 				logged.Earlier = true
 				s.add(p, logged, logged.Took)
