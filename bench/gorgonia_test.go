@@ -12,7 +12,7 @@ import (
 	"github.com/kernmeter/kernmeter/kernels/halve"
 )
 
-// BenchmarkGorgonia is Halve's original kernel, with its memory, module and launch
+// BenchmarkGorgonia is Halve's shared kernel, with its memory, module and launch
 // all through gorgonia.org/cu.
 func BenchmarkGorgonia(b *testing.B) {
 	text, err := halve.Sources.ReadFile("halve.ptx")

@@ -34,8 +34,8 @@ const (
 // Host is the id of the device that needs no transfer.
 const Host = "host"
 
-// Confidence is the level of every interval.
-const Confidence = 0.95
+// confidence is the level of every interval.
+const confidence = 0.95
 
 // Fields is an ordered list of fields.
 type Fields []record.Field
@@ -169,7 +169,7 @@ func (m *Distribution) sample() *benchmath.Sample {
 
 func (m *Distribution) summarize() {
 	slices.Sort(m.Values)
-	s := m.assumption().Summary(m.sample(), Confidence)
+	s := m.assumption().Summary(m.sample(), confidence)
 	m.Median, m.Low, m.High = s.Center, s.Lo, s.Hi
 }
 

@@ -105,5 +105,5 @@ func (m *Distribution) Ties(other *Distribution) bool {
 	case slices.Max(m.Values) < other.Values[0] || slices.Max(other.Values) < m.Values[0]:
 		return false // the test's verdict, without its cost
 	}
-	return m.P(other) > 1-Confidence
+	return m.P(other) > 1-confidence
 }

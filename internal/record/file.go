@@ -91,7 +91,7 @@ func (f *File) load(resume bool) (*History, error) {
 		if resume {
 			return nil, errors.New("-resume needs a regular file")
 		}
-		return ReadHistory(io.NewSectionReader(f.file, 0, 0), "")
+		return readHistory(io.NewSectionReader(f.file, 0, 0), "")
 	}
 	if err := f.lock(); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (f *File) load(resume bool) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	history, err := ReadHistory(io.NewSectionReader(f.file, 0, size), filepath.Base(f.Path()))
+	history, err := readHistory(io.NewSectionReader(f.file, 0, size), filepath.Base(f.Path()))
 	switch {
 	case err != nil && resume:
 		return nil, fmt.Errorf("cannot resume: %w", err)
@@ -112,7 +112,7 @@ func (f *File) load(resume bool) (*History, error) {
 	case len(history.Samples)+len(history.SearchLog) > 0:
 		return nil, errors.New("it already holds results: add -resume to complete them, or name another file")
 	}
-	return ReadHistory(io.NewSectionReader(f.file, 0, 0), "")
+	return readHistory(io.NewSectionReader(f.file, 0, 0), "")
 }
 
 // wholeLines returns the file's size less a last line that a power cut or a full
@@ -129,7 +129,7 @@ func (f *File) wholeLines() (int64, error) {
 	}
 	end := bytes.LastIndexByte(tail, '\n')
 	if end < 0 && !strings.HasPrefix(CommentText(FormatKey, Version), string(tail)) && string(tail)+"\n" != CommentText(FormatKey, CountersVersion) {
-		return 0, ErrForeign
+		return 0, errForeign
 	}
 	return start + int64(end+1), nil
 }

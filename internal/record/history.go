@@ -23,12 +23,12 @@ type History struct {
 	config Keys // in force
 }
 
-// ErrForeign reports text that no run of the harness wrote.
-var ErrForeign = errors.New("it is not a file of kernmeter results")
+// errForeign reports text that no run of the harness wrote.
+var errForeign = errors.New("it is not a file of kernmeter results")
 
-// ReadHistory reads whole runs, or parts of them, one after another. Unlike [Read] it
+// readHistory reads whole runs, or parts of them, one after another. Unlike [Read] it
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
-func ReadHistory(text *io.SectionReader, name string) (*History, error) {
+func readHistory(text *io.SectionReader, name string) (*History, error) {
 	h := &History{
 		Configs: map[string]Keys{}, Samples: map[string][]Sample{},
 		Failures: map[string]string{}, Sources: map[string]string{}, Methods: map[string]string{},
@@ -36,7 +36,7 @@ func ReadHistory(text *io.SectionReader, name string) (*History, error) {
 	lines := newLineScanner(text, true)
 	_, err := read(lines, h)
 	if _, unreadable := errors.AsType[*fs.PathError](err); !h.ours && !unreadable && text.Size() > 0 {
-		return nil, ErrForeign
+		return nil, errForeign
 	}
 	if errors.Is(err, errOtherFormat) {
 		return nil, err

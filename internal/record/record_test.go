@@ -42,8 +42,8 @@ func TestSample(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		v := math.Pow(10, rapid.Float64Range(-12, 18).Draw(t, "exponent"))
-		if read, err := strconv.ParseFloat(Decimal(v), 64); err != nil || math.Abs(read-v) > v*0.51e-4 {
-			t.Fatalf("%v is written as %s", v, Decimal(v))
+		if read, err := strconv.ParseFloat(decimal(v), 64); err != nil || math.Abs(read-v) > v*0.51e-4 {
+			t.Fatalf("%v is written as %s", v, decimal(v))
 		}
 	})
 }
@@ -70,7 +70,7 @@ func TestNoTextCanPassForMore(t *testing.T) {
 }
 
 func readText(text string) (*History, error) {
-	return ReadHistory(io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), "text")
+	return readHistory(io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), "text")
 }
 
 func TestTwoDevicesOfOneName(t *testing.T) {

@@ -62,7 +62,7 @@ func (s Search) text() string {
 func (t Try) text() string {
 	detail := t.Cause
 	if t.Passed() {
-		detail = Decimal(t.Cost.Value) + " " + t.Cost.Unit
+		detail = decimal(t.Cost.Value) + " " + t.Cost.Unit
 	}
 	return CommentText("try", fmt.Sprintf("%s %.3fs %s %s", t.Name.Full, t.Took.Seconds(), t.Outcome, detail))
 }

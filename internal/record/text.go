@@ -107,15 +107,15 @@ func (s Sample) text() string {
 	for _, f := range s.Figures {
 		value := strconv.FormatFloat(f.Value, 'f', -1, 64) // package testing has rounded its own
 		if s.Name.Device != "" && f.Value != 0 {
-			value = Decimal(f.Value)
+			value = decimal(f.Value)
 		}
 		fields = append(fields, value+" "+f.Unit)
 	}
 	return strings.Join(fields, "\t") + "\n"
 }
 
-// Decimal keeps at least five significant digits, with no exponent.
-func Decimal(v float64) string {
+// decimal keeps at least five significant digits, with no exponent.
+func decimal(v float64) string {
 	return strconv.FormatFloat(v, 'f', max(0, 4-int(math.Floor(math.Log10(v)))), 64)
 }
 

@@ -84,9 +84,9 @@ func WriteWinners(path string, winners []Winner, all bool) error {
 func winnersJSON(winners []Winner) string {
 	objects := make([]string, len(winners))
 	for i, w := range winners {
-		w.Nanos, _ = strconv.ParseFloat(Decimal(w.Nanos), 64)
+		w.Nanos, _ = strconv.ParseFloat(decimal(w.Nanos), 64)
 		if w.Joules > 0 {
-			w.Joules, _ = strconv.ParseFloat(Decimal(w.Joules), 64)
+			w.Joules, _ = strconv.ParseFloat(decimal(w.Joules), 64)
 		}
 		object, _ := json.Marshal(w) // a median is finite
 		objects[i] = string(object)
@@ -115,7 +115,7 @@ func winnersHeader(winners []Winner, all bool) string {
 		for _, s := range w.Conditions {
 			words, title = append(words, s.Axis, minus.ReplaceAllString(s.Text, "minus_")), title+", "+s.Axis+"="+s.Text
 		}
-		fmt.Fprintf(&text, "\n/* %s: %s ns, the best of %d tried among %d */\n", notInComment.ReplaceAllString(title, " "), Decimal(w.Nanos), w.Tried, w.Of)
+		fmt.Fprintf(&text, "\n/* %s: %s ns, the best of %d tried among %d */\n", notInComment.ReplaceAllString(title, " "), decimal(w.Nanos), w.Tried, w.Of)
 		prefixes := []string{strings.Join(words, "_")}
 		if all && count[w.Benchmark] == 1 {
 			prefixes = append(prefixes, w.Benchmark)

@@ -23,15 +23,15 @@ func TestNativePipesAreTested(t *testing.T) {
 	if !slices.Contains(strings.Split(os.Getenv("KERNMETER_REQUIRE"), ","), "pipes") {
 		t.Skip("KERNMETER_REQUIRE does not name pipes")
 	}
-	output, err := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestOriginal$/native").CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: TestOriginal/native") {
+	output, err := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestOnePacket$/native").CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS: TestOnePacket/native") {
 		t.Errorf("no device ran a native pipe: %v\n%s", err, output)
 	}
 }
 
-// TestOriginal is the program that the project grew from: a producer sends 12345
-// through a pipe of 1,024 ints, and a consumer stores it, or -1 if there is nothing.
-func TestOriginal(t *testing.T) {
+// A producer sends 12345 through a pipe of 1,024 ints, and a consumer stores it, or -1
+// if there is nothing.
+func TestOnePacket(t *testing.T) {
 	forEachImpl(t, func(t *testing.T, native bool) {
 		sent := harness.Axis("sent", "one", "none")
 		harness.Sweep(t, sent).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {

@@ -12,8 +12,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
-// Alpha is the significance level: of one change, and in the gate, of all together.
-const Alpha = 0.05
+// alpha is the significance level: of one change, and in the gate, of all together.
+const alpha = 0.05
 
 // LargeChange is more than one sample of an unchanged point usually strays by.
 const LargeChange = 0.05
@@ -44,11 +44,11 @@ func (c Change) Slowdown() float64 {
 }
 
 // Significant reports whether benchstat would show the change, with no correction.
-func (c Change) Significant() bool { return c.P <= Alpha && c.Delta() != 0 }
+func (c Change) Significant() bool { return c.P <= alpha && c.Delta() != 0 }
 
 // TooFew reports whether the samples are so few that no change could be significant.
 func (c Change) TooFew() bool {
-	return !c.Before.Exact && analysis.SmallestP(len(c.Before.Values), len(c.After.Values)) > Alpha
+	return !c.Before.Exact && analysis.SmallestP(len(c.Before.Values), len(c.After.Values)) > alpha
 }
 
 // Large reports whether a change is worth a look even if its samples cannot prove it.

@@ -32,7 +32,7 @@ type Verdict struct {
 	Decision Decision
 	// Reasons says why the decision is not Pass, in sentences.
 	Reasons []string
-	// Level is the p-value that a point must reach: Alpha over the number judged.
+	// Level is the p-value that a point must reach: alpha over the number judged.
 	Level float64
 	// Regressions are past the threshold and significant; Undecided are only past it.
 	Regressions, Undecided []Change
@@ -42,7 +42,7 @@ type Verdict struct {
 // p < 0.05, so the level is divided by their number (Bonferroni's correction).
 func (g Gate) Decide(c *Comparison) *Verdict {
 	judged := lists.Where(c.Judged(), func(c Change) bool { return c.Before.Better != analysis.Undirected })
-	v := &Verdict{Gate: g, Level: Alpha / float64(max(1, len(judged)))}
+	v := &Verdict{Gate: g, Level: alpha / float64(max(1, len(judged)))}
 	var starved []Change
 	for _, change := range judged {
 		if !change.Before.Exact && analysis.SmallestP(len(change.Before.Values), len(change.After.Values)) > v.Level {
@@ -104,7 +104,7 @@ func (v *Verdict) object(decision Decision, format string, args ...any) {
 // SamplesNeeded returns the fewest samples a side that can decide among so many points.
 func SamplesNeeded(points int) int {
 	n := 1
-	for analysis.SmallestP(n, n) > Alpha/float64(points) {
+	for analysis.SmallestP(n, n) > alpha/float64(points) {
 		n++
 	}
 	return n

@@ -258,7 +258,7 @@ func atPeak(s subject) *Diagnosis {
 		}
 	}
 	if top == dram {
-		d.Evidence += fmt.Sprintf(", for %s read and %s written", Format(s.v[counter.DRAMRead], counter.DRAMRead), Format(s.v[counter.DRAMWritten], counter.DRAMWritten))
+		d.Evidence += fmt.Sprintf(", for %s read and %s written", formatValue(s.v[counter.DRAMRead], counter.DRAMRead), formatValue(s.v[counter.DRAMWritten], counter.DRAMWritten))
 		d.Units = append(d.Units, counter.DRAMRead, counter.DRAMWritten)
 	}
 	return d
@@ -277,7 +277,7 @@ func occupancy(s subject) *Diagnosis {
 		return nil
 	}
 	d := s.lowOccupancy()
-	d.Evidence += fmt.Sprintf(", too little to hide the waits (%s of the warps' time is %s)", Format(s.v[s.stall()], s.stall()), counter.Name(s.stall()))
+	d.Evidence += fmt.Sprintf(", too little to hide the waits (%s of the warps' time is %s)", formatValue(s.v[s.stall()], s.stall()), counter.Name(s.stall()))
 	return d
 }
 

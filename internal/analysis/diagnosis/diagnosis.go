@@ -124,7 +124,7 @@ func (s subject) say(limit Limit, finding, advice, format string, args ...any) *
 	d := &Diagnosis{Limit: limit, Finding: finding, Advice: advice}
 	for i, arg := range args {
 		if unit, ok := arg.(cite); ok {
-			d.Units, args[i] = append(d.Units, string(unit)), Format(s.v[string(unit)], string(unit))
+			d.Units, args[i] = append(d.Units, string(unit)), formatValue(s.v[string(unit)], string(unit))
 		}
 	}
 	d.Evidence = fmt.Sprintf(format, args...)
@@ -134,8 +134,8 @@ func (s subject) say(limit Limit, finding, advice, format string, args ...any) *
 // A cite is a unit whose value is evidence.
 type cite string
 
-// Format writes a counter's value for a sentence.
-func Format(value float64, unit string) string {
+// formatValue writes a counter's value for a sentence.
+func formatValue(value float64, unit string) string {
 	switch _, base := counter.Split(unit); {
 	case strings.HasPrefix(base, "%"):
 		return percent(value)

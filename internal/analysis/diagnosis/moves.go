@@ -17,7 +17,7 @@ type Move struct {
 }
 
 func (m Move) String() string {
-	return fmt.Sprintf("%s %s → %s", counter.Name(m.Unit), Format(m.Before, m.Unit), Format(m.After, m.Unit))
+	return fmt.Sprintf("%s %s → %s", counter.Name(m.Unit), formatValue(m.Before, m.Unit), formatValue(m.After, m.Unit))
 }
 
 // Moves are a few of them, the most telling first.

@@ -117,7 +117,7 @@ func (s subject) spillRemark() string {
 	if s.v[counter.Local] == 0 {
 		return ""
 	}
-	return fmt.Sprintf(", and each thread has %s of local (private) memory, which may be spills", Format(s.v[counter.Local], counter.Local))
+	return fmt.Sprintf(", and each thread has %s of local (private) memory, which may be spills", formatValue(s.v[counter.Local], counter.Local))
 }
 
 func insideKernel(s subject) *Diagnosis {
