@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 func TestCommit(t *testing.T) {
@@ -32,12 +34,15 @@ func TestCommit(t *testing.T) {
 	if !regexp.MustCompile(`^[0-9a-f]{7}$`).MatchString(clean) {
 		t.Fatalf("a clean checkout is %q", clean)
 	}
+	if err := record.WriteWinners(filepath.Join(root, "best.h"), nil, true); err != nil {
+		t.Fatal(err)
+	}
 	if got := do(`echo 2 >README.md; echo 1 >out.txt`); got != clean {
 		t.Errorf("notes and results changed %s to %s", clean, got)
 	}
 	seen := map[string]bool{clean: true}
 	var last string
-	for _, change := range []string{`echo 2 >k.cu`, `echo 3 >k.cu`, `echo 1 >"a b/new.go"`, `echo 2 >"a b/new.go"`, `rm k.cu`} {
+	for _, change := range []string{`echo 2 >k.cu`, `echo 3 >k.cu`, `echo 1 >"a b/new.go"`, `echo 2 >"a b/new.go"`, `echo 1 >k.clh`, `echo 1 >k.inl`, `echo 1 >k.cubin`, `rm k.cu`} {
 		if last = do(change); seen[last] || last[:8] != clean+"+" {
 			t.Errorf("after %s the commit is %s", change, last)
 		}
