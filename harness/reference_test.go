@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/measure"
@@ -58,6 +59,37 @@ func TestAReferenceJudgesAndIsJudged(t *testing.T) {
 		x := In([]float32{1, 2, 3, 4})
 		_, err := m.measure(false, just(single(test.tested, x, test.y).Reference(single(test.trusted, x, test.y))))
 		wantError(t, name, err, test.want)
+	}
+}
+
+func TestALargeAbsoluteToleranceGetsAWarning(t *testing.T) {
+	m := newHostMeter(t, smallCache, measure.Options{VerifyOnly: true})
+	m.point.at = m.pointOf(t, 0)
+	for _, test := range []struct {
+		value              float32
+		absolute, relative float64
+		want               string
+	}{
+		{3e-5, 1e-5, 1e-5, "errors of over 1% pass"},
+		{3e-5, 0, 1e-5, ""},
+		{0.5, 1e-5, 1e-5, ""},
+		{0.5, 1e-2, 1e-2, ""},
+		{0.05, 1e-2, 1e-2, "errors of over 10% pass"},
+	} {
+		vector := [2]float32{test.value, test.value}
+		fill := func(_ Blocks, y []float32) { copy(y, vector[:]) }
+		fillVector := func(_ Blocks, y [][2]float32) { y[0] = vector }
+		blank := Blank[float32](2).Tolerance(test.absolute, test.relative)
+		for name, c := range map[string]Case{
+			"values":    single(fill, Out(vector[:]).Tolerance(test.absolute, test.relative)),
+			"vectors":   single(fillVector, Out([][2]float32{vector}).Tolerance(test.absolute, test.relative)),
+			"reference": single(fill, blank).Reference(single(func(b Blocks, y []float32) { fill(b, y) }, blank)),
+		} {
+			sample, err := m.measure(false, just(c))
+			if got := strings.Join(sample.Warnings, "; "); err != nil || (got == "") != (test.want == "") || !strings.Contains(got, test.want) {
+				t.Errorf("%s, %+v: got %q, %v", name, test, got, err)
+			}
+		}
 	}
 }
 

@@ -83,6 +83,11 @@ func (m *Meter) Measure(c workload.Case, method Method) (Sample, error) {
 	sample := m.measure(built)
 	sample.Compiled = built.compiled
 	sample.Warnings = append(sample.Warnings, built.warnings...)
+	for _, a := range c.Arrays {
+		if warning := a.ToleranceWarning(); warning != "" {
+			sample.Warnings = append(sample.Warnings, warning)
+		}
+	}
 	sample.Took = time.Since(start)
 	if m.Err != nil {
 		m.Err = built.explain(m.Err)

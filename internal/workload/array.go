@@ -32,6 +32,7 @@ type Array struct {
 	path string // of a column within its element
 	// The tolerance would let zeros, or Initial, pass for most of the values that differ from them.
 	hidesZeros, hidesInitial bool
+	loose                    bool // see [Array.ToleranceWarning]
 }
 
 // A Location is where a buffer lives.

@@ -75,6 +75,7 @@ func (a *Array) checkColumnsTolerance() (err error) {
 				err = fmt.Errorf("the tolerance (%v) is so wide that most of the work could be left undone; narrow it with Tolerance", a.Tolerance)
 			}
 			if err == nil {
+				a.loose = column.loose
 				break
 			}
 		}

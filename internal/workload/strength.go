@@ -61,6 +61,9 @@ func (a *Array) checkTolerance() error {
 		return fmt.Errorf(refusal, a.Tolerance, fmt.Sprintf("zeros would pass for %v of the values that are not 0", hidden))
 	}
 	a.hidesZeros = hidden.most()
+	scaled := *a // zeros pass for the values of which the absolute tolerance is a large share
+	scaled.Tolerance = Tolerance{Absolute: a.Tolerance.Absolute / a.Tolerance.largeError()}
+	a.loose = a.Element.Float && scaled.sampleDiffering(nil, nil).most()
 	if a.Role != InPlace || !a.rejects(a.Initial.Bytes) { // then it is no sign of work
 		return nil
 	}
@@ -69,6 +72,19 @@ func (a *Array) checkTolerance() error {
 	}
 	a.hidesInitial = hidden.most()
 	return nil
+}
+
+// largeError is a relative error that someone who states this tolerance does not expect to pass.
+func (t Tolerance) largeError() float64 { return max(0.01, 10*t.Relative) }
+
+// ToleranceWarning returns a warning if most expected values are so small that the absolute
+// tolerance lets large errors pass, as in a softmax, and otherwise "".
+func (a *Array) ToleranceWarning() string {
+	if !a.loose {
+		return ""
+	}
+	return fmt.Sprintf("%s: most values are so small that the tolerance (%v) lets errors of over %.3g%% pass; narrow its absolute part",
+		a.Name, a.Tolerance, 100*a.Tolerance.largeError())
 }
 
 // checkWorkDone fails a result that passes only since the tolerance hides most of the work.
