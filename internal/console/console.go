@@ -21,6 +21,8 @@ type Console struct {
 	style Options
 	from  origin.Origin
 	best  best
+
+	measured bool // there has been a sample
 }
 
 // Options are what differs between the front ends' consoles.
@@ -50,7 +52,7 @@ func (c *Console) Write(r record.Record) error {
 	case record.Progress:
 		c.show(r)
 	case record.Sample:
-		if r.Earlier {
+		if c.measured = true; r.Earlier {
 			return nil
 		}
 		text = c.style.Frame(r.Name.Full, text, "")
@@ -124,7 +126,7 @@ func (c *Console) summary(end record.End) string {
 	default:
 		say("next", "benchplot", quote(end.Out))
 	}
-	if end.Rounds == 1 && !end.CutShort {
+	if end.Rounds == 1 && !end.CutShort && c.measured {
 		say("next", "one round is too few for benchstat to compare: use", c.style.MoreRounds)
 	}
 	return text.String()

@@ -45,7 +45,7 @@ var cases = []struct {
 	{"5 %launch 0.5 %copy-rate 20 %cache-size 1.6 hot-speedup", Kernel, ""},
 	{"5 %launch 0.5 %copy-rate 20 %cache-size 6 hot-speedup", Memory, ""},
 	{"5 %launch 200 %copy-rate 20 %cache-size", Cache, "runs from the cache"},
-	{"5 %launch 70 %copy-rate 10 %cache-size 1.02 hot-speedup", Kernel, "by a factor of 1;"},
+	{"5 %launch 70 %copy-rate 10 %cache-size 1.02 hot-speedup", Kernel, "multiplies its speed by 1;"},
 	{"5 %launch 8 %copy-rate 400 %cache-size", Kernel, "scattered accesses"},
 	{"5 %launch 8 %copy-rate 0.25 blocks/unit", FewBlocks, "75% of them idle"},
 	{gpu + "96 local-B/thread", Kernel, "96.0 B of local (private) memory"},

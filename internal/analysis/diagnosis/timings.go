@@ -126,7 +126,7 @@ func insideKernel(s subject) *Diagnosis {
 	for _, fact := range [][2]string{
 		{counter.LaunchShare, "launching takes %s of the time"},
 		{counter.CopyRate, "it reaches %s of a copy's bandwidth"},
-		{counter.HotSpeedup, "a hot cache speeds it up by a factor of %s"},
+		{counter.HotSpeedup, "a hot cache multiplies its speed by %s"},
 	} {
 		if s.has(fact[0]) {
 			facts, units = append(facts, fact[1]), append(units, cite(fact[0]))

@@ -122,8 +122,8 @@ func (o *Options) check(versions []*specSet, devices setup.Devices) error {
 		err = versions[i].check(devices, o.Axes, filter)
 	}
 	if err == nil && len(devices.Refs) == 0 {
-		return errors.New("no device here can run these sources: kernmeter devices says what is missing, " +
-			"and -compile-for sm_90 checks CUDA without a card")
+		return errors.New("no device here can run these sources, and kernmeter devices says what is missing: " +
+			"OpenCL needs a runtime, which `make runtimes` installs for the CPU; CUDA needs a card, or -compile-for sm_90 to only compile it")
 	}
 	return err
 }
