@@ -34,4 +34,7 @@ __global__ void halve_tiles(const int *in, int *out, unsigned lead, unsigned pre
 #define VECTORS(block, when) INSTANCE(block, 1, when) INSTANCE(block, 2, when) INSTANCE(block, 4, when)
 #define BLOCK(block) VECTORS(block, NEVER) VECTORS(block, WITH_LOADS) VECTORS(block, AFTER_STORES)
 BLOCK(32) BLOCK(64) BLOCK(128) BLOCK(256) BLOCK(512) BLOCK(1024)
+
+// Without one definition that is no template, NVRTC puts a random id in the PTX's internal names.
+__device__ void halve_tiles_module() {}
 #endif
