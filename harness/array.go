@@ -77,7 +77,8 @@ func (a *Array[T]) Within(tolerance float64) *Array[T] { return a.Tolerance(tole
 // In a struct that has floats it applies only to them.
 // It is refused if zeros would pass for nearly all the expected values that are not 0,
 // or an [InOut]'s own values for nearly all of those that change. A point gets a warning
-// if absolute is over 1% of most expected values, as it easily is for a softmax.
+// if, for most expected values, absolute allows an error of both 1% and ten times
+// relative, as it easily does for a softmax.
 func (a *Array[T]) Tolerance(absolute, relative float64) *Array[T] {
 	a.array.Tolerance = workload.Tolerance{Absolute: absolute, Relative: relative}
 	return a

@@ -20,7 +20,10 @@ type Compiler struct{}
 // compilerOption chooses the compiler for one source.
 const compilerOption = "--compiler="
 
-const installNVCC = "install the CUDA toolkit, or fetch nvcc alone with `scripts/with.sh nvcc true` in kernmeter's repository"
+const (
+	fetchCompilers = "fetch nvcc and NVRTC with `scripts/with.sh nvcc true` in kernmeter's repository"
+	installNVCC    = "install the CUDA toolkit, or " + fetchCompilers
+)
 
 // A product is what a tool makes of a source.
 type product struct {

@@ -248,7 +248,7 @@ func choose[T tool](name string, paths []string, open func(path string) (T, erro
 	if older.tool != nil {
 		return older, nil
 	}
-	return pick{}, cmp.Or(why, fmt.Errorf("there is no %s to compile CUDA C++; %s; `scripts/with.sh nvcc true` in kernmeter's repository fetches one", name, installToolkit))
+	return pick{}, cmp.Or(why, fmt.Errorf("there is no %s to compile CUDA C++; %s; or %s", name, installToolkit, fetchCompilers))
 }
 
 // remembered opens each path once.
