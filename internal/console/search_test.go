@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -22,15 +21,8 @@ func TestASearchClaimsOnlyAGainThatItHas(t *testing.T) {
 			records = append(records, record.Try{Name: name, Outcome: record.TryTimed, Cost: record.Figure{Value: nanos, Unit: "ns/op"}})
 		}
 		winner := record.Sample{Name: record.ParseName(stem + "/k=0"), Ops: 1, Figures: []record.Figure{{Value: 10, Unit: "ns/op"}}}
-		var out strings.Builder
-		c := New(&out, origin.Origin{}, Options{})
-		for _, r := range append(records, winner, record.End{}) {
-			if err := c.Write(r); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if !strings.Contains(out.String(), want) {
-			t.Errorf("no %q in\n%s", want, &out)
+		if out := shown(t, append(records, winner, record.End{})...); !strings.Contains(out, want) {
+			t.Errorf("no %q in\n%s", want, out)
 		}
 	}
 }

@@ -1,0 +1,37 @@
+package console
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
+
+// shown returns what a console prints for these records.
+func shown(t *testing.T, records ...record.Record) string {
+	t.Helper()
+	var out strings.Builder
+	c := New(&out, origin.Origin{}, Options{})
+	for _, r := range records {
+		if err := c.Write(r); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return out.String()
+}
+
+func TestMoreRoundsAreSuggestedOnlyAfterASample(t *testing.T) {
+	name := record.ParseName("BenchmarkA/dev=host/n=1")
+	for _, c := range []struct {
+		point record.Record
+		want  bool
+	}{
+		{record.Sample{Name: name, Ops: 1, Figures: []record.Figure{{Value: 10, Unit: "ns/op"}}}, true},
+		{record.Failure{Name: name, Cause: "wrong"}, false},
+	} {
+		if out := shown(t, c.point, record.End{Rounds: 1}); strings.Contains(out, "one round is too few") != c.want {
+			t.Errorf("after a %T:\n%s", c.point, out)
+		}
+	}
+}
