@@ -67,7 +67,7 @@ func (p *page) addSearches(d *pageData, searches []analysis.PastSearch) {
 }
 
 func importanceTable(axes []analysis.Importance) table {
-	columns := []column{{Name: "axis", Verbatim: true}, {Name: "share", Share: true}, {Name: "best value", Numeric: true}, {Name: "best with another", Numeric: true}}
+	columns := []column{{Name: "axis", Verbatim: true}, {Name: "share", Share: true}, {Name: "in the best try", Numeric: true}, {Name: "best with another", Numeric: true}}
 	return newTable("", columns, axes, func(axis analysis.Importance) []string {
 		return []string{axis.Key, fmt.Sprintf("%.0f%%", 100*axis.Share), axis.Value, quantity.Change(axis.Otherwise - 1)}
 	})
