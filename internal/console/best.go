@@ -83,6 +83,9 @@ func bestLine(r analysis.Ranking, choices []string) string {
 	if energy := r.Best.Metric(analysis.UnitEnergy); energy != nil {
 		line += ", " + quantity.Format(energy.Median, energy.Unit)
 	}
+	if f := r.Best.FailedElsewhere; f != nil {
+		line += "; but this choice failed at " + f.Name
+	}
 	for i, p := range r.Ties {
 		// A tie shows only where it differs from the best.
 		tie := strings.Join(levels(p, func(f record.Field) bool { return !slices.Contains(r.Best.Axes, f) }), "/")

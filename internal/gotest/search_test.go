@@ -31,6 +31,10 @@ func BenchmarkSearch(b *testing.B) {
 				p.Skipf("planted")
 			case "build":
 				return flip(64, 0, "none")
+			case "winner-wrong-at-128":
+				if n.At(p) == 128 && x.At(p) == 3 {
+					return flip(128, 128, "wrong")
+				}
 			}
 			return flip(n.At(p), n.At(p), fault.At(p)).Host(func(blocks harness.Blocks, in, out []int32, n, fault int32) {
 				if flipOnHost(blocks, in, out, n, fault); x.At(p) != 3 || y.At(p) != 1 {
@@ -105,6 +109,16 @@ func TestBestWithoutABudget(t *testing.T) {
 	s.read("new/best.h").has(`^/\* Search on host .*n=64: [\d.]+ ns, the best of 7 tried among 7 \*/$`,
 		`^#define SEARCH_HOST_N_64_X 3$`, `^#define SEARCH_X 3$`, `^#define SEARCH_FAULT "none"$`, `^#define SEARCH_Y 1$`)
 	s.run(0, quick("-bench=Wide", "-best=none.json")...).has(`^# note: -best: nothing was written`)
+}
+
+func TestAWinnerThatFailedAtAnotherSizeSaysSo(t *testing.T) {
+	t.Parallel()
+	const failed = `Search/dev=host/x=3/n=128/fault=winner-wrong-at-128/y=1`
+	for _, mode := range []string{"-count=1", "-budget=9x"} {
+		out := newSandbox(t).run(1, searching(mode, "-best=best.json", "-axis=y=1", "-axis=fault=winner-wrong-at-128")...)
+		out.has(`^# best: Search host n=64: x=3/.*; but this choice failed at `+failed, `^# note: -best: .* the choice of 1 winner failed under others, as at `+failed)
+		out.hasTimes(1, `but this choice failed`)
+	}
 }
 
 func TestARunThatStopsAtAFailureNamesNoWinners(t *testing.T) {

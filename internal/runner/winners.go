@@ -8,6 +8,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/space"
 )
@@ -20,6 +21,7 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 		results["Benchmark"+r.Name] = r
 	}
 	var winners []record.Winner
+	var failures []*analysis.FailedPoint // of winning choices, under other conditions
 	for i, d := range b.devices {
 		planned := map[string]int64{} // by conditions, in all shards
 		for _, p := range b.plan.points[i] {
@@ -48,6 +50,9 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 				w.Joules = energy.Median
 			}
 			winners = append(winners, w)
+			if f := ranking.Best.FailedElsewhere; f != nil {
+				failures = append(failures, f)
+			}
 		}
 	}
 	if winners == nil {
@@ -55,6 +60,10 @@ func (b *buildRun) writeWinners(path string) (bool, error) {
 	}
 	if err := record.WriteWinners(path, winners, b.run.options.Shard.String() == ""); err != nil {
 		return false, fmt.Errorf("-best: %w", err)
+	}
+	if failures != nil {
+		b.emit(record.Note{Subject: "-best", Text: fmt.Sprintf("use each winner only under its own conditions: the choice of %s failed under others, as at %s",
+			quantity.Count(len(failures), "winner"), failures[0].Name)})
 	}
 	return true, nil
 }
