@@ -130,6 +130,10 @@ func (c *Collector) Write(r record.Record) error {
 		}
 	case record.Header:
 		c.counted, c.minimize = r.Counters, ""
+	case record.LineProfile:
+		if p := c.results[resultKey{c.environment(), record.ShortName(r.Name.Full)}]; p != nil { // it follows a sample
+			p.Lines = r
+		}
 	case record.Minimize:
 		c.minimize = r.Unit
 	case record.Comment:

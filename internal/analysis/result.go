@@ -196,6 +196,8 @@ type Result struct {
 	Variant string
 
 	Metrics []*Distribution
+	// Lines says which source lines cost most. It is empty unless -counters sampled the point.
+	Lines record.LineProfile
 	// HeldDown says that Metrics are of a card that did not recover from throttling.
 	HeldDown   bool
 	otherState []*Distribution // the metrics of the samples that were taken in the card's other state
