@@ -32,6 +32,7 @@ var layers = [][]string{
 	{"bench"},
 	{"kernels"},
 	{"harness", "cmd", "internal/tools", "internal/project", "scripts"},
+	{"internal/capture"},
 	{"internal/gotest", "internal/spec"},
 	{"internal/python"},
 	{"internal/runner", "internal/console", "internal/plot"},

@@ -1,0 +1,118 @@
+// Package recorder is the command's side of the C library in src, which a captured program loads.
+// It builds the library, sets up the program's environment, and reads what the library wrote.
+// src/recorder.h describes those files.
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Settings say what to record.
+type Settings struct {
+	Limit  int64                  // on the bytes of recorded memory
+	Top    int                    // how many kernels will get a spec
+	Wanted func(name string) bool // whether to record a kernel, by its name in the binary; nil for all
+}
+
+// A Session is the folder that one program's processes record into.
+type Session struct {
+	Folder string
+
+	library  string
+	settings Settings
+	toClose  []io.Closer
+}
+
+// Start makes a session in a new folder under parent.
+func Start(ctx context.Context, parent string, settings Settings) (*Session, error) {
+	library, err := Library(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if strings.Contains(library, ":") {
+		return nil, fmt.Errorf("%s cannot be loaded from a path with a colon, which OPENCL_LAYERS takes for a separator", library)
+	}
+	if parent, err = filepath.Abs(parent); err != nil {
+		return nil, err
+	}
+	s := &Session{library: library, settings: settings}
+	if s.Folder, err = os.MkdirTemp(parent, ".recording-"); err != nil {
+		return nil, err
+	}
+	if err = os.Mkdir(filepath.Join(s.Folder, "code"), 0o700); err == nil && settings.Wanted != nil {
+		err = s.answerWanted(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Environment returns the variables that make a program and its children record.
+func (s *Session) Environment() []string {
+	filtered := 0
+	if s.settings.Wanted != nil {
+		filtered = 1
+	}
+	layers := s.library
+	if others := os.Getenv("OPENCL_LAYERS"); others != "" {
+		layers += ":" + others // the first is nearest to the runtime
+	}
+	return []string{
+		"KERNMETER_CAPTURE=" + s.Folder,
+		fmt.Sprintf("KERNMETER_CAPTURE_SETTINGS=%d %d %d", s.settings.Limit, s.settings.Top, filtered),
+		"OPENCL_LAYERS=" + layers,
+	}
+}
+
+// answerWanted serves km_is_wanted, on a socket in the session's folder.
+func (s *Session) answerWanted(ctx context.Context) error {
+	folder, err := os.Open(s.Folder)
+	if err != nil {
+		return err
+	}
+	// The folder's own path may be too long for a socket's.
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", fmt.Sprintf("/proc/self/fd/%d/wanted", folder.Fd()))
+	if err != nil {
+		return errors.Join(err, folder.Close())
+	}
+	s.toClose = []io.Closer{listener, folder}
+	answer := func(line net.Conn) {
+		defer line.Close()
+		if name, err := io.ReadAll(line); err == nil && !s.settings.Wanted(string(name)) {
+			_, _ = io.WriteString(line, "n") // unanswered, the kernel is recorded in vain
+		}
+	}
+	go func() {
+		for line, err := listener.Accept(); err == nil; line, err = listener.Accept() {
+			go answer(line)
+		}
+	}()
+	return nil
+}
+
+// Close removes all that was recorded.
+func (s *Session) Close() (err error) {
+	for _, c := range s.toClose {
+		err = errors.Join(err, c.Close())
+	}
+	return errors.Join(err, os.RemoveAll(s.Folder))
+}
+
+// CodeFile returns the file of a source or a binary, by its digest.
+func (s *Session) CodeFile(digest uint64) string {
+	return filepath.Join(s.Folder, "code", fmt.Sprintf("%016x", digest))
+}
+
+// Notes returns what the library has to tell the user.
+func (s *Session) Notes() []string {
+	text, _ := os.ReadFile(filepath.Join(s.Folder, "notes")) // there may be none
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+}
