@@ -30,12 +30,17 @@ func (r hostRing) write(refused []uint32, first, packets uint32) {
 		atomic.AddUint32(&refused[0], packets)
 		return
 	}
-	word := first*r.words*payloadFactor + firstPayload
-	for _, part := range r.take(writtenCounter, packets) {
-		for i := range part {
-			part[i] = word
-			word += payloadFactor
-		}
+	parts := r.take(writtenCounter, packets)
+	fillPackets(parts[0], first*r.words)
+	fillPackets(parts[1], first*r.words+uint32(len(parts[0])))
+}
+
+// fillPackets writes the payloads of the words numbered from first.
+func fillPackets(words []uint32, first uint32) {
+	payload := first*payloadFactor + firstPayload
+	for i := range words {
+		words[i] = payload
+		payload += payloadFactor
 	}
 }
 

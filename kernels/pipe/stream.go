@@ -1,0 +1,156 @@
+package pipe
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/kernmeter/kernmeter/harness"
+)
+
+//go:generate go run ../../internal/tools/genptx stream.cu
+
+//go:embed packet.h stream.h stream.cu stream.ptx stream.cl
+var streamSources embed.FS
+
+// As in stream.h.
+const (
+	producer = 0
+	consumer = 1
+
+	lineWords    = 32
+	arrivedWord  = 0
+	ticketsWords = 1 * lineWords
+	turnWords    = 3 * lineWords
+)
+
+const (
+	// MinCapacity is the smallest queue of a [Stream]: a line of the cache in each of the fewest slots.
+	MinCapacity = minSlots * 16
+	// With fewer slots the ends would mostly take turns.
+	minSlots = 4
+	// On a CPU one thread is an end, and hands over a few pages at a time.
+	cpuBatch = 4096
+	// The kernel may use 64 registers, so this many of its threads fit any multiprocessor.
+	threadsPerUnit   = 1024
+	maxBlocksPerUnit = 16
+
+	// A wait is bounded in polls, which unlike a clock stop while the kernel is preempted.
+	// Each of these takes a second or two.
+	gpuPatience = 1 << 22
+	cpuPatience = 1 << 31
+)
+
+// A Stream is a producer and a consumer that run at once, with a small queue between
+// them. Its packets have four bytes.
+type Stream struct {
+	Packets  int // how many are sent
+	Capacity int // how many the queue holds: a power of two, from MinCapacity
+	Block    int
+}
+
+// Case returns an op that sends all the packets. Each must arrive once, and in order. It
+// reports the median time that a packet spends between the two ends as latency-ns.
+func (s Stream) Case(p harness.Point) harness.Case { return s.plan(p).launch(streamSources) }
+
+// A streamPlan is a stream fitted to a device.
+type streamPlan struct {
+	Stream
+	device   harness.Device
+	batch    int // packets in a slot
+	blocks   int // of both ends
+	patience uint32
+}
+
+func (s Stream) plan(p harness.Point) streamPlan {
+	d := p.Device()
+	switch {
+	case s.Capacity < MinCapacity || bits.OnesCount(uint(s.Capacity)) != 1:
+		p.Skipf("the capacity must be a power of two, from %d", MinCapacity)
+	case s.Packets < 2*s.Capacity:
+		// In a single lap, a slot that was read too early would hold the last op's right answer.
+		p.Skipf("a stream needs at least twice as many packets as its queue holds")
+	case s.Packets > maxBytes/4:
+		p.Skipf("the packets are past the limit of %d GiB", maxBytes>>30)
+	case d.Units < 2:
+		p.Skipf("it has one compute unit, so it cannot run both ends at once")
+	case d.API == harness.OpenCL && d.GPU && !strings.HasPrefix(d.ID, "opencl-nvidia"):
+		p.Skipf("its runtime does not promise that two work-groups run at once and see each other's writes")
+	}
+	p.Need(s.Packets, 4)
+	plan := streamPlan{Stream: s, device: d, batch: min(cpuBatch, s.Capacity/minSlots), blocks: 2, patience: cpuPatience}
+	if d.GPU {
+		perBlock := 1 << (bits.Len(uint(s.Block*bytesPerItem/4)) - 1) // a power of two, to divide the capacity
+		plan.batch, plan.patience = min(perBlock, s.Capacity/minSlots), gpuPatience
+		// An end has no use for more blocks than there are slots.
+		plan.blocks = min(2*plan.slots(), d.Units*min(max(threadsPerUnit/s.Block, 1), maxBlocksPerUnit))
+	}
+	return plan
+}
+
+func (s streamPlan) slots() int { return s.Capacity / s.batch }
+
+func (s streamPlan) launch(sources fs.FS) harness.Case {
+	// A State outlasts the op, so a stall in any timed op shows. As the first argument it is
+	// checked first, and explains the packets that are then missing.
+	stalled := harness.State([]uint32{0}).Check(checkStall)
+	controlWords := turnWords + s.slots()*lineWords
+	control := harness.Blank[uint32](controlWords)
+	sent := harness.Memo(s.Packets, func(sent []uint32) { fillPackets(sent, 0) })
+	latency := latencyMeter{nanosPerTick: 1}
+	times := harness.Blank[uint32](2 * ((s.Packets-1)/s.batch + 1)).Check(latency.add)
+
+	launch := harness.Launch(sources, "stream").Grid(s.blocks).Block(s.Block).
+		Args(stalled, control, harness.Blank[uint32](s.Capacity), harness.Out(sent), times,
+			uint32(s.Packets), uint32(s.batch), uint32(s.slots()), s.patience).Host(streamOnHost)
+	switch {
+	case s.device.API == harness.CUDA:
+		launch = launch.Cooperative()
+	case s.device.API == harness.OpenCL && !s.device.GPU:
+		launch = launch.Options("-DON_CPU")
+		if latency.nanosPerTick = nanosPerCycle(); latency.nanosPerTick > 0 {
+			launch = launch.Options("-DHAS_CYCLES")
+		}
+	}
+	return launch.Reset(harness.Copy(control, harness.In(make([]uint32, controlWords)))).
+		Bytes(4*s.Packets).Rate("packets", float64(s.Packets)).Report("latency-ns", &latency.nanos)
+}
+
+func checkStall(stalled []uint32) error {
+	const advice = "; are both ends running at once?"
+	switch stalled[0] {
+	case 0:
+		return nil
+	case 1 + producer:
+		return errors.New("the consumer stalled: the producer gave up waiting for room" + advice)
+	default:
+		return errors.New("the producer stalled: the consumer gave up waiting for packets" + advice)
+	}
+}
+
+// A latencyMeter takes the median latency over the batches of each op that is checked, and
+// the median of those.
+type latencyMeter struct {
+	nanosPerTick float64
+	medians      []uint32
+	nanos        float64
+}
+
+// add takes each batch's times of sending and of receiving, in ticks modulo 2^32.
+func (m *latencyMeter) add(times []uint32) error {
+	ticks := make([]uint32, len(times)/2)
+	for i := range ticks {
+		ticks[i] = times[2*i+consumer] - times[2*i+producer]
+	}
+	m.medians = append(m.medians, median(ticks))
+	m.nanos = float64(median(m.medians)) * m.nanosPerTick
+	return nil
+}
+
+func median(values []uint32) uint32 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
