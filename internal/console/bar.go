@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -63,6 +64,29 @@ func (c *screen) show(s record.Progress) {
 	}
 }
 
+// showConstraints draws their progress in the bar's place, and reports whether it could.
+func (c *screen) showConstraints(s record.ConstraintProgress) bool {
+	width, ok := c.width()
+	if ok {
+		c.draw(fit(constraintStatus(s), s.Name, width))
+	}
+	return ok
+}
+
+func constraintStatus(s record.ConstraintProgress) string {
+	if s.Total == 0 {
+		return "testing constraints, " + quantity.Count(int(s.Tested), "combination") + " so far"
+	}
+	return fmt.Sprintf("testing constraints, %d%% of %s%s", 100*s.Tested/s.Total, quantity.Count(int(s.Total), "combination"), timeLeft(s.Left))
+}
+
+func timeLeft(left time.Duration) string {
+	if left <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %v left", max(left.Round(time.Second), time.Second))
+}
+
 // Close removes the bar for good.
 func (c *screen) Close() {
 	if _, ok := c.width(); ok {
@@ -101,7 +125,7 @@ func (c *screen) width() (int, bool) {
 	return 80, true
 }
 
-// render fits a status into less than one row, since a row that wraps cannot be erased.
+// render returns the bar for a terminal of this width.
 func render(s record.Progress, width int) string {
 	bar := progressbar.NewOptions(max(s.Total, 1),
 		progressbar.OptionSetWriter(io.Discard),
@@ -118,12 +142,14 @@ func render(s record.Progress, width int) string {
 	if s.Best.Value > 0 {
 		line += ", best " + figure(s.Best)
 	}
-	if s.Left > 0 {
-		line += fmt.Sprintf(", %v left", max(s.Left.Round(time.Second), time.Second))
-	}
+	return fit(line+timeLeft(s.Left), s.Point, width)
+}
+
+// fit puts a line and a name into less than one row, since a row that wraps cannot be erased.
+func fit(line, name string, width int) string {
 	// A name's end says the most about where the sweep is.
-	for cut := range s.Point {
-		point := s.Point[cut:]
+	for cut := range name {
+		point := name[cut:]
 		if cut > 0 {
 			point = "…" + point
 		}

@@ -23,7 +23,8 @@ type Console struct {
 	best      best
 	baselines baselines
 
-	measured bool // there has been a sample
+	measured     bool   // there has been a sample
+	constraining string // the last sweep whose slow constraints got a note
 }
 
 // Options are what differs between the front ends' consoles.
@@ -53,6 +54,11 @@ func (c *Console) Write(r record.Record) error {
 	switch r := r.(type) {
 	case record.Progress:
 		c.show(r)
+	case record.ConstraintProgress:
+		// Where no bar can be drawn, one line says what the wait is for.
+		if !c.showConstraints(r) && r.Name != c.constraining {
+			c.constraining, text = r.Name, record.CommentText("note", r.Name+": "+constraintStatus(r))
+		}
 	case record.Sample:
 		if c.measured = true; r.Earlier {
 			return nil

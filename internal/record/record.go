@@ -178,6 +178,12 @@ type (
 		Tried int
 		Best  Figure
 	}
+	// ConstraintProgress is how far a sweep's constraints have come, once they have taken long.
+	ConstraintProgress struct {
+		Name          string
+		Tested, Total int64         // combinations; a search has no total
+		Left          time.Duration // 0 without a total
+	}
 	// An End closes a run.
 	End struct {
 		Rounds   int // the most samples that a point has

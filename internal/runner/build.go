@@ -53,11 +53,17 @@ type buildRun struct {
 	collector *analysis.Collector // nil if the run decides nothing by its results
 }
 
+// constraining shows how far slow constraints have come, until the next point starts.
+func (b *buildRun) constraining(progress record.ConstraintProgress) {
+	b.run.constraining = true
+	_ = b.Sink.Write(progress) // a bar is not worth a run
+}
+
 // prepare does all that can refuse the build, and writes nothing.
 func (b *buildRun) prepare(ctx context.Context) (err error) {
 	o, refs := b.run.options, b.run.devices.Refs
 	job := worker.Job{Task: worker.Plan, Devices: refs, Axes: o.Axes, Bench: o.Bench, Skip: o.Skip, Searches: o.Searches(), Sustain: o.Sustain}
-	if b.plan, err = makePlan(ctx, b.Starter, job); err != nil {
+	if b.plan, err = makePlan(ctx, b.Starter, job, b.constraining); err != nil {
 		return err
 	}
 	if err := b.plan.check(o, b.Benchmarks); err != nil {

@@ -131,7 +131,7 @@ func (d *deviceRun) opened(info device.Info) error {
 }
 
 func (d *deviceRun) started(name string) {
-	d.run.running = name
+	d.run.running, d.run.constraining = name, false
 	d.run.showProgress() // a point may end before the first tick
 }
 

@@ -13,7 +13,7 @@ import (
 // Observe returns how each point of a front end's sweeps uses its arrays. It leaves no records.
 func Observe(ctx context.Context, options *Options, starter worker.Starter, on backends.Ref) (uses [][]verify.Use, err error) {
 	job := worker.Job{Task: worker.Plan, Devices: []backends.Ref{on}, VerifyOnly: true, BuildTimeout: options.BuildTimeout}
-	planned, err := makePlan(ctx, starter, job)
+	planned, err := makePlan(ctx, starter, job, quiet{}.constraining)
 	if err != nil {
 		return nil, err
 	}

@@ -97,12 +97,17 @@ func (s *plannedSweep) conditions(index space.Index) record.Name {
 	return name
 }
 
-// makePlan has a worker list a build's points.
-func makePlan(ctx context.Context, starter worker.Starter, job worker.Job) (*plan, error) {
+// makePlan has a worker list a build's points, and tells progress of constraints that take long.
+func makePlan(ctx context.Context, starter worker.Starter, job worker.Job, progress func(record.ConstraintProgress)) (*plan, error) {
 	var crashes []worker.EarlyExit
 	for {
 		p := &plan{points: make([][]*plannedPoint, 1+len(job.Devices)), searches: make([][]*searchRun, 1+len(job.Devices)), byName: map[string]*plannedPoint{}}
-		watchdog := worker.Watchdog{Handle: func(event worker.Event) error { return p.read(event, job.Devices) }}
+		watchdog := worker.Watchdog{Handle: func(event worker.Event) error {
+			if event.Kind == worker.Constraining {
+				progress(event.Progress)
+			}
+			return p.read(event, job.Devices)
+		}}
 		ending, err := watchdog.Run(ctx, starter, job)
 		switch {
 		case err != nil:

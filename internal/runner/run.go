@@ -34,6 +34,8 @@ type Runner struct {
 	running   string // the point's name
 	shown     time.Time
 	failed    bool
+
+	constraining bool // the progress of constraints is shown in place of the run's
 }
 
 // errFailFast ends a run at its first failure.
@@ -192,7 +194,7 @@ func (r *Runner) fail() {
 
 func (r *Runner) showProgress() {
 	const interval = 180 * time.Millisecond // drawing takes a core from a kernel on the CPU
-	if r.cancel != nil && time.Since(r.shown) >= interval {
+	if r.cancel != nil && !r.constraining && time.Since(r.shown) >= interval {
 		r.shown = time.Now()
 		progress := record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running}
 		if r.searching != nil {

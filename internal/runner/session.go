@@ -45,19 +45,21 @@ type listener interface {
 	damaged(guilty worker.Request, cause string) bool
 	printed(line string)
 	noted(text string)
+	constraining(record.ConstraintProgress)
 	tick()
 }
 
 // quiet is the listener of a session that leaves no records.
 type quiet struct{}
 
-func (quiet) opened(device.Info) error            { return nil }
-func (quiet) started(string)                      {}
-func (quiet) failedOutside(string, string)        {}
-func (quiet) damaged(worker.Request, string) bool { return false }
-func (quiet) printed(string)                      {}
-func (quiet) noted(string)                        {}
-func (quiet) tick()                               {}
+func (quiet) opened(device.Info) error               { return nil }
+func (quiet) started(string)                         {}
+func (quiet) failedOutside(string, string)           {}
+func (quiet) damaged(worker.Request, string) bool    { return false }
+func (quiet) printed(string)                         {}
+func (quiet) noted(string)                           {}
+func (quiet) constraining(record.ConstraintProgress) {}
+func (quiet) tick()                                  {}
 
 // A session puts requests to one device, in as many workers as that needs. Each request gets
 // an outcome, whatever happens to its worker.
@@ -215,6 +217,8 @@ func (s *session) handle(w *worker.Watchdog, event worker.Event) error {
 		s.stage = event.Stage
 	case worker.Printed:
 		s.listener.printed(event.Text)
+	case worker.Constraining:
+		s.listener.constraining(event.Progress)
 	case worker.Closed:
 		if event.Text != "" {
 			s.listener.failedOutside(s.name(), "releasing the device: "+event.Text)

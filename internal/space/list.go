@@ -34,13 +34,12 @@ func ParseFilter(bench, skip string) (filter Filter, err error) {
 	return filter, nil
 }
 
-// List returns the combinations that pass the filter and Where, in order. It stops
+// List returns the combinations that keeps accepts, in order: see [Layout.Keeps]. It stops
 // with [ErrTooMany] as soon as there are more than limit.
-func (l *Layout) List(filter Filter, limit int) ([]Index, error) {
+func (l *Layout) List(keeps func(Index) bool, limit int) ([]Index, error) {
 	if l.size > maxListed {
 		return nil, fmt.Errorf("%d combinations are too many to go through, since the limit is 2^30: give the axes fewer values, or search them with -budget", l.size)
 	}
-	keeps := l.Keeps(filter)
 	var indexes []Index
 	for index := range l.size {
 		if !keeps(index) {

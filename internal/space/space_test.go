@@ -46,7 +46,7 @@ func expand(flags string, dimensions ...[]Axis) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	indexes, err := l.List(Filter{}, MaxPoints)
+	indexes, err := l.List(l.Keeps(Filter{}), MaxPoints)
 	var names []string
 	for _, index := range indexes {
 		names = append(names, strings.TrimPrefix(l.Name(index), "BenchmarkX/dev=cuda0/"))
@@ -172,7 +172,7 @@ func TestTheLimitAppliesAfterWhereAndTheFilter(t *testing.T) {
 		match, _ := pattern.Parse(bench)
 		skipped, _ := pattern.Parse(skip)
 		l, _ := s.Layout("BenchmarkX", gpu, nil)
-		indexes, err := l.List(Filter{match, skipped}, MaxPoints)
+		indexes, err := l.List(l.Keeps(Filter{match, skipped}), MaxPoints)
 		if err != nil {
 			t.Fatal(err)
 		}

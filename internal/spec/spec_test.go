@@ -121,7 +121,7 @@ func check(text string, on ...device.Info) (*spec.Spec, error) {
 
 func names(s *spec.Spec, on device.Info) (names []string) {
 	layout, _ := s.Space.Layout(s.Benchmark, on, nil)
-	indexes, _ := layout.List(space.Filter{}, 1000)
+	indexes, _ := layout.List(layout.Keeps(space.Filter{}), 1000)
 	for _, index := range indexes {
 		names = append(names, strings.TrimPrefix(layout.Name(index), "BenchmarkScale/dev="+on.ID+"/"))
 	}

@@ -29,7 +29,8 @@ func (s *Server) plan(id SweepID, declared space.Space) (err error) {
 		if _, choices := space.Split(layout.Columns); s.Job.Searches && choices != nil {
 			l.Conditions, err = layout.ListConditions(filter, room)
 		} else {
-			l.Points, err = layout.List(filter, room)
+			keeps, _ := s.withProgress(layout.Keeps(filter), space.Stem(id.Benchmark, ref.Info.ID), layout.Len())
+			l.Points, err = layout.List(keeps, room)
 		}
 		if err != nil {
 			return err

@@ -12,6 +12,8 @@ type proposer struct {
 	layout     *space.Layout
 	conditions space.Index
 	choices    space.Subspace
+	// restartProgress keeps the time between requests from counting as the constraints'.
+	restartProgress func()
 }
 
 // propose answers a request of that kind. A search that cannot start is skipped.
@@ -23,6 +25,8 @@ func (s *Server) propose(layout *space.Layout, request Request) Event {
 			return Event{Kind: Skipped, Text: err.Error()}
 		}
 		s.proposer = p
+	} else {
+		p.restartProgress()
 	}
 	for _, try := range lists.Map(request.Search.Tried, p.try) {
 		p.Tell(try.Index, try.Outcome)
@@ -42,7 +46,8 @@ func (s *Server) newProposer(layout *space.Layout, request Request) (*proposer, 
 	}
 	p := &proposer{layout: layout, conditions: request.Index}
 	_, p.choices = space.Split(layout.Columns)
-	keeps := layout.Keeps(filter)
+	keeps, restart := s.withProgress(layout.Keeps(filter), space.Stem(request.Sweep.Benchmark, s.Job.Devices[0].Info.ID), 0)
+	p.restartProgress = restart
 	described := search.Space{Valid: func(n int64) bool { return keeps(p.index(n)) }}
 	for _, c := range p.choices {
 		described.Dimensions = append(described.Dimensions, search.Dimension{Len: len(c.Texts), Numbers: c.Numbers()})

@@ -164,6 +164,8 @@ const (
 	Built    EventKind = "built"    // it has returned
 	Closing  EventKind = "closing"  // no answer follows
 	Closed   EventKind = "closed"   // Text, if the device could not be released
+
+	Constraining EventKind = "constraining" // Progress: a sweep's constraints are taking long
 )
 
 // The kinds of event that a [Process] adds.
@@ -184,6 +186,8 @@ type Event struct {
 	Indexes []space.Index `json:",omitempty"`
 	Count   int64         `json:",omitempty"` // of valid points
 	Exact   bool          `json:",omitempty"` // the count is no estimate
+
+	Progress record.ConstraintProgress `json:",omitzero"`
 
 	Result    measure.Sample    `json:",omitzero"`
 	Work      Work              `json:",omitzero"` // if it was asked for
