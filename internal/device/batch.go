@@ -50,6 +50,8 @@ type Launch struct {
 	Args        []Arg
 	Cooperative bool   // all blocks are resident at once, so that they can wait for each other
 	Cluster     [3]int // blocks in a cluster; zero for none
+	AutoBlock   bool   // the runtime chooses the block; Block is all 1, so Grid counts threads
+	Offset      [3]int // the first thread's global id
 }
 
 // A Copy moves Src to Dst, which are of one size. At most one is in a [HostBuffer].

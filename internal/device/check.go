@@ -95,7 +95,7 @@ func (l Launch) CheckFor(info Info, args []ArgType) error {
 		switch {
 		case err != nil:
 			return err
-		case usage.FixedBlock != [3]int{} && usage.FixedBlock != l.Block:
+		case usage.FixedBlock != [3]int{} && usage.FixedBlock != l.Block && !l.AutoBlock:
 			return Skipf("the kernel requires blocks of %v threads", usage.FixedBlock)
 		case usage.MaxBlock > 0 && threads > usage.MaxBlock:
 			return Skipf("the block is past the limit of %d threads that the kernel has on this device", usage.MaxBlock)
@@ -120,6 +120,8 @@ func (l Launch) checkShape(info Info) error {
 	switch clustered := l.Cluster != [3]int{}; {
 	case (l.Cooperative || clustered) && !info.Traits.GridGroups:
 		return Skipf("only CUDA has cooperative launches and clusters")
+	case (l.AutoBlock || l.Offset != [3]int{}) && !info.Traits.GlobalRanges:
+		return Skipf("only OpenCL has global offsets, and blocks that the runtime chooses")
 	case clustered && info.Before(90):
 		return Skipf("clusters need compute capability 9.0")
 	}

@@ -16,6 +16,7 @@ type Traits struct {
 	Addresses      bool // a value can hold addresses: a [Struct], an [Indirect], a [TensorMap] or a [Texture]
 	Images         bool // it takes an [Image] and a [Sampler]
 	GridGroups     bool // it has cooperative launches and clusters
+	GlobalRanges   bool // a launch may have an offset, and leave its block to the runtime
 	Counters       bool // it is a [CounterReader]
 	ChoosesTimer   bool // it has several timers, and opening it picks one
 	Monitored      bool // it is an NVIDIA card, which NVML may be able to watch

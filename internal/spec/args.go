@@ -80,8 +80,6 @@ const (
 	OutUnchecked = "unchecked"
 )
 
-const autoTolerance = "auto"
-
 var arrayKeys = []string{
 	"in", "out", "count", "type", "tolerance", "range", "seed", "only", "filled", "unordered", "state", "constant", "memory",
 	"image", "channels", "normalized_values",
@@ -176,7 +174,7 @@ func (r *treeReader) array(n *Located) *Array {
 	if tolerance := n.Get("tolerance"); tolerance.IsTable() {
 		r.keys(tolerance, "absolute", "relative")
 		a.Tolerance = []*Formula{r.number(tolerance.Get("absolute")), r.number(tolerance.Get("relative"))}
-	} else if tolerance != nil && tolerance.Value == autoTolerance && r.axisNamed(autoTolerance) < 0 && r.Root.Get("let").Get(autoTolerance) == nil {
+	} else if r.isAuto(tolerance) {
 		a.Auto = true
 	} else if tolerance != nil {
 		a.Tolerance = slices.Repeat([]*Formula{r.number(tolerance)}, 2)

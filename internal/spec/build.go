@@ -211,6 +211,15 @@ func (b *stepBuilder) launch(l *Launch) workload.Step {
 		Kind: workload.Launch, Kernel: l.Kernel.Text(b.env), Cooperative: l.Cooperative,
 		Threads: b.sizes(l.Threads), Grid: b.sizes(l.Grid), Block: b.sizes(l.Block), Cluster: b.sizes(l.Cluster),
 	}
+	for _, first := range l.Offset {
+		step.Offset = append(step.Offset, b.whole(first, 0))
+	}
+	if step.AutoBlock = l.AutoBlock; l.AutoBlock {
+		step.Block = []int{1}
+	}
+	if l.AutoBlock && l.Grid != nil {
+		b.failf(l.Grid[0].Located, `with block = "auto", give threads in its place`)
+	}
 	if strings.TrimSpace(step.Kernel) == "" {
 		b.failf(l.Kernel.Located, "the name is empty%s", b.at())
 		return step

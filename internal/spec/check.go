@@ -113,7 +113,7 @@ func Check(s *Spec, devices []device.Info, overrides space.Overrides, filter spa
 		c.mistakes.Add(s.Root.Get("where").Errorf("it leaves no point"))
 	case s.OldSource != "" && !c.usedOldSource:
 		return checked, fmt.Errorf("%s stands for none of the sources that %s has for these devices: give it the name of one", s.OldSource, s.File)
-	case s.OldSource != "":
+	case s.OldSource != "", c.judged && s.Reference.Recorded:
 	case c.judged && !c.differs:
 		c.mistakes.Add(s.Reference.Node.Errorf("%s", strings.TrimPrefix(workload.ErrOwnReference.Error(), "the reference ")))
 	case c.judged && !c.otherCode:

@@ -24,6 +24,7 @@ type Reference struct {
 	Node       *Located
 	Choice     map[string]any // the other choices are at their first values
 	OwnDefines bool
+	Recorded   bool // it is what a program ran, so it may be the same code as the kernel
 }
 
 // A Launch is one step of a work. It starts as a copy of the keys above it.
@@ -40,6 +41,8 @@ type Launch struct {
 	Threads, Grid, Block, Cluster []*Formula
 	Shared                        *Formula
 	Cooperative                   bool
+	AutoBlock                     bool // in place of Block
+	Offset                        []*Formula
 
 	Args     map[string]*Argument // before those of its work
 	CopyEnds []*Argument          // the destination and the source, if it is a copy
@@ -56,11 +59,11 @@ type Option struct {
 
 var (
 	launchKeys = []string{
-		"source", "kernel", "threads", "grid", "block", "cluster", "cooperative", "shared",
+		"source", "kernel", "threads", "grid", "block", "cluster", "cooperative", "shared", "global_offset",
 		"define", "options", "include", "params", "args",
 	}
 	stepKeys      = slices.Concat(launchKeys, loopKeys, []string{"when", "label", "lane", "copy"})
-	referenceKeys = slices.Concat(launchKeys, loopKeys, []string{"choice", "launch", "reset"})
+	referenceKeys = slices.Concat(launchKeys, loopKeys, []string{"choice", "recorded", "launch", "reset"})
 )
 
 func (r *treeReader) readWork() {
@@ -81,7 +84,7 @@ func (r *treeReader) readWork() {
 
 func (r *treeReader) readReference(n *Located, top Launch) {
 	r.keys(n, referenceKeys...)
-	ref := &Reference{Node: n, Choice: map[string]any{}, OwnDefines: n.Get("define") != nil}
+	ref := &Reference{Node: n, Choice: map[string]any{}, OwnDefines: n.Get("define") != nil, Recorded: r.flag(n.Get("recorded"))}
 	r.Reference, ref.Args = ref, maps.Clone(r.Work.Args)
 	maps.Copy(ref.Args, r.readArgs(n.Get("args")))
 	ref.Loop = r.loop(n, r.Work.Loop)
@@ -163,7 +166,12 @@ func (r *treeReader) launch(table *Located, l Launch) Launch {
 		case "grid":
 			l.Threads, l.Grid = nil, r.dimensions(n)
 		case "block":
-			l.Block = r.dimensions(n)
+			l.Block, l.AutoBlock = nil, r.isAuto(n)
+			if !l.AutoBlock {
+				l.Block = r.dimensions(n)
+			}
+		case "global_offset":
+			l.Offset = r.dimensions(n)
 		case "cluster":
 			l.Cluster = r.dimensions(n)
 		case "cooperative":
@@ -182,6 +190,12 @@ func (r *treeReader) launch(table *Located, l Launch) Launch {
 		}
 	}
 	return l
+}
+
+// isAuto reports whether a value is the word auto, and no axis or [let] has that name.
+func (r *treeReader) isAuto(n *Located) bool {
+	const auto = "auto"
+	return n != nil && n.Value == auto && r.axisNamed(auto) < 0 && r.Root.Get("let").Get(auto) == nil
 }
 
 func (r *treeReader) dimensions(n *Located) []*Formula {
@@ -252,7 +266,7 @@ func (r *treeReader) requireKeys(w Work) {
 	for _, l := range slices.Concat(w.Launches, w.Resets) {
 		var missing []string
 		for key, given := range map[string]bool{
-			"source": l.Sources != nil, "kernel": l.Kernel.Located != nil, "block": l.Block != nil,
+			"source": l.Sources != nil, "kernel": l.Kernel.Located != nil, "block": l.Block != nil || l.AutoBlock,
 			"threads (or grid)": l.Threads != nil || l.Grid != nil,
 		} {
 			if !given && l.CopyEnds == nil {

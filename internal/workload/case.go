@@ -72,6 +72,8 @@ type Step struct {
 	Threads, Grid, Block []int
 	Cluster              []int // blocks in a cluster, if the launch sizes them
 	Cooperative          bool
+	AutoBlock            bool  // the runtime chooses the block, and Block is [1]
+	Offset               []int // the first thread's global id
 	// Go, if set, makes the kernel for a device that runs Go, given the resolved step.
 	Go func(*Step) (device.HostFunc, error)
 

@@ -136,7 +136,8 @@ func (s *Step) LaunchShape() (launch device.Launch, err error) {
 		return launch, fmt.Errorf("clusters of %v blocks: every size must be from 1 to 1024", s.Cluster)
 	}
 	ones := [3]int{1, 1, 1}
-	launch, cluster := device.Launch{Dims: dims, Grid: ones, Block: ones, Cooperative: s.Cooperative}, ones
+	launch, cluster := device.Launch{Dims: dims, Grid: ones, Block: ones, Cooperative: s.Cooperative, AutoBlock: s.AutoBlock}, ones
+	copy(launch.Offset[:dims], s.Offset)
 	copy(launch.Block[:], s.Block)
 	copy(launch.Grid[:], s.Grid)
 	copy(cluster[:], s.Cluster)

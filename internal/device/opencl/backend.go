@@ -8,7 +8,7 @@ import (
 
 var traits = device.Traits{
 	Languages:    []device.Language{device.OpenCLC},
-	MemoryParams: true, AlignedRegions: true, Transfers: true, Images: true,
+	MemoryParams: true, AlignedRegions: true, Transfers: true, Images: true, GlobalRanges: true,
 	HasDriver: true, Exclusive: true, CompilesInDriver: true,
 }
 

@@ -67,9 +67,15 @@ func (p *preparer) launch(launch device.Launch) (enqueue, error) {
 			return nil, fmt.Errorf("launching %s: argument %d: %w", k.name, i+1, err)
 		}
 	}
-	global, local := new([3]int64), new([3]int64) // OpenCL counts in threads
+	offset, global, local := new([3]int64), new([3]int64), new([3]int64) // OpenCL counts in threads
 	for dim, block := range launch.Block {
-		global[dim], local[dim] = int64(launch.Grid[dim]*block), int64(block)
+		offset[dim], global[dim], local[dim] = int64(launch.Offset[dim]), int64(launch.Grid[dim]*block), int64(block)
+	}
+	if launch.Offset == [3]int{} {
+		offset = nil
+	}
+	if launch.AutoBlock {
+		local = nil
 	}
 	return func(queue handle, waits uint32, waitFor, event *handle) error {
 		for i, arg := range args {
@@ -77,10 +83,10 @@ func (p *preparer) launch(launch device.Launch) (enqueue, error) {
 				return fmt.Errorf("launching %s: argument %d, of %d bytes: %w", k.name, i+1, arg.size, s.of("clSetKernelArg"))
 			}
 		}
-		switch s := p.cl.enqueueNDRangeKernel(queue, k.handle, uint32(launch.Dims), nil, global, local, waits, waitFor, event); {
+		switch s := p.cl.enqueueNDRangeKernel(queue, k.handle, uint32(launch.Dims), offset, global, local, waits, waitFor, event); {
 		case s == success:
 			return nil
-		case (s == outOfResources || s == invalidWorkGroupSize) && local[0]*local[1]*local[2] > int64(k.claimedBlock):
+		case (s == outOfResources || s == invalidWorkGroupSize) && local != nil && local[0]*local[1]*local[2] > int64(k.claimedBlock):
 			return device.Skipf("%s takes too many registers for the block; %d threads fit", k.name, k.claimedBlock)
 		default:
 			return fmt.Errorf("launching %s: %w", k.name, s.of("clEnqueueNDRangeKernel"))
