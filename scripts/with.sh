@@ -5,6 +5,7 @@
 #   scripts/with.sh nvcc COMMAND...           KERNMETER_NVCC names nvcc
 #   scripts/with.sh nvcc12 COMMAND...         the same of CUDA 12, for its drivers and for cards before Turing
 #   scripts/with.sh cupti COMMAND...          CUDA_HOME holds CUPTI, and nothing else
+#   scripts/with.sh cupti-13.1 COMMAND...     the same of another version
 #   scripts/with.sh cuda-headers COMMAND...   cgo finds cuda.h and a stub of libcuda
 #   scripts/with.sh golangci-lint COMMAND...  the linter is on PATH
 #   scripts/with.sh python COMMAND...         a Python with PyTorch for the CPU, and its tools, are on PATH
@@ -13,7 +14,7 @@ set -eu
 . "$(dirname "$0")/conda.sh"
 
 usage() {
-	echo "usage: $0 nvrtc|nvcc|nvcc12|cupti|cuda-headers|golangci-lint|python COMMAND..." >&2
+	echo "usage: $0 nvrtc|nvcc|nvcc12|cupti|cupti-VERSION|cuda-headers|golangci-lint|python COMMAND..." >&2
 	exit 2
 }
 [ $# -ge 2 ] || usage
@@ -39,6 +40,10 @@ nvcc12)
 cupti)
 	# The dev package has the half that knows each chip's metrics.
 	provide cupti "10 MB" cuda-cupti-dev=12.9.79
+	export CUDA_HOME="$prefix"
+	;;
+cupti-[0-9]*)
+	provide "$1" "10 MB" "cuda-cupti-dev=${1#cupti-}"
 	export CUDA_HOME="$prefix"
 	;;
 cuda-headers)

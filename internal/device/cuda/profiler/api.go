@@ -33,6 +33,11 @@ func Load(driver, capability int) (*CUPTI, error) {
 	if library.Address("cuptiRangeProfilerEnable") == 0 {
 		return nil, fmt.Errorf("%s is too old for the range profiler; install CUDA 12.6 Update 2 or later, or set CUDA_HOME to it", library.Path())
 	}
+	// Without a driver, every function of 13.2 calls itself until the stack ends, even the one
+	// that tells the version. So a function that came with 13.2 tells it.
+	if driver == 0 && library.Address("cuptiProfilerHostGetSinglePassSets") != 0 {
+		return nil, fmt.Errorf("%s is of CUDA 13.2 or later, which cannot be used without NVIDIA's driver", library.Path())
+	}
 	// CUPTI asks the loader for these by their bare names, and says so if one is missing.
 	for _, name := range []string{"libnvperf_host.so", "libnvperf_target.so"} {
 		_, _ = dl.Open(filepath.Join(filepath.Dir(library.Path()), name))

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
@@ -94,5 +96,40 @@ func TestWhatWasNotCountedIsLeftOut(t *testing.T) {
 	got := p.evaluate([]float64{1, 2, math.NaN(), 70, 0})
 	if want := map[string]float64{"both": 3, "none": 0}; got.Nanos != 70 || !maps.Equal(got.Values, want) {
 		t.Errorf("got %v, want 70 ns and %v", got, want)
+	}
+}
+
+// CUPTI says so only in a metric's description.
+func TestNoDefaultMetricIsDeprecated(t *testing.T) {
+	for _, name := range []string{"AD102", "GH100", "GB202"} {
+		chip := openChip(t, name)
+		for _, r := range chip.resolve(slices.Concat(defaults, sectorUse)) {
+			for _, metric := range r.metrics {
+				properties := struct {
+					paramsHeader
+					host                               uintptr
+					name, description, unit, dimension *byte
+					kind                               int32
+				}{host: chip.host, name: *cStrings(metric)}
+				if err := chip.call("cuptiProfilerHostGetMetricProperties", &properties); err != nil {
+					t.Fatal(err)
+				}
+				if text := unix.BytePtrToString(properties.description); strings.Contains(strings.ToLower(text), "deprecated") {
+					t.Errorf("%s: %s: %s", name, metric, text)
+				}
+			}
+		}
+	}
+}
+
+func TestOnlyAKernelsMetricsPass(t *testing.T) {
+	// With CUPTI 12.9, GB20B has hardly any metrics of L2.
+	for _, name := range []string{"GH100", "GB20B"} {
+		if err := openChip(t, name).Check([]string{"sm__cycles_active.avg"}); err != nil {
+			t.Error(err)
+		}
+	}
+	if err := openChip(t, "GH100").Check([]string{"pcie__read_bytes.sum"}); err == nil {
+		t.Error("a metric of the whole card passes")
 	}
 }

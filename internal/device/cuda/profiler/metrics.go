@@ -15,7 +15,8 @@ import (
 // A recipe makes one unit from CUPTI's metrics.
 type recipe struct {
 	unit string
-	// metrics are added up. In each, "|" separates the names that different chips use.
+	// metrics are added up. In each, "|" separates the names that different chips and versions
+	// of CUPTI use. The first that is known serves, so a deprecated name comes last.
 	metrics []string
 }
 
@@ -54,13 +55,13 @@ var defaults = []recipe{
 	sum(counter.Active, "sm__cycles_active"+busy),
 	sum(counter.Occupancy, "sm__warps_active.avg.pct_of_peak_sustained_active"),
 	sum(counter.Instructions, "smsp__inst_executed.sum"),
-	sum(counter.ActiveThreads, "smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"),
+	sum(counter.ActiveThreads, "smsp__average_thread_inst_executed_pred_on_per_inst_executed.ratio|smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"),
 	sum(counter.IssueBusy, "smsp__issue_active"+busy),
 	sum(counter.FP32Busy, "sm__pipe_fma_cycles_active"+busy),
 	sum(counter.FP64Busy, "sm__pipe_fp64_cycles_active"+busy),
 	sum(counter.IntegerBusy, "sm__pipe_alu_cycles_active"+busy),
 	sum(counter.SpecialBusy, "sm__inst_executed_pipe_xu"+busy),
-	sum(counter.TensorBusy, "sm__pipe_tensor_cycles_active"+busy),
+	sum(counter.TensorBusy, "sm__pipe_tensor_cycles_active_v2"+busy+"|sm__pipe_tensor_cycles_active"+busy),
 	sum(counter.StallMemory, stall("long_scoreboard")),
 	sum(counter.StallShared, stall("short_scoreboard"), stall("mio_throttle")),
 	sum(counter.StallQueue, stall("lg_throttle")),
@@ -104,7 +105,8 @@ func (c *Chip) Check(metrics []string) error {
 
 // readable refuses too the metrics of a whole card, such as its links', which cannot be read beside a kernel's.
 func (c *Chip) readable(metric string) bool {
-	return c.has(metric) && c.schedule(&schedule{metrics: []string{"lts__t_bytes.sum", metric}}) == nil
+	const onEveryChip = "smsp__inst_executed.sum"
+	return c.has(metric) && c.schedule(&schedule{metrics: []string{onEveryChip, metric}}) == nil
 }
 
 // nearest returns a few whole names.
