@@ -126,7 +126,7 @@ func TestExplorerInChromium(t *testing.T) {
 			t.want(`text('#explore .legend label')`, `^cuda0 \(Beta\) \| cuda0 \(Alpha\) \| opencl0 \(Alpha\)$`)
 			t.want(`{
 				const [a, b] = $$('#explore .rule + text');
-				a.getBoundingClientRect().bottom - 2 <= b.getBoundingClientRect().top && a.textContent + ' | ' + b.textContent }`, `^peak, 1,010 GB/s \(Beta\) \| peak, 1,000 GB/s \(Alpha\)$`)
+				a.getBoundingClientRect().bottom - 2 <= b.getBoundingClientRect().top && a.textContent + ' | ' + b.textContent }`, `^peak bandwidth, 1,010 GB/s \(Beta\) \| peak bandwidth, 1,000 GB/s \(Alpha\)$`)
 		},
 		"search takes an axis's label, and shows rates": func(t tab) {
 			t.open(cards, "")

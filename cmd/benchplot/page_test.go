@@ -69,7 +69,7 @@ func TestReportInChromium(t *testing.T) {
 
 func opening(t tab, r reports) {
 	t.open(r.suite, "")
-	t.want(`text('.card')`, `^Model GPU cuda0 · 2\.txt \(commit2\) 2,255 GB/s 68\.3% of peak.*kernel=tuned, cache=cold, n=1Mi, block=256 \| Small CPU .*kernel=direct.* \| Big CPU host`)
+	t.want(`text('.card')`, `^Model GPU cuda0 · 2\.txt \(commit2\) 2,255 GB/s 68\.3% of peak bandwidth.*kernel=tuned, cache=cold, n=1Mi, block=256 \| Small CPU .*kernel=direct.* \| Big CPU host`)
 	t.require("the cards are in sight", `$$('.card').every(card => card.getBoundingClientRect().bottom < innerHeight)`)
 	t.want(`text('#findings > details > summary b')`, `^Halve – cuda0, cache=cold \| Halve – opencl0, cache=cold \| Halve – host, cache=cold`)
 	t.want(`text('.previews h3')`, `for each kernel \| .*for each device$`)

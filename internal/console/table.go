@@ -184,7 +184,7 @@ func tableOf(points []*analysis.Result) (title string, columns [][]string) {
 		if counter.Is(unit) { // there are dozens, and the diagnosis says which matter
 			continue
 		}
-		add(strings.TrimSuffix(quantity.Name(unit), "-sec/op"), func(p *analysis.Result) string {
+		add(strings.TrimPrefix(strings.TrimSuffix(quantity.Name(unit), "-sec/op"), "share "), func(p *analysis.Result) string {
 			if m := p.Metric(unit); m != nil {
 				return quantity.Format(m.Median, unit)
 			}

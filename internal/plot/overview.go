@@ -74,7 +74,7 @@ func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) 
 	}
 	var beside []string
 	if share := measured(p, analysis.UnitPeakShare); share != "" {
-		beside = append(beside, share+" of peak")
+		beside = append(beside, share+" of peak bandwidth")
 	}
 	if rate(p) != "" {
 		beside = append(beside, measured(p, analysis.UnitTime))

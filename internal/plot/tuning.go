@@ -44,7 +44,7 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 	columns := []column{
 		{Name: f.Size, Numeric: true}, {Name: "best " + strings.Join(f.Choices, " / "), Verbatim: true}, {Name: quantity.Name(ranked[0].Score().Unit), Numeric: true},
 		{Name: "time", Numeric: true}, {Name: "rate", Numeric: true},
-		{Name: "of peak", Numeric: true}, {Name: "gain over the worst", Numeric: true}, {Name: "worst"}, {Name: "ties"},
+		{Name: "of peak bandwidth", Numeric: true}, {Name: "gain over the worst", Numeric: true}, {Name: "worst"}, {Name: "ties"},
 		{Name: "undecided"}, {Name: "note"},
 	}
 	rankings := t.Rankings[max(0, len(t.Rankings)-maxSizes):]
@@ -72,7 +72,7 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 	}
 	view.Headline += ": " + headlineFigure(last.Best)
 	if share := measured(last.Best, analysis.UnitPeakShare); share != "" {
-		view.Headline += ", " + share + " of peak"
+		view.Headline += ", " + share + " of peak bandwidth"
 	}
 	if len(last.Ties) > 0 {
 		view.Headline += ", with " + quantity.Count(len(last.Ties), "tie")

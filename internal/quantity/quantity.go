@@ -142,6 +142,8 @@ func Name(unit string) string {
 		return "energy"
 	case "B/s":
 		return "throughput"
+	case "%peak":
+		return "share of peak bandwidth"
 	}
 	return unit
 }

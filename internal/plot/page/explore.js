@@ -89,7 +89,7 @@ function drawLines(host, view, {hover, pick, height, link}) {
   const whose = peak => (peaks.size > 1 ? ` (${[...new Set(cards.filter(card => card.peak === peak).map(card => card.model))].join('; ')})` : '');
   lineChart(host, {
     series, unit: ratios || unit, ticks, logX, height, log: isLog(view), xLabel: x.label, title: viewTitle(view).join(', '),
-    rules: [...peaks].map(at => ({at, label: 'peak, ' + format(at, unit) + whose(at)})),
+    rules: [...peaks].map(at => ({at, label: 'peak bandwidth, ' + format(at, unit) + whose(at)})),
     start: !link && series.map(s => s.marks.find(m => m.point === view.selected)).find(Boolean),
     tell: ({point}) => { hover(point); return readOut(view, point); },
     pick: ({point}) => pick(point),

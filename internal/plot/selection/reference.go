@@ -127,7 +127,7 @@ func drawPeaks(figure *chart.Lines, points []*analysis.Result) {
 	peaks := lists.GroupBy(points, func(p *analysis.Result) float64 { return p.Config.Bytes("peak-bandwidth") })
 	for _, group := range peaks {
 		peak := group[0].Config.Bytes("peak-bandwidth")
-		label := "peak, " + quantity.Format(peak, analysis.UnitBandwidth)
+		label := "peak bandwidth, " + quantity.Format(peak, analysis.UnitBandwidth)
 		if len(peaks) > 1 {
 			label += " (" + models(group) + ")"
 		}

@@ -83,7 +83,7 @@ func TestTheSuitesCharts(t *testing.T) {
 
 	rate := find[*chart.Lines](t, charts, "Halve: throughput against n – cuda0 (Model GPU), cache=cold")
 	check(t, "legend", legend(rate), []string{
-		"kernel=shared", "kernel=direct", "kernel=tuned", "copy of as many bytes", "peak, 3,352 GB/s", "data fills the 50 MiB cache",
+		"kernel=shared", "kernel=direct", "kernel=tuned", "copy of as many bytes", "peak bandwidth, 3,352 GB/s", "data fills the 50 MiB cache",
 	})
 	check(t, "ticks", rate.X.Ticks[3], chart.Tick{At: 65536, Label: "64Ki"})
 	check(t, "shared at its best block, and the copy", []float64{rate.Series[0].Markers[9].Y, rate.Series[3].Markers[9].Y}, []float64{3000e9 / 1.3, 3000e9})
