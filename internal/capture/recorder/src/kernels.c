@@ -86,6 +86,13 @@ bool km_launching(km_kernel *k, const km_shape *shape) {
     return record;
 }
 
+bool km_was_launched(km_kernel *k) {
+    pthread_mutex_lock(&km_lock);
+    bool launched = k->statistics->started > 0;
+    pthread_mutex_unlock(&km_lock);
+    return launched;
+}
+
 unsigned km_next_number(km_kernel *k) {
     if (k->recordings + 1 == KM_RECORDINGS) return 0;
     k->due = GROWTH * k->threads;
