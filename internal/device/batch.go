@@ -52,6 +52,8 @@ type Launch struct {
 	Cluster     [3]int // blocks in a cluster; zero for none
 	AutoBlock   bool   // the runtime chooses the block; Block is all 1, so Grid counts threads
 	Offset      [3]int // the first thread's global id
+	// Untimed is run once the launch's [Variable] arguments have their content, and before the kernel.
+	Untimed []QueueItem
 }
 
 // A Copy moves Src to Dst, which are of one size. At most one is in a [HostBuffer].
@@ -71,7 +73,7 @@ type External struct {
 	Buffers []Region
 }
 
-// An Arg is a [Region], [Scalar], [Shared], [Constant], [PipeArg], [Null], [Struct],
+// An Arg is a [Region], [Scalar], [Shared], [Constant], [Variable], [PipeArg], [Null], [Struct],
 // [Indirect], [TensorMap], [Texture], [Image] or [Sampler].
 type Arg interface{ argType() ArgType }
 
@@ -89,6 +91,14 @@ type Constant struct {
 	Region Region
 }
 
+// A Variable gives a __constant__ or __device__ variable of a CUDA module its content, untimed,
+// and is no parameter.
+type Variable struct {
+	Symbol  string
+	Content Arg  // a [Region], [Scalar] or [Struct]
+	Written bool // the region gets what the kernel leaves in the variable
+}
+
 // A PipeArg passes a native pipe.
 type PipeArg struct{ Pipe Pipe }
 
@@ -96,6 +106,7 @@ func (Region) argType() ArgType   { return ArgType{Kind: ParamBuffer} }
 func (s Scalar) argType() ArgType { return ArgType{Kind: ParamScalar, Size: int64(len(s))} }
 func (s Shared) argType() ArgType { return ArgType{Kind: ParamShared, Size: int64(s)} }
 func (Constant) argType() ArgType { return ArgType{Kind: ParamBuffer, Constant: true} }
+func (Variable) argType() ArgType { return ArgType{Kind: ParamBuffer, Constant: true} }
 func (PipeArg) argType() ArgType  { return ArgType{Kind: ParamPipe} }
 
 // Timing is what a batch took.

@@ -14,13 +14,14 @@ const (
 )
 
 // eviction returns the commands that go before each timed op, if it has data that cannot be
-// rotated: its own, or images, which are filled just before each batch. Other memory is then run
+// rotated: its own, images, which are filled just before each batch, or variables. Other memory is then run
 // through the cache. It is written in the proportion that the op writes, and so leaves the op
 // as many dirty lines as a rotation would.
 func (m *Meter) eviction(c *builtCase) (items []device.QueueItem, err error) {
 	footprint := c.Footprint()
 	hasOwnData := float64(c.OwnBytes) > negligibleOwnData*float64(footprint) && footprint < m.coldBytes()
-	if !c.Cold || m.Info.Checked || !hasOwnData && !c.UsesImages() {
+	hasVariables := float64(c.Steps[0].VariableBytes()) > negligibleOwnData*float64(footprint)
+	if !c.Cold || m.Info.Checked || !hasOwnData && !hasVariables && !c.UsesImages() {
 		return nil, nil
 	}
 	compare, err := m.builtinKernel("compare")
@@ -45,4 +46,16 @@ func (m *Meter) eviction(c *builtCase) (items []device.QueueItem, err error) {
 		items = append(items, fill(within(m.evictor, at, toWrite), firstPoison)...)
 	}
 	return items, nil
+}
+
+// placeEviction returns what must go before an op. A launch fills its variables first, so if the op
+// starts with one that has any, the eviction goes within that.
+func placeEviction(c *builtCase, op, eviction []device.QueueItem) []device.QueueItem {
+	launch, ok := op[0].Command.(device.Launch)
+	if !ok || c.Steps[0].VariableBytes() == 0 || c.Elapsed {
+		return eviction
+	}
+	launch.Untimed = eviction
+	op[0].Command = launch
+	return nil
 }

@@ -226,9 +226,10 @@ func (m *Meter) batch(c *builtCase, ops int, s *timings) (time.Duration, error) 
 		default:
 			items = append(items, reset...)
 		}
-		items = append(items, eviction...)
+		op := m.arena.bind(c, c.Steps, slot)
+		items = append(items, placeEviction(c, op, eviction)...)
 		firsts[i] = len(items)
-		items = append(items, m.arena.bind(c, c.Steps, slot)...)
+		items = append(items, op...)
 	}
 	detail := device.PerStep
 	if len(items) == ops*len(c.Steps) && !c.Elapsed && c.Labels() == nil {

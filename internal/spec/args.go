@@ -26,7 +26,11 @@ type Argument struct {
 	Pipe     *Pipe
 	Sampler  *device.Sampler
 	Fields   []*Argument
+	Bytes    *StructBytes
 	IsStruct bool
+
+	At       *Formula // a field's place among its struct's Bytes
+	Variable string   // of the kernel's module, which it fills in place of a parameter
 }
 
 // An Array is an argument with memory of its own.
@@ -82,7 +86,7 @@ const (
 
 var arrayKeys = []string{
 	"in", "out", "count", "type", "tolerance", "range", "seed", "only", "filled", "unordered", "state", "constant", "memory",
-	"image", "channels", "normalized_values",
+	"image", "channels", "normalized_values", "at", "variable",
 }
 
 func (r *treeReader) readArgs(table *Located) map[string]*Argument {
@@ -94,7 +98,23 @@ func (r *treeReader) readArgs(table *Located) map[string]*Argument {
 }
 
 func (r *treeReader) argument(n *Located) *Argument {
-	arg := &Argument{Node: n, Type: r.elemType(n.Get("type"))}
+	arg := r.anyArgument(n)
+	if arg.At != nil {
+		r.failf(arg.At.Located, "only a field of a struct has a place")
+	}
+	return arg
+}
+
+func (r *treeReader) field(n *Located) *Argument {
+	field := r.anyArgument(n)
+	if field.Variable != "" {
+		r.failf(n.Get("variable"), "a field cannot be a variable")
+	}
+	return field
+}
+
+func (r *treeReader) anyArgument(n *Located) *Argument {
+	arg := &Argument{Node: n, Type: r.elemType(n.Get("type")), At: r.number(n.Get("at")), Variable: r.text(n.Get("variable"))}
 	r.Arguments = append(r.Arguments, arg)
 	text, _ := n.Value.(string)
 	switch {
@@ -107,26 +127,22 @@ func (r *treeReader) argument(n *Located) *Argument {
 	case !n.IsTable():
 		arg.Numbers = r.numbers(n)
 	case n.Get("value") != nil:
-		r.keys(n, "value", "type")
+		r.keys(n, "value", "type", "at", "variable")
 		arg.Numbers = r.numbers(n.Get("value"))
-	case n.Get("fields") != nil:
-		r.keys(n, "fields")
-		arg.IsStruct = true
-		for _, field := range r.entries(n.Get("fields")) {
-			arg.Fields = append(arg.Fields, r.argument(field))
-		}
+	case n.Get("fields") != nil, n.Get("bytes") != nil:
+		r.structure(n, arg)
 	case n.Get("array") != nil:
-		r.keys(n, "array", "offset", "count")
+		r.keys(n, "array", "offset", "count", "at")
 		arg.View = r.view(n, "array")
 	case n.Get("tensor_map") != nil:
-		r.keys(n, "tensor_map", "offset", "count", "dims", "strides", "box", "element_strides", "swizzle", "l2_promotion", "fill_nan")
+		r.keys(n, "tensor_map", "offset", "count", "dims", "strides", "box", "element_strides", "swizzle", "l2_promotion", "fill_nan", "at")
 		v := r.view(n, "tensor_map")
 		v.Dims, v.Box = r.numbers(r.required(n, "dims")), r.numbers(r.required(n, "box"))
 		v.Strides, v.ElementStrides = r.numbers(n.Get("strides")), r.numbers(n.Get("element_strides"))
 		v.Swizzle, v.L2Promotion, v.FillNaN = r.number(n.Get("swizzle")), r.number(n.Get("l2_promotion")), r.flag(n.Get("fill_nan"))
 		v.IsTensorMap, arg.View = true, v
 	case n.Get("texture") != nil:
-		r.keys(n, "texture", "offset", "count", "dims", "edge", "interpolate", "normalized_coordinates", "normalized_values")
+		r.keys(n, "texture", "offset", "count", "dims", "edge", "interpolate", "normalized_coordinates", "normalized_values", "at")
 		arg.View = r.view(n, "texture")
 		arg.View.Dims, arg.View.Texture = r.numbers(n.Get("dims")), &device.Sampling{
 			Edge: r.text(n.Get("edge")), Interpolate: r.flag(n.Get("interpolate")),
@@ -142,7 +158,7 @@ func (r *treeReader) argument(n *Located) *Argument {
 		r.keys(n, "packets", "packet_bytes")
 		arg.Pipe = &Pipe{r.number(n.Get("packets")), r.number(r.required(n, "packet_bytes"))}
 	default:
-		r.keys(n, slices.Concat(arrayKeys, []string{"value", "fields", "array", "tensor_map", "texture", "sampler", "shared", "packets"})...)
+		r.keys(n, slices.Concat(arrayKeys, []string{"value", "fields", "bytes", "array", "tensor_map", "texture", "sampler", "shared", "packets"})...)
 		arg.Array = r.array(n)
 	}
 	return arg
@@ -206,6 +222,7 @@ func (r *treeReader) array(n *Located) *Array {
 		{"channels", a.Image != nil, "image"},
 		{"normalized_values", a.Image != nil, "image"},
 		{"state", !a.State || a.In != nil, "in"},
+		{"variable", !a.Constant && a.Image == nil && a.Location == workload.OnDevice, "an array without constant, image or memory"},
 		{"constant", !a.Constant || a.In != nil && a.Out == nil, "in, and no out"},
 	} {
 		if n.Get(rule.key) != nil && !rule.holds {

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/signature"
 	"github.com/kernmeter/kernmeter/internal/source"
 	"github.com/kernmeter/kernmeter/internal/spec/expression"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -23,7 +24,7 @@ func (b *stepBuilder) lookUp(l *Launch, name string) *Argument {
 }
 
 // bind returns a launch's arguments in the order of its parameters, and after those the
-// shared and constant memory that is no parameter.
+// variables and the shared memory, which are no parameters.
 func (b *stepBuilder) bind(l *Launch, step *workload.Step, params []device.Param) (args []workload.Argument) {
 	shared := b.whole(l.Shared, 0)
 	var names, missing []string
@@ -52,16 +53,30 @@ func (b *stepBuilder) bind(l *Launch, step *workload.Step, params []device.Param
 		return args
 	}
 	for _, name := range slices.Sorted(maps.Keys(union(b.work.Args, l.Args))) {
-		if arg := b.lookUp(l, name); arg.Array != nil && arg.Array.Constant && !slices.Contains(names, name) && source.Mentions(b.source, name) {
-			constant := b.argument(arg, device.Param{})
-			constant.Symbol = name
-			args = append(args, constant)
+		arg := b.lookUp(l, name)
+		symbol := arg.Variable
+		if arg.Array != nil && arg.Array.Constant {
+			symbol = name
+		}
+		if symbol != "" && !slices.Contains(names, name) && b.mayHaveVariable(symbol) {
+			variable := b.argument(arg, device.Param{})
+			variable.Symbol, variable.Variable = symbol, arg.Variable != ""
+			args = append(args, variable)
 		}
 	}
 	if shared > 0 {
 		args = append(args, workload.Argument{Shared: int64(shared)})
 	}
 	return args
+}
+
+// mayHaveVariable tells the launches whose source has a variable from those whose source does not.
+func (b *stepBuilder) mayHaveVariable(symbol string) bool {
+	name := signature.BareName(symbol[strings.LastIndex(symbol, ":")+1:])
+	if b.source.Language.Compiled() { // where it may be part of a mangled name, or compressed
+		return len(b.work.Launches) == 1 || strings.Contains(b.source.Text, name)
+	}
+	return strings.HasPrefix(name, "_Z") || source.Mentions(b.source, name)
 }
 
 func union(a, b map[string]*Argument) map[string]*Argument {
@@ -160,7 +175,8 @@ func (b *stepBuilder) view(arg *Argument, p device.Param) workload.Argument {
 	if v.Count != nil {
 		count = b.whole(v.Count, 1)
 	}
-	if count < 1 || offset+count > a.Len {
+	isEnd := count == 0 && !v.IsTensorMap && v.Texture == nil // a pointer just past the last element
+	if count < 1 && !isEnd || offset+count > a.Len {
 		b.failf(arg.Node, "the part from element %d up to %d is not within the %d of %s%s", offset, offset+max(count, 1), a.Len, name, b.at())
 	}
 	if converted.View = a.Slice(offset, offset+count); v.IsTensorMap {
@@ -174,30 +190,6 @@ func (b *stepBuilder) view(arg *Argument, p device.Param) workload.Argument {
 		converted.Texture.Dims = b.sizes(v.Dims)
 	}
 	return converted
-}
-
-// maxDepth is how many structs may hold one another by name.
-const maxDepth = 4
-
-func (b *stepBuilder) structure(arg *Argument, p device.Param) workload.Argument {
-	var fields []workload.StructField
-	for _, field := range arg.Fields {
-		if b.fields++; b.fields > dtype.MaxNumbers {
-			b.failf(arg.Node, "there are more than %d fields, which is the limit", dtype.MaxNumbers)
-		}
-		if !b.sound() {
-			return workload.Argument{}
-		}
-		fields = append(fields, workload.StructField{Name: fieldName(field.Node), Argument: b.argument(field, device.Param{})})
-	}
-	value, err := workload.Struct(cmp.Or(p.Elem, arg.Node.Key), fields)
-	if err != nil {
-		b.failf(arg.Node, "%v", err)
-	}
-	if p.Pointer {
-		return workload.PointerTo(value)
-	}
-	return value
 }
 
 // typeOf returns an argument's element: the one that it states, or else its parameter's.

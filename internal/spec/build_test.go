@@ -186,6 +186,7 @@ func TestTypesInC(t *testing.T) {
 
 func TestTheManualsSpecsAreSound(t *testing.T) {
 	page, err := os.ReadFile("../../docs/spec.md")
+	arguments, _ := os.ReadFile("../../docs/arguments.md") // without it, its keys are missed
 	examples, _ := filepath.Glob("../../bench/examples/*/*.toml")
 	blocks := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(page, -1)
 	if err != nil || len(blocks) < 2 || len(examples) < 4 {
@@ -214,7 +215,7 @@ kernel void heat_plain(global const float *old, global float *new, int n, float 
 		}
 	}
 	for _, key := range spec.Keys {
-		if !regexp.MustCompile("`\\[*" + key + `\b`).Match(page) {
+		if !regexp.MustCompile("`\\[*" + key + `\b`).Match(slices.Concat(page, arguments)) {
 			t.Errorf("the manual does not explain %s", key)
 		}
 	}

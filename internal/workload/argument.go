@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -12,8 +13,10 @@ import (
 
 // An Argument is a view of an array, a value, a null pointer, or an amount of shared memory.
 type Argument struct {
+	Symbol   string // with View: constant memory of this name
+	Variable bool   // with Symbol: it is any variable of a CUDA module, and its content may be a Scalar too
+
 	View      View
-	Symbol    string              // with View: constant memory of this name
 	TensorMap *device.Tiling      // with View: a tensor map over it
 	Texture   *device.Sampling    // with View: a texture over it
 	Image     *device.ImageFormat // with View: an OpenCL image of it
@@ -32,7 +35,7 @@ type Argument struct {
 type StructField struct {
 	Name string
 	Argument
-	offset int
+	Offset int // for [Overlay]; [Struct] works it out
 }
 
 // Value returns a scalar that holds a copy of data. An empty struct takes one byte, as in C++.
@@ -51,7 +54,30 @@ func Struct(name string, fields []StructField) (Argument, error) {
 	if err != nil {
 		return Argument{}, err
 	}
-	arg := Value(e, nil)
+	return Value(e, nil).with(fields)
+}
+
+// Overlay returns a struct of given bytes, with fields laid over them at their offsets. Only its
+// size is held to the kernel's type, since nothing says what the bytes between the fields are.
+func Overlay(bytes []byte, fields []StructField) (Argument, error) {
+	fields = slices.SortedStableFunc(slices.Values(fields), func(a, b StructField) int { return cmp.Compare(a.Offset, b.Offset) })
+	end := 0
+	for i, f := range fields {
+		switch size := f.asField().Size; {
+		case f.Offset < end:
+			return Argument{}, fmt.Errorf("field %s starts at byte %d, within field %s", f.Name, f.Offset, fields[i-1].Name)
+		case f.Offset+size > len(bytes):
+			return Argument{}, fmt.Errorf("field %s takes bytes %d to %d, and the struct has %d", f.Name, f.Offset, f.Offset+size-1, len(bytes))
+		default:
+			end = f.Offset + size
+		}
+	}
+	opaque := dtype.Element{Size: len(bytes), Align: 1, GoType: reflect.ArrayOf(len(bytes), dtype.Uint8.GoType)}
+	return Value(opaque, bytes).with(fields)
+}
+
+// with writes the fields that are plain numbers into a value, and keeps the others for [Argument.Bind].
+func (a Argument) with(fields []StructField) (Argument, error) {
 	for _, f := range fields {
 		if f.Shared > 0 || f.Symbol != "" || f.View.Array != nil && f.View.Array.Location == NativePipe {
 			return Argument{}, fmt.Errorf("field %s: shared memory, constant memory and pipes cannot be part of a struct", f.Name)
@@ -60,12 +86,12 @@ func Struct(name string, fields []StructField) (Argument, error) {
 			return Argument{}, fmt.Errorf("field %s: images and samplers cannot be part of a struct", f.Name)
 		}
 		if f.Scalar == nil || f.Fields != nil {
-			arg.Fields = fields
+			a.Fields = fields
 		} else {
-			copy(arg.Scalar[f.offset:], f.Scalar)
+			copy(a.Scalar[f.Offset:], f.Scalar)
 		}
 	}
-	return arg, nil
+	return a, nil
 }
 
 // PointerTo returns a pointer to a copy of a scalar in the device's memory. A tensor
@@ -76,7 +102,10 @@ func PointerTo(value Argument) Argument {
 		return value
 	}
 	array := &Array{Name: "in", Element: value.Element, Len: 1, Role: Input, Initial: Data{Bytes: value.Scalar}}
-	return Argument{View: array.Slice(0, 1)}
+	if value.Element.Name == "" { // an overlay
+		array.Element, array.Len = dtype.Uint8, len(value.Scalar)
+	}
+	return Argument{View: array.Slice(0, array.Len)}
 }
 
 // Table returns a pointer to views, null pointers or tensor maps in the device's memory,
@@ -127,11 +156,16 @@ func (a Argument) Type() device.ArgType {
 // Bind returns a resolved argument as a device takes it, given where each view is.
 func (a Argument) Bind(locate func(View) device.Region) device.Arg {
 	switch {
+	case a.Variable:
+		variable := device.Variable{Symbol: a.Symbol, Written: a.View.Array != nil && a.View.Array.Role != Input}
+		a.Symbol, a.Variable = "", false
+		variable.Content = a.Bind(locate)
+		return variable
 	case a.Fields != nil:
 		s := device.Struct{Bytes: a.Scalar}
 		for _, f := range a.Fields {
 			if f.View.Array != nil || f.Fields != nil {
-				s.Members = append(s.Members, device.Member{Offset: f.offset, Arg: f.Bind(locate)})
+				s.Members = append(s.Members, device.Member{Offset: f.Offset, Arg: f.Bind(locate)})
 			}
 		}
 		if a.Indirect {
@@ -275,9 +309,9 @@ func layOut(name string, fields []StructField) (dtype.Element, error) {
 	for i := range fields {
 		f, e := &fields[i], fields[i].asField()
 		s.Align = max(s.Align, e.Alignment())
-		f.offset = dtype.AlignUp(s.Size, e.Alignment())
-		if s.Size = f.offset + e.Size; f.Name != "_" {
-			s.Include("."+f.Name, f.offset, &e, false)
+		f.Offset = dtype.AlignUp(s.Size, e.Alignment())
+		if s.Size = f.Offset + e.Size; f.Name != "_" {
+			s.Include("."+f.Name, f.Offset, &e, false)
 		}
 		if len(s.Fields) > dtype.MaxNumbers {
 			return dtype.Element{}, dtype.ErrTooManyNumbers

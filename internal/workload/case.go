@@ -192,6 +192,16 @@ func (s *Step) Shared() (bytes int64) {
 	return bytes
 }
 
+// VariableBytes is the size of the arrays that a launch takes as variables of its module.
+func (s *Step) VariableBytes() (bytes int64) {
+	for _, arg := range s.Args {
+		if arg.Variable {
+			bytes += arg.View.Size
+		}
+	}
+	return bytes
+}
+
 // Views returns the memory that the step is given, each part once.
 func (s *Step) Views() (views []View) {
 	for _, arg := range s.Args {

@@ -89,6 +89,7 @@ func (c Case) Identity() string {
 			fmt.Fprintln(&text, slices.Index(c.Arrays, v.Array), v.Offset, v.Size, v.Array.Size(), hashKeys(v.Array.Initial.Bytes))
 		}
 		for _, f := range arg.Fields {
+			fmt.Fprintln(&text, f.Offset)
 			describe(f.Argument)
 		}
 	}

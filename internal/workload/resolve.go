@@ -168,6 +168,8 @@ func (r *resolver) arg(kind StepKind, arg *Argument) error {
 		return err
 	case kind != Copy && a.OnHost():
 		return errors.New("an array in the host's memory is only for Copy")
+	case arg.View.Size == 0 && !r.Device.Traits.Addresses:
+		return device.Skipf("only CUDA can pass a pointer to the end of an array")
 	case kind == Launch && r.Device.Traits.AlignedRegions && arg.View.Offset%r.Device.Align != 0:
 		return device.Skipf("a slice does not start at a multiple of this device's alignment of %d bytes", r.Device.Align)
 	}

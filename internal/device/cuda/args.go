@@ -40,7 +40,7 @@ func (d *cudaDevice) encode(arg device.Arg) ([]byte, error) {
 	case device.Texture:
 		address, err = d.texture(arg)
 	case device.Region:
-		address, err = d.address(arg)
+		address, err = d.pointer(arg)
 	case device.Indirect:
 		var value []byte
 		if value, err = d.encode(arg.Arg); err == nil {
@@ -50,6 +50,15 @@ func (d *cudaDevice) encode(arg device.Arg) ([]byte, error) {
 		err = fmt.Errorf("CUDA has no argument like %T", arg)
 	}
 	return binary.LittleEndian.AppendUint64(nil, uint64(address)), err
+}
+
+// pointer also takes the empty region at the end of an array.
+func (d *cudaDevice) pointer(r device.Region) (handle, error) {
+	if r.Size != 0 {
+		return d.address(r)
+	}
+	last, err := d.address(device.Region{Buffer: r.Buffer, Offset: r.Offset - 1, Size: 1})
+	return last + 1, err
 }
 
 // tensorTypes are CUtensorMapDataType's values. The 8-bit floats go as bytes, and it has no

@@ -7,11 +7,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 )
 
 // CUfunction_attribute and CUjit_option values.
@@ -31,6 +33,7 @@ type kernel struct {
 	name             string
 	module, function handle
 	params           []device.Param
+	variables        func() []toolkit.Variable
 	usage            device.Usage // without dynamic shared memory or occupancy
 	dynamicAllowed   int64
 	resident         map[[2]int64]int32 // blocks per multiprocessor, by threads and shared memory
@@ -40,6 +43,7 @@ func (d *cudaDevice) Target() device.Target { return d.target }
 
 func (d *cudaDevice) Load(binary device.Binary) (device.Kernel, error) {
 	k := &kernel{owner: d, name: binary.Source.Kernel, params: binary.Params, resident: map[[2]int64]int32{}}
+	k.variables = sync.OnceValue(func() []toolkit.Variable { return toolkit.Variables(binary.Image) })
 	image := append(slices.Clip(binary.Image), 0) // PTX is a C string
 	if err := d.inContext(func() error { return k.load(image, binary.Entry) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("loading %s: %w", binary.Source.File, err), k.Free())
@@ -123,19 +127,4 @@ func (k *kernel) allowShared(bytes int64) error {
 	}
 	k.dynamicAllowed = bytes
 	return nil
-}
-
-// constant returns the address of a __constant__ variable that holds at least size bytes.
-func (k *kernel) constant(symbol string, size int64) (handle, error) {
-	var address handle
-	var capacity int64
-	switch r := cu.moduleGlobal(&address, &capacity, k.module, symbol); {
-	case r == notFound:
-		return 0, fmt.Errorf("the source has no __constant__ variable %q outside any namespace", symbol)
-	case r != success:
-		return 0, r.of("cuModuleGetGlobal")
-	case size > capacity:
-		return 0, fmt.Errorf("%d bytes do not fit the __constant__ variable %s of %d", size, symbol, capacity)
-	}
-	return address, nil
 }

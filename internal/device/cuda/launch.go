@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -44,28 +45,28 @@ const (
 	invalidClusterSize result = 912
 )
 
-// prepareLaunch returns the copies into constant memory, and then the launch.
+// prepareLaunch returns the launch, between the copies to and from its variables.
 func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, error) {
 	k, ok := l.Kernel.(*kernel)
 	if !ok || !d.kernels[k] {
 		return nil, errors.New("the kernel is not loaded on this device")
 	}
-	var commands []command
+	var before, after []command
 	var params []unsafe.Pointer
 	config := &launchConfig{grid: words(l.Grid), block: words(l.Block), stream: stream}
 	for _, arg := range l.Args {
+		if constant, ok := arg.(device.Constant); ok {
+			arg = device.Variable{Symbol: constant.Symbol, Content: constant.Region}
+		}
 		switch arg := arg.(type) {
 		case device.Shared:
 			config.shared += uint32(arg)
-		case device.Constant:
-			src, srcErr := d.address(arg.Region)
-			dst, dstErr := k.constant(arg.Symbol, arg.Region.Size)
-			if err := errors.Join(srcErr, dstErr); err != nil {
+		case device.Variable:
+			copyIn, copyOut, err := d.prepareVariable(k, arg, stream)
+			if err != nil {
 				return nil, err
 			}
-			commands = append(commands, command{kind: memoryCommand, stream: stream, queue: func() error {
-				return cu.copyOnDevice(dst, src, arg.Region.Size, stream).of("cuMemcpyDtoDAsync")
-			}})
+			before, after = append(before, copyIn...), append(after, copyOut...)
 		default:
 			value, err := d.encodeParam(arg, k.params[len(params)])
 			if err != nil {
@@ -73,6 +74,13 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 			}
 			params = append(params, unsafe.Pointer(unsafe.SliceData(value)))
 		}
+	}
+	for _, item := range l.Untimed {
+		prepared, err := d.prepare(item)
+		if err != nil {
+			return nil, err
+		}
+		before = append(before, prepared...)
 	}
 	if err := k.configure(config, l); err != nil {
 		return nil, err
@@ -92,7 +100,7 @@ func (d *cudaDevice) prepareLaunch(l device.Launch, stream handle) ([]command, e
 		}
 		return r.of("launching " + k.name)
 	}
-	return append(commands, command{kind: launchCommand, stream: stream, queue: launch}), nil
+	return slices.Concat(before, []command{{kind: launchCommand, stream: stream, queue: launch}}, after), nil
 }
 
 func words(sizes [3]int) [3]uint32 {

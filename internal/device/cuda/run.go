@@ -38,14 +38,19 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 		defer func() { err = cmp.Or(err, d.freeTextures()) }()
 		d.copies.beginBatch()
 		var commands []command
-		ends := make([]int, len(batch.Items)) // a step is timed by its last command
+		ends := make([]int, len(batch.Items)) // a step is timed by its last launch, or else its only command
 		for i, step := range batch.Items {
 			prepared, err := d.prepare(step)
 			if err != nil {
 				return err
 			}
+			ends[i] = len(commands)
+			for at, c := range prepared {
+				if c.kind == launchCommand {
+					ends[i] = len(commands) + at
+				}
+			}
 			commands = append(commands, prepared...)
-			ends[i] = len(commands) - 1
 		}
 		if err := d.uploadCopies(); err != nil {
 			return err
