@@ -245,10 +245,17 @@ func (j *judge) addFloat64Distance() {
 // runNearby returns the reference's results once its operands are moved a little. The seed picks
 // each one's move, and direction turns them all round.
 func (j *judge) runNearby(seed uint64, direction, mostSteps int, memory *scratch) ([][]byte, error) {
+	return j.runEdited(memory, func(i int, a *workload.Array) (workload.Data, bool) {
+		return moveLastBits(a, rand.NewPCG(seed, uint64(i)).Uint64(), direction, mostSteps, memory)
+	})
+}
+
+// runEdited returns the reference's results on the operands that edit makes from its arrays.
+func (j *judge) runEdited(memory *scratch, edit func(i int, a *workload.Array) (_ workload.Data, changed bool)) ([][]byte, error) {
 	nearby, moved := j.reference.Clone(), false
 	for i, a := range nearby.Arrays {
 		if isOperand(a) {
-			data, changed := moveLastBits(a, rand.NewPCG(seed, uint64(i)).Uint64(), direction, mostSteps, memory)
+			data, changed := edit(i, a)
 			a.Initial, moved = data, moved || changed
 		}
 	}

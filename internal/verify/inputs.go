@@ -117,7 +117,7 @@ func (v *Verifier) tryKind(c workload.Case, k *kind, own *judge, memory *scratch
 		// A kernel may work in its operands' float16, where a sum of large squares overflows and a norm then gives 0.
 		operands, _ := j.operandFormat()
 		pastRange := k.size != nil && k.milder != nil && operands.precision == dtype.Float16.Precision
-		if o := j.outputOf(mismatch.Array); o != nil && o.isFiniteWhereExpected(mismatch.Got) && (pastRange || j.isErratic()) {
+		if o := j.outputOf(mismatch.Array); o != nil && o.isFiniteWhereExpected(mismatch.Got) && (pastRange || j.isErratic() || j.dependsOnTies(o)) {
 			return errLeftOut
 		}
 	}

@@ -116,3 +116,31 @@ func TestAStatedToleranceGivesNoFalseAlarmOnOtherInputs(t *testing.T) {
 	x.Initial.AnyValue = true
 	wantError(t, "none", v.check(v.caseOf(t, forwards, backwards, x, result(e, 256, workload.Tolerance{}))), "")
 }
+
+func TestTiesMayBeBrokenEitherWay(t *testing.T) {
+	const row = 16
+	argmax := func(wins func(x, best float64) bool) kernel {
+		return func(x [][]float64, y []float64) {
+			for r := range y {
+				values, best := x[0][r*row:][:row], 0
+				for i, v := range values {
+					if wins(v, values[best]) {
+						best = i
+					}
+				}
+				y[r] = float64(best)
+			}
+		}
+	}
+	mask := func(passes func(x float64) bool) kernel {
+		return each(func(x float64) float64 { return map[bool]float64{true: 1}[passes(x)] })
+	}
+	v := newVerifier(t)
+	for _, e := range []dtype.Element{dtype.Float32, dtype.Float64} {
+		first, last := argmax(func(x, best float64) bool { return x > best }), argmax(func(x, best float64) bool { return x >= best })
+		wantError(t, "the last of equal maxima", v.check(v.caseOf(t, last, first, random(e, 64*row, 1), result(dtype.Int32, 64, auto))), "")
+
+		above, from := mask(func(x float64) bool { return x > 0 }), mask(func(x float64) bool { return x >= 0 })
+		wantError(t, "a mask that takes zero in", v.check(v.caseOf(t, from, above, random(e, 256, 1), result(dtype.Int32, 256, auto))), "(zeros and repeats)")
+	}
+}
