@@ -38,6 +38,11 @@ For example, with the kernels scale and scale_plain in scale.cu:
   kernmeter run scale.toml -count 10 -out results/scale.txt
   benchplot results/
 
+Or start from a program that launches the kernel, with no spec to write:
+
+  kernmeter capture -- ./app --its --flags
+  kernmeter run captured/scale.toml
+
 Flags may stand before or after the specs. kernmeter run -h lists those of run.
 `
 
@@ -47,7 +52,7 @@ func help(s *subcommand) string {
 	if s == nil {
 		text.WriteString("kernmeter verifies and times CUDA and OpenCL kernels.\n\n")
 		for _, s := range subcommands {
-			fmt.Fprintf(&text, "  kernmeter %-22s %s\n", s.name+" "+s.operands, s.summary)
+			fmt.Fprintf(&text, "  kernmeter %-30s %s\n", s.name+" "+s.operands, s.summary)
 		}
 		return text.String() + example
 	}

@@ -20,6 +20,9 @@ func main() {
 	if worker.Called() {
 		os.Exit(command.Serve())
 	}
+	if len(os.Args) > 1 && os.Args[1] == captureName {
+		os.Exit(runCapture(os.Args[2:], os.Stdout, os.Stderr))
+	}
 	passed, err := run(os.Args[1:], os.Stdout)
 	os.Exit(console.ExitStatus(os.Stderr, passed, err))
 }
@@ -76,7 +79,7 @@ func run(args []string, stdout io.Writer) (passed bool, err error) {
 		if len(args) == 0 {
 			fmt.Fprint(os.Stderr, help(nil))
 		}
-		err = errors.New("want init FILE [KERNEL], check SPEC..., run SPEC... or devices; kernmeter -h has an example")
+		err = errors.New("want init FILE [KERNEL], check SPEC..., run SPEC..., capture COMMAND... or devices; kernmeter -h has an example")
 	}
 	return err == nil, err
 }

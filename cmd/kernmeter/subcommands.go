@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/kernmeter/kernmeter/internal/capture"
 	"github.com/kernmeter/kernmeter/internal/cli"
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/spec/command"
@@ -45,6 +46,10 @@ var subcommands = []subcommand{
 		takes: allBut(scriptFlags...), ignores: scriptFlags, run: measure,
 	},
 	{
+		name: captureName, operands: "[flags] -- COMMAND...", summary: "profile a program, and write a spec for each of its main kernels", most: -1,
+		takes: only(), run: refuseLateCapture,
+	},
+	{
 		name: "devices", operands: "[flags]", summary: "list the devices, and the back ends that are missing",
 		takes: only("device", "isolate"), ignores: append([]string{"v"}, scriptFlags...), run: listDevices,
 	},
@@ -76,6 +81,9 @@ func find(name string) *subcommand {
 
 // flags returns those that s takes, with their defaults.
 func (s *subcommand) flags() *flag.FlagSet {
+	if s.name == captureName {
+		return captureFlags(&capture.Options{})
+	}
 	own := flag.NewFlagSet(s.name, flag.ContinueOnError)
 	define(&command.Options{}).VisitAll(func(f *flag.Flag) {
 		if s.takes(f.Name) {

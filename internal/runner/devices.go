@@ -62,6 +62,12 @@ func (o *Options) FindDevices(ctx context.Context, starter worker.Starter) (Devi
 	return found, nil
 }
 
+// AllDevices returns every device for the languages, also those that repeat another.
+func (o *Options) AllDevices(ctx context.Context, starter worker.Starter) ([]backends.Ref, error) {
+	all, _, err := o.probeAll(ctx, starter, nil)
+	return all.Refs, err
+}
+
 // DescribeDevices returns the text of -list-devices.
 func (o *Options) DescribeDevices(ctx context.Context, starter worker.Starter) (string, error) {
 	all, absent, err := o.probeAll(ctx, starter, nil)

@@ -53,7 +53,7 @@ func Find(sources fs.FS, kernel string, options []string, dev device.Info, files
 
 // setOptions looks for the folder of a -I among the sources, and then from the working directory.
 func (q *query) setOptions(given []string) error {
-	options, err := splitOptions(given)
+	options, err := SplitOptions(given)
 	for _, option := range options {
 		folder, includes := strings.CutPrefix(option, "-I")
 		switch {

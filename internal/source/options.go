@@ -21,10 +21,10 @@ const preInclude = "-include="
 // value, as in "a -b" or "a - 1", does not look like.
 var optionStart = regexp.MustCompile(`^\s+-(?:[DUIG]|O\d|[gw](?:\s|$)|-[a-z]|[A-Za-z][\w-])`)
 
-// splitOptions makes one string of each option, however they were grouped: "-DA -DB"
+// SplitOptions makes one string of each option, however they were grouped: "-DA -DB"
 // is two, and "-I" with "dir" is one. Any other space stays, as in "-DT=unsigned int",
 // and so do the quotes in a macro's value.
-func splitOptions(given []string) ([]string, error) {
+func SplitOptions(given []string) ([]string, error) {
 	var parts, options []string
 	for _, text := range given {
 		if strings.ContainsAny(text, "\r\n\x00") {

@@ -19,7 +19,7 @@ func TestOptionsMeanWhatTheyDoOnACommandLine(t *testing.T) {
 		"-Xptxas -O1 -maxrregcount 32":     "-Xptxas=-O1|-maxrregcount=32",
 		"-include x.h -std=c++17":          "-include=x.h|-std=c++17",
 	} {
-		if got, err := splitOptions(strings.Split(given, "|")); err != nil || strings.Join(got, "|") != want {
+		if got, err := SplitOptions(strings.Split(given, "|")); err != nil || strings.Join(got, "|") != want {
 			t.Errorf("%q became %q (%v), want %s", given, got, err, want)
 		}
 	}

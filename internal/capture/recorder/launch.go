@@ -12,10 +12,12 @@ type Launch struct {
 	Time   time.Duration `json:"-"` // on the device; 0 if it is not known
 
 	Device string `json:"device"` // its model
+	Driver string `json:"driver"` // its version, where several runtimes may have one device
 	// Either Threads or Grid is given. Block is empty if the runtime chose it.
 	Threads     []int `json:"threads"`
 	Grid        []int `json:"grid"`
 	Block       []int `json:"block"`
+	Offset      []int `json:"offset"` // the first thread's global id
 	Cluster     []int `json:"cluster"`
 	Cooperative bool  `json:"cooperative"`
 	Shared      int   `json:"shared"` // bytes of dynamic shared memory
@@ -27,10 +29,11 @@ type Launch struct {
 
 // Code is what a launch ran. A digest is that of km_save_code, and 0 stands for none.
 type Code struct {
-	Binary  uint64 `json:"binary"`
-	Source  uint64 `json:"source"`
-	Options string `json:"options"` // for the compiler, as one line
-	Folder  string `json:"folder"`  // the program's working directory when it built the source
+	Binary  uint64      `json:"binary"`
+	Sources []uint64    `json:"sources"` // several, if they were linked
+	Headers [][2]uint64 `json:"headers"` // the name and the text of those that were given in memory
+	Options string      `json:"options"` // for the compiler, as one line
+	Folder  string      `json:"folder"`  // the program's working directory when it built the source
 }
 
 // A Param is the value of one parameter. Name and Type are empty unless the runtime tells them.
@@ -40,6 +43,7 @@ type Param struct {
 	Bytes    []byte    `json:"bytes"`
 	Pointers []Pointer `json:"pointers"` // within Bytes
 	Local    int       `json:"local"`    // bytes of OpenCL's local memory, in place of Bytes
+	Sampler  *Sampler  `json:"sampler"`  // likewise
 }
 
 // A Pointer is 8 bytes of a parameter that point into an allocation.
@@ -56,6 +60,22 @@ type Memory struct {
 	Changed  bool   `json:"changed"`  // by the launch
 	Variable string `json:"variable"` // its name, if it is a module's variable
 	Constant bool   `json:"constant"`
+	Image    *Image `json:"image"` // if it is one of OpenCL's
+}
+
+// An Image has its format in OpenCL's own constants.
+type Image struct {
+	Dims  int    `json:"dims"`
+	Sizes [3]int `json:"sizes"`
+	Order uint32 `json:"order"`
+	Type  uint32 `json:"type"`
+}
+
+// A Sampler has its modes in OpenCL's own constants.
+type Sampler struct {
+	Normalized uint32 `json:"normalized"`
+	Addressing uint32 `json:"addressing"`
+	Filter     uint32 `json:"filter"`
 }
 
 // Before returns the file with an allocation's bytes as the launch found them.

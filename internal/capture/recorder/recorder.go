@@ -69,6 +69,7 @@ func (s *Session) Environment() []string {
 		"KERNMETER_CAPTURE=" + s.Folder,
 		fmt.Sprintf("KERNMETER_CAPTURE_SETTINGS=%d %d %d", s.settings.Limit, s.settings.Top, filtered),
 		"OPENCL_LAYERS=" + layers,
+		"PYOPENCL_NO_CACHE=1", // or it would load a binary, and hide the source
 	}
 }
 
@@ -109,6 +110,12 @@ func (s *Session) Close() (err error) {
 // CodeFile returns the file of a source or a binary, by its digest.
 func (s *Session) CodeFile(digest uint64) string {
 	return filepath.Join(s.Folder, "code", fmt.Sprintf("%016x", digest))
+}
+
+// SawOpenCL reports whether some process's OpenCL loader took the library as a layer.
+func (s *Session) SawOpenCL() bool {
+	_, err := os.Stat(filepath.Join(s.Folder, "opencl"))
+	return err == nil
 }
 
 // Notes returns what the library has to tell the user.

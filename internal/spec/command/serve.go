@@ -14,6 +14,8 @@ import (
 type jobExtras struct {
 	Specs  []spec.Contents
 	Stamps origin.Stamps
+	// ResultsFolder, if set, gets the values that unchecked arrays end with.
+	ResultsFolder string
 }
 
 const taskFlag = "specs"
@@ -55,6 +57,9 @@ func serve(server *worker.Server) int {
 			if changed := t.Stamps.Check(); changed != nil { // and it is no fault of the point's
 				server.Abort(changed)
 				return c, changed
+			}
+			if t.ResultsFolder != "" {
+				keepResults(c, t.ResultsFolder, s.Benchmark)
 			}
 			return c, err
 		}})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
@@ -110,13 +111,13 @@ func (d *drafter) writeArguments() {
 		d.argument(p)
 	}
 	for _, c := range d.code.constants() {
-		d.add("", `%s = { in = "random", count = %s, type = %s, constant = true }`, key(c.name), quoted(c.count), quoted(c.elem))
+		d.add("", `%s = { in = "random", count = %s, type = %s, constant = true }`, tomlfile.Key(c.name), tomlfile.Quote(c.count), tomlfile.Quote(c.elem))
 	}
 }
 
 func (d *drafter) argument(p device.Param) {
 	e, inC, known := d.element(p.Elem)
-	name, comment, members := key(p.Name), strings.TrimSpace(p.Type), d.members(p.Elem)
+	name, comment, members := tomlfile.Key(p.Name), strings.TrimSpace(p.Type), d.members(p.Elem)
 	if p.Const && p.Pointer {
 		comment = "const " + comment
 	}
@@ -127,13 +128,13 @@ func (d *drafter) argument(p device.Param) {
 	case !known:
 		e, stated, comment = dtype.Float32, `"float32"`, "check the type: the signature does not show what "+p.Elem+" is"
 	case inC != p.Elem:
-		stated = quoted(inC)
+		stated = tomlfile.Quote(inC)
 	}
 	switch a := d.arrays[p.Name]; {
 	case p.Kind == device.ParamShared:
 		d.add("bytes of local memory: a guess", `%s = { shared = "%d * %s" }`, name, e.Size, d.perBlock())
 	case p.Kind == device.ParamPipe:
-		d.add("", `%s = { packets = %s, packet_bytes = %d }`, name, quoted(usualCount(d.sizes)), e.Size)
+		d.add("", `%s = { packets = %s, packet_bytes = %d }`, name, tomlfile.Quote(usualCount(d.sizes)), e.Size)
 	case p.Kind == device.ParamOpaque:
 		d.opaque(p)
 	case strings.Contains(p.Elem, "CUtensorMap"):
@@ -156,9 +157,9 @@ func (d *drafter) argument(p device.Param) {
 	case stated != "":
 		d.add(comment, "%s = { value = 0, type = %s }", name, stated)
 	case d.axes[p.Name] != "":
-		d.add(comment, "%s = %s", name, quoted(d.axes[p.Name]))
+		d.add(comment, "%s = %s", name, tomlfile.Quote(d.axes[p.Name]))
 	case d.bound[p.Name] != "":
-		d.add(comment, "%s = %s", name, quoted(d.bound[p.Name]))
+		d.add(comment, "%s = %s", name, tomlfile.Quote(d.bound[p.Name]))
 	default:
 		d.add(comment, "%s = %s", name, d.sample(p.Name, e))
 	}
@@ -176,7 +177,7 @@ func (d *drafter) arrayKeys(a *array, e dtype.Element, stated string) string {
 	case a.reads || a.partly || d.watching:
 		keys = append(keys, `in = "random"`)
 		if a.index && !number.Float && number.Size >= 4 {
-			keys = append(keys, "range = [0, "+quoted(d.ofSizes("min"))+"]")
+			keys = append(keys, "range = [0, "+tomlfile.Quote(d.ofSizes("min"))+"]")
 		}
 	}
 	switch {
@@ -186,7 +187,7 @@ func (d *drafter) arrayKeys(a *array, e dtype.Element, stated string) string {
 		keys = append(keys, `out = "reference"`)
 	}
 	if _, err := strconv.Atoi(count); err != nil {
-		count = quoted(count)
+		count = tomlfile.Quote(count)
 	}
 	keys = append(keys, "count = "+count)
 	if stated != "" {

@@ -151,7 +151,7 @@ func (d *drafter) instance(kernel string, template []string) string {
 			continue
 		case opening >= 0: // a function, as in T (*FN)(const T&)
 			c.name = words.at(opening + len(words.inside(opening)))
-			c.value = quoted(cmp.Or(d.code.deviceFunction(), "FUNCTION"))
+			c.value = tomlfile.Quote(cmp.Or(d.code.deviceFunction(), "FUNCTION"))
 		case words.has("bool"):
 			c.value = "0"
 		}

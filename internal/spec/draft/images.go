@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
 // imageDims is the most dimensions that one of the kernel's images has.
@@ -33,11 +34,11 @@ var pixelTypes = map[string]string{"f": "float32x4", "h": "float16x4", "i": "int
 // opaque writes an image or a sampler. The calls on an image show whether it is read or written, and as what.
 func (d *drafter) opaque(p device.Param) {
 	if p.Type == "sampler_t" {
-		d.add("also edge, interpolate and normalized_coordinates", "%s = { sampler = {} }", key(p.Name))
+		d.add("also edge, interpolate and normalized_coordinates", "%s = { sampler = {} }", tomlfile.Key(p.Name))
 		return
 	}
 	if p.ImageDims() == 0 {
-		d.add("", "# %s", oneLine(p.Name+": write this "+p.Type+" by hand"))
+		d.add("", "# %s", tomlfile.OneLine(p.Name+": write this "+p.Type+" by hand"))
 		return
 	}
 	pixel, reads, writes := pixelTypes["f"], false, false
@@ -45,7 +46,7 @@ func (d *drafter) opaque(p device.Param) {
 	for _, call := range calls.FindAllStringSubmatch(d.code.body.String(), -1) {
 		pixel, reads, writes = pixelTypes[call[2]], reads || call[1] == "read", writes || call[1] == "write"
 	}
-	keys := []string{"image = " + quotedList(d.sizes[:p.ImageDims()]), "type = " + quoted(pixel)}
+	keys := []string{"image = " + tomlfile.QuoteList(d.sizes[:p.ImageDims()]), "type = " + tomlfile.Quote(pixel)}
 	if writes && !d.watching {
 		keys = slices.Insert(keys, 0, `out = "reference"`)
 		if strings.HasPrefix(pixel, "float") {
@@ -58,5 +59,5 @@ func (d *drafter) opaque(p device.Param) {
 	if reads && writes && d.watching {
 		keys = append(keys, `out = "unchecked"`)
 	}
-	d.add("check the sizes and the type", "%s = { %s }", key(p.Name), strings.Join(keys, ", "))
+	d.add("check the sizes and the type", "%s = { %s }", tomlfile.Key(p.Name), strings.Join(keys, ", "))
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
 // A shape is a launch as a spec writes it.
@@ -19,7 +21,7 @@ func (s shape) line() string {
 	if s.perBlock {
 		key = "grid"
 	}
-	return key + " = " + quotedList(s.extent)
+	return key + " = " + tomlfile.QuoteList(s.extent)
 }
 
 // blockChoices are the sides of a block to try.

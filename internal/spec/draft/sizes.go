@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
 // A term is an integer that the kernel's sizes are made of: a size, another parameter, or what is
@@ -190,7 +191,7 @@ func (d *drafter) addDerived(c code, known map[string]term) {
 			}
 			t.text = d.freeAxis(variable)
 			c.sizes[variable], d.terms = t.text, append(d.terms, t)
-			d.lets = append(d.lets, binding{name: t.text, value: quoted(value), derived: true, mayBeEmpty: t.sizes != 0 && strings.ContainsAny(value, "-/")})
+			d.lets = append(d.lets, binding{name: t.text, value: tomlfile.Quote(value), derived: true, mayBeEmpty: t.sizes != 0 && strings.ContainsAny(value, "-/")})
 		}
 	}
 }
@@ -206,7 +207,7 @@ func (d *drafter) addPitch(name string) term {
 		}
 	}
 	d.terms, d.bound[name] = append(d.terms, t), t.text
-	d.lets = append(d.lets, binding{name: t.text, value: quoted(fmt.Sprintf("%s + %d", d.ofSizes("max"), padding)), comment: "a guess: elements from one row to the next"})
+	d.lets = append(d.lets, binding{name: t.text, value: tomlfile.Quote(fmt.Sprintf("%s + %d", d.ofSizes("max"), padding)), comment: "a guess: elements from one row to the next"})
 	return t
 }
 

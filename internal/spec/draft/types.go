@@ -10,6 +10,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/signature"
 	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
@@ -64,7 +65,7 @@ func (d *drafter) structType(members []device.Param) string {
 	var fields []string
 	for _, member := range members {
 		_, inC, _ := d.element(member.Elem)
-		fields = append(fields, key(member.Name)+" = "+quoted(inC))
+		fields = append(fields, tomlfile.Key(member.Name)+" = "+tomlfile.Quote(inC))
 	}
 	return "{ " + strings.Join(fields, ", ") + " }"
 }
@@ -78,15 +79,15 @@ func (d *drafter) structValue(owner string, members []device.Param) string {
 		switch {
 		case member.Pointer:
 			array := owner + "_" + member.Name
-			d.add("", "%s = { %s }", key(array), d.arrayKeys(d.memberArray(owner, member), e, quoted(inC)))
-			fields = append(fields, key(member.Name)+" = "+quoted(array))
+			d.add("", "%s = { %s }", tomlfile.Key(array), d.arrayKeys(d.memberArray(owner, member), e, tomlfile.Quote(inC)))
+			fields = append(fields, tomlfile.Key(member.Name)+" = "+tomlfile.Quote(array))
 			continue
 		case inC != member.Elem:
 			value = "0"
 		case isSize(e) && (member.Name == "n" || d.code.bounds(tokens{owner, "." + member.Name}) || d.code.bounds(tokens{owner, "->", member.Name})):
-			value = quoted(usualCount(d.sizes))
+			value = tomlfile.Quote(usualCount(d.sizes))
 		}
-		fields = append(fields, fmt.Sprintf("%s = { value = %s, type = %s }", key(member.Name), value, quoted(inC)))
+		fields = append(fields, fmt.Sprintf("%s = { value = %s, type = %s }", tomlfile.Key(member.Name), value, tomlfile.Quote(inC)))
 	}
 	return "{ fields = { " + strings.Join(fields, ", ") + " } }"
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 	"github.com/kernmeter/kernmeter/internal/verify"
 )
 
@@ -86,10 +87,10 @@ func (d *drafter) watchedSpec(file string) string {
 	w.blocks = w.blocks[len(w.blocks)-1:]
 	w.writeLaunch(file)
 	w.add("", "verify = false")
-	w.add("", "in_step = %s", quotedList(d.sizes))
+	w.add("", "in_step = %s", tomlfile.QuoteList(d.sizes))
 	w.add("", "[axes]")
 	for i, size := range d.sizes {
-		w.add("", "%s = [%d, %d]", key(size), d.watchedValue(0, i), d.watchedValue(1, i))
+		w.add("", "%s = [%d, %d]", tomlfile.Key(size), d.watchedValue(0, i), d.watchedValue(1, i))
 	}
 	w.writeLets()
 	w.writeChoices()

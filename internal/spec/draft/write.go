@@ -8,18 +8,19 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/signature"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 )
 
 func (d *drafter) write(file string) string {
 	if d.uncompiled != "" {
 		d.add("", "# Check the parameters and their types: they are read from the text, since it was not compiled.")
-		d.add("", "#     %s", oneLine(d.uncompiled))
+		d.add("", "#     %s", tomlfile.OneLine(d.uncompiled))
 	}
 	d.writeLaunch(file)
 	if launch := d.code.hostLaunch(signature.BareName(d.kernel)); launch != nil {
 		d.add("", "# The launch above is a guess. The file's own code has:")
 		for _, line := range launch {
-			d.add("", "#     %s", oneLine(line))
+			d.add("", "#     %s", tomlfile.OneLine(line))
 		}
 	}
 	declared := lists.Map(d.choices, func(c choice) string { return c.name })
@@ -27,10 +28,10 @@ func (d *drafter) write(file string) string {
 		declared = append(declared, p.Name)
 	}
 	if macros := d.code.openMacros(declared); macros != nil {
-		d.add("to set these macros, also give them values under [tune]", "# define = %s", quotedList(macros))
+		d.add("to set these macros, also give them values under [tune]", "# define = %s", tomlfile.QuoteList(macros))
 	}
 	if risky := lists.Where(d.usedLets(), func(b binding) bool { return b.mayBeEmpty }); len(risky) > 0 {
-		d.add("", "where = %s", quotedList(lists.Map(risky, func(b binding) string { return b.name + " >= 1" })))
+		d.add("", "where = %s", tomlfile.QuoteList(lists.Map(risky, func(b binding) string { return b.name + " >= 1" })))
 	}
 	d.writeConditions()
 	d.writeLets()
@@ -41,8 +42,8 @@ func (d *drafter) write(file string) string {
 }
 
 func (d *drafter) writeLaunch(file string) {
-	d.add("", "source = %s", quoted(strings.NewReplacer("{", "{{", "}", "}}").Replace(file)))
-	d.add("", "kernel = %s", quoted(d.kernel))
+	d.add("", "source = %s", tomlfile.Quote(strings.NewReplacer("{", "{{", "}", "}}").Replace(file)))
+	d.add("", "kernel = %s", tomlfile.Quote(d.kernel))
 	if d.shape.perBlock {
 		d.add("blocks; or threads, which counts all", "%s", d.shape.line())
 	} else {
@@ -62,7 +63,7 @@ func (d *drafter) blockLine(s shape) string {
 	case d.fixedBlock != nil:
 		return "block = [" + strings.Join(d.fixedBlock, ", ") + "]"
 	default:
-		return "block = " + quotedList(slices.Repeat([]string{"block"}, dims))
+		return "block = " + tomlfile.QuoteList(slices.Repeat([]string{"block"}, dims))
 	}
 }
 
@@ -102,7 +103,7 @@ func (d *drafter) writeConditions() {
 		d.add(`or a range that doubles: "64Ki..16Mi"`, "n = [65536, 1048576]")
 	default:
 		for _, size := range d.sizes {
-			d.add("", "%s = [%d]", key(size), d.timedSize())
+			d.add("", "%s = [%d]", tomlfile.Key(size), d.timedSize())
 		}
 		if len(d.sizes) > 2 && d.timedSize() > cpuSize {
 			onCPU = cpuSize
@@ -112,7 +113,7 @@ func (d *drafter) writeConditions() {
 		d.add("", "")
 		d.add("for devices that are not GPUs", "[on_cpu]")
 		for _, size := range d.sizes {
-			d.add("", "%s = [%d]", key(size), onCPU)
+			d.add("", "%s = [%d]", tomlfile.Key(size), onCPU)
 		}
 	}
 	d.add("", "")
@@ -123,15 +124,15 @@ func (d *drafter) writeConditions() {
 			values = "16, 48"
 		}
 		for _, size := range d.sizes {
-			d.add("whole blocks, as the kernel is given no size", "%s = [%s]", key(size), values)
+			d.add("whole blocks, as the kernel is given no size", "%s = [%s]", tomlfile.Key(size), values)
 		}
 		return
 	}
 	for i, size := range d.sizes {
 		if i < len(first) {
-			d.add("", "%s = [%s]", key(size), first[i])
+			d.add("", "%s = [%s]", tomlfile.Key(size), first[i])
 		} else {
-			d.add("", "%s = [%s]", key(size), moreCheckedSizes[(i-len(first))%len(moreCheckedSizes)])
+			d.add("", "%s = [%s]", tomlfile.Key(size), moreCheckedSizes[(i-len(first))%len(moreCheckedSizes)])
 		}
 	}
 }
@@ -166,7 +167,7 @@ func (d *drafter) writeLets() {
 		d.add("", "[let]")
 	}
 	for _, b := range lets {
-		d.add(b.comment, "%s = %s", key(b.name), b.value)
+		d.add(b.comment, "%s = %s", tomlfile.Key(b.name), b.value)
 	}
 }
 
@@ -180,7 +181,7 @@ func (d *drafter) writeChoices() {
 		d.add("", "block = [%s]", strings.Join(lists.Map(d.blocks, strconv.Itoa), ", "))
 	}
 	for _, c := range d.choices {
-		d.add("a guess", "%s = [%s]", key(c.name), c.value)
+		d.add("a guess", "%s = [%s]", tomlfile.Key(c.name), c.value)
 	}
 }
 
@@ -190,12 +191,12 @@ func (d *drafter) writeReference() {
 	d.add("", "")
 	if t := d.trusted; t != nil && t.shape.line() != d.shape.line() {
 		d.add("a guess at a trusted kernel, and at its launch", "[reference]")
-		d.add("", "kernel = %s", quoted(t.name))
+		d.add("", "kernel = %s", tomlfile.Quote(t.name))
 		d.add("", "%s", t.shape.line())
 		d.add("", "%s", d.blockLine(t.shape))
 		return
 	}
 	d.add("", "# Say what the output must be: name a trusted kernel here, or give out a .npy file.")
 	d.add("", "# [reference]")
-	d.add("", "# kernel = %s", quoted(d.suggested))
+	d.add("", "# kernel = %s", tomlfile.Quote(d.suggested))
 }

@@ -9,6 +9,8 @@
 // build, and package recorder reads them. Under the folder that KERNMETER_CAPTURE names:
 //
 //   code/DIGEST               a source, a header or a binary
+//   opencl                    is there once a loader has taken the layer
+//   used                      how much of the size limit all processes have taken
 //   notes                     lines for the user
 //   kernel-XXXXXX/name        of one kernel in one process: its API, its code's digest, its name
 //   kernel-XXXXXX/statistics  a struct km_statistics
@@ -95,6 +97,9 @@ void km_json_bytes(km_recording *r, const char *key, const void *bytes, size_t s
 
 // km_fail gives up the recording, as km_refuse does.
 void km_fail(km_recording *r, const char *format, ...) KM_PRINTF(2);
+
+// km_good reports whether nothing has failed so far.
+bool km_good(const km_recording *r);
 
 // km_end keeps the recording if it is good, and frees r.
 void km_end(km_recording *r);

@@ -60,6 +60,8 @@ km_recording *km_begin(km_kernel *kernel) {
 
 unsigned km_number(const km_recording *r) { return r->number; }
 
+bool km_good(const km_recording *r) { return !r->failed; }
+
 void km_fail(km_recording *r, const char *format, ...) {
     if (r->failed) return;
     r->failed = true;
