@@ -38,7 +38,7 @@ func TestHelpListsWhatASubcommandTakes(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	for typed, want := range map[string]string{
-		"c":                  "check completion",
+		"c":                  "check capture completion",
 		"-count 3 r":         "run",
 		"run a.toml -laun":   "-launch-timeout",
 		"run --resu":         "--resume",
