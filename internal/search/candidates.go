@@ -25,15 +25,21 @@ type candidate struct {
 // hundred: the space may be far too large to rate them all.
 type acquisition struct {
 	*Strategy
+	model     *model
 	best      float64 // the score to beat
 	seen      map[int64]bool
 	shortlist []candidate // best first
 }
 
+// newAcquisition rates points by a history's model. It also returns the tries that the model sees, best first.
+func (s *Strategy) newAcquisition(h *history, pending []int64) (*acquisition, []Try) {
+	ranked, best := h.update(pending)
+	return &acquisition{Strategy: s, model: h.model, best: best, seen: make(map[int64]bool, 512)}, ranked
+}
+
 // byModel returns the most promising point that it can find, given some random ones.
 func (s *Strategy) byModel(random []int64) (index int64, ok bool) {
-	ranked, best := s.history.update(s.pending)
-	c := &acquisition{Strategy: s, best: best, seen: make(map[int64]bool, 512)}
+	c, ranked := s.newAcquisition(s.history, s.pending)
 	for _, runnerUp := range s.runnersUp {
 		c.consider(runnerUp.index)
 	}
@@ -67,7 +73,7 @@ func (c *acquisition) consider(index int64) bool {
 		enough = c.shortlist[shortlistLength-1].merit
 	}
 	preference := c.grid.preference(index, len(c.history.tries))
-	if merit := preference * c.history.model.improvement(index, c.best, enough/preference); merit > enough {
+	if merit := preference * c.model.improvement(index, c.best, enough/preference); merit > enough {
 		at, _ := slices.BinarySearchFunc(c.shortlist, merit, func(c candidate, merit float64) int { return cmp.Compare(merit, c.merit) })
 		c.shortlist = slices.Insert(c.shortlist, at, candidate{index, merit})
 		c.shortlist = c.shortlist[:min(len(c.shortlist), shortlistLength)]

@@ -35,19 +35,14 @@ type history struct {
 	observed []int64 // the points that were chosen for the model then
 }
 
-func newHistory(g *grid, earlier []Try, random *rand.Rand) (*history, error) {
+func newHistory(g *grid, earlier []Try, random *rand.Rand) *history {
 	h := &history{grid: g, random: random, place: map[int64]int{}}
-	for _, try := range earlier {
-		if !g.contains(try.Index) {
-			return nil, outsideError(try.Index, g)
-		}
-	}
 	h.earlier = h.sample(earlier, earlierPoints)
 	if len(h.earlier) > 0 {
 		g = g.withSwitchFirst()
 	}
 	h.model = newModel(g)
-	return h, nil
+	return h
 }
 
 func (h *history) add(try Try) {
@@ -57,6 +52,16 @@ func (h *history) add(try Try) {
 	}
 	h.place[try.Index] = len(h.tries)
 	h.tries = append(h.tries, try)
+}
+
+// passed returns the tries of those points that have been told and have not failed.
+func (h *history) passed(points []int64) (tries []Try) {
+	for _, index := range points {
+		if i, told := h.place[index]; told && h.tries[i].ok() {
+			tries = append(tries, h.tries[i])
+		}
+	}
+	return tries
 }
 
 // sample returns up to n tries, best first: the n/3 best, and others at random.

@@ -148,6 +148,22 @@ func (m *model) improvement(index int64, best, enough float64) float64 {
 	}
 }
 
+// residuals returns by how many deviations each point's score is above what the other points
+// predict. That is its coefficient, over the root of its entry on the diagonal of K⁻¹.
+func (m *model) residuals() []float64 {
+	n := len(m.coefficients)
+	columns := make([][]float64, n)
+	for i := range columns {
+		columns[i] = make([]float64, n)
+	}
+	m.factor[:n].invert(columns)
+	residuals := make([]float64, n)
+	for i, column := range columns {
+		residuals[i] = m.coefficients[i] / floats.Norm(column, 2) / m.deviation
+	}
+	return residuals
+}
+
 // expectedExcess is the mean of max(x, 0) for a normal x.
 func expectedExcess(mean, deviation float64) float64 {
 	z := mean / deviation

@@ -49,6 +49,16 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 	}
 }
 
+func TestResidualsPointAtAnOutlier(t *testing.T) {
+	m, points, scores := smallModel(t)
+	const outlier = 17
+	scores[outlier] += 6
+	m.observe(points, scores)
+	if residuals := m.residuals(); floats.MaxIdx(residuals) != outlier || residuals[outlier] < 3 {
+		t.Errorf("the residuals are %.1f, and number %d should stand out", residuals, outlier)
+	}
+}
+
 func TestUpdatedModelEqualsAFreshOne(t *testing.T) {
 	updated, points, scores := smallModel(t)
 	fresh := newModel(updated.grid)

@@ -84,11 +84,16 @@ func (s *sampler) shuffle(index int64) int64 {
 	}
 }
 
+// estimate scales up the share of valid points so far.
+func (s *sampler) estimate() int64 {
+	return int64(math.Round(float64(s.found) / float64(s.visited) * float64(s.grid.size)))
+}
+
 // count returns the number of valid points. Where counting would take more than a second
-// or two, it scales up the share of them so far.
+// or two, it estimates.
 func (s *sampler) count() (n int64, exact bool) {
 	if s.grid.size-s.visited > 2*checksAtStart {
-		return int64(math.Round(float64(s.found) / float64(s.visited) * float64(s.grid.size))), false
+		return s.estimate(), false
 	}
 	n = s.found
 	for i := s.visited; i < s.grid.size; i++ {

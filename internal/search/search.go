@@ -5,7 +5,8 @@
 // predicts the rank of any point's cost from the points tried so far, and the next is the
 // one that is expected to improve most on the best. The model learns, for each axis, how
 // much it matters and in what way: by a number's magnitude, by its alignment, or value by
-// value. Failures rank last, so their neighbourhood is avoided as a slow one is.
+// value. Failures rank last, so their neighbourhood is avoided as a slow one is. Once the
+// best has stopped improving, most tries go to a scout, which looks for another valley.
 //
 // The space is never listed, and the model sees a bounded number of tries, so neither time
 // nor memory for a choice grows with them.
@@ -69,6 +70,7 @@ type Strategy struct {
 	random  *rand.Rand
 	sampler *sampler
 	history *history
+	scout   *scout
 
 	taken     map[int64]bool // asked for or told
 	pending   []int64        // asked for and not told, oldest first
@@ -89,9 +91,12 @@ func New(space Space, options Options) (*Strategy, error) {
 	}
 	random := rand.New(rand.NewPCG(options.Seed, 0))
 	s := &Strategy{grid: g, budget: options.Budget, random: random, sampler: newSampler(g, random), taken: map[int64]bool{}}
-	if s.history, err = newHistory(g, options.Earlier, random); err != nil {
-		return nil, fmt.Errorf("the earlier search: %w", err)
+	for _, try := range options.Earlier {
+		if !g.contains(try.Index) {
+			return nil, fmt.Errorf("the earlier search: %w", outsideError(try.Index, g))
+		}
 	}
+	s.history, s.scout = newHistory(g, options.Earlier, random), newScout(s)
 	for _, dim := range g.Dimensions {
 		s.orders = append(s.orders, newOrder(dim))
 	}
@@ -153,10 +158,15 @@ func (s *Strategy) next() (index int64, ok bool) {
 		return 0, false
 	}
 	random := s.sampler.draw(randomCandidates, func(index int64) bool { return s.taken[index] })
-	if s.succeeded && len(s.history.tries) >= minTold && len(s.taken) >= starters {
-		return s.byModel(random)
+	if !s.succeeded || len(s.history.tries) < minTold || len(s.taken) < starters {
+		return s.byPreference(random)
 	}
-	return s.byPreference(random)
+	if s.scout.takesTurn() {
+		if index, ok := s.scout.next(random); ok {
+			return index, true
+		}
+	}
+	return s.byModel(random)
 }
 
 // byPreference picks one of the points, each with a chance in proportion to its preference.
@@ -181,6 +191,7 @@ func (s *Strategy) Tell(index int64, outcome Outcome) {
 	s.pending = slices.DeleteFunc(s.pending, func(other int64) bool { return other == index })
 	s.succeeded = s.succeeded || outcome.ok()
 	s.history.add(Try{index, outcome})
+	s.scout.tell(Try{index, outcome})
 }
 
 // Tries returns what has been told, in that order.
