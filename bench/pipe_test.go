@@ -44,7 +44,7 @@ func BenchmarkStream(b *testing.B) {
 	n := harness.Axis("n", 1<<26).OnCPU(1 << 22)
 	capacity := harness.Axis("capacity", orShort([]int{1 << 14, 1 << 16, 1 << 18, 1 << 20, 1 << 21, 1 << 22, 1 << 24}, 1<<16, 1<<21)...).
 		OnCPU(orShort([]int{1 << 14, 1 << 16, 1 << 18, 1 << 20}, 1<<16)...)
-	block := harness.Axis("block", orShort([]int{128, 256, 512}, 256)...).OnCPU(1).Tunable()
+	block := harness.Axis("block", orShort([]int{128, 512, 1024}, 512)...).OnCPU(1).Tunable()
 	harness.Sweep(b, n, capacity, block).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {
 		return pipe.Stream{Packets: n.At(p), Capacity: capacity.At(p), Block: block.At(p)}.Case(p)
 	})

@@ -91,7 +91,7 @@ func readColumn(rows [][]string, column int) (Dimension, map[string]int) {
 }
 
 // BenchmarkRecorded scores the search on each space in $KERNMETER_SPACES, with one seed an
-// iteration: the mean of the space's best time over the best time found by some numbers of tries.
+// iteration: the mean of the space's best time over the best time found.
 func BenchmarkRecorded(b *testing.B) { benchmarkRecordings(b, 1) }
 
 // BenchmarkAhead is the same, with points asked for ahead as a pool of compilers would.
@@ -119,20 +119,17 @@ func benchmarkRecordings(b *testing.B, ahead int) {
 		if err != nil {
 			b.Fatalf("%s: %v", entry.Name(), err)
 		}
-		b.Run("space="+strings.TrimSuffix(entry.Name(), ".csv.gz"), func(b *testing.B) {
-			budgets := []int{50, 100, 200, 400}
-			var seed uint64
-			sums := make([]float64, len(budgets))
-			for b.Loop() {
-				seed++
-				s := replay(b, r.space, Options{Seed: seed, Budget: slices.Max(budgets)}, ahead, func(index int64) Outcome { return r.outcomes[index] })
-				for i, budget := range budgets {
-					sums[i] += r.best / lowestCost(s.Tries()[:min(budget, len(r.outcomes))])
+		for _, budget := range []int{50, 100, 200, 400} {
+			b.Run(fmt.Sprintf("space=%s/budget=%d", strings.TrimSuffix(entry.Name(), ".csv.gz"), budget), func(b *testing.B) {
+				var seed uint64
+				var sum float64
+				for b.Loop() {
+					seed++
+					s := replay(b, r.space, Options{Seed: seed, Budget: budget}, ahead, func(index int64) Outcome { return r.outcomes[index] })
+					sum += r.best / lowestCost(s.Tries())
 				}
-			}
-			for i, budget := range budgets {
-				b.ReportMetric(sums[i]/float64(seed), fmt.Sprint("of-best-by-", budget))
-			}
-		})
+				b.ReportMetric(sum/float64(seed), "of-best")
+			})
+		}
 	}
 }

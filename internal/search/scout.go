@@ -12,7 +12,7 @@ import (
 const (
 	// The search has stalled after this many tries without a gain. In a small space the model
 	// still comes upon better points long after that, and is given more time.
-	stallTries, stallTriesIfSmall = 40, 160
+	stallTries, stallTriesIfSmall = 40, 256
 	smallSpace                    = 100_000 // valid points
 	// The scout's share of the tries then grows to maxShare, over rampTries more.
 	rampTries = 32

@@ -3,12 +3,13 @@
 
 #include "stream.h"
 
-#ifdef ON_CPU
+#ifdef ON_CPU // a work-group is one work-item, which moves a cache line at a time
 #define WIDTH 16
 #define LANE_NUMBERS (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
-#define VECTORISED __attribute__((vec_type_hint(uint16)))
+#define ATTRIBUTES __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(uint16)))
 typedef uint16 vector;
 
+void meet(void) {}
 void fence(void) { __sync_synchronize(); }
 #ifdef HAS_CYCLES
 uint now(void) { return __builtin_readcyclecounter(); }
@@ -21,9 +22,10 @@ void store(global uint *to, vector v) { *(global vector *)to = v; }
 #else // NVIDIA's runtime, which takes inline PTX
 #define WIDTH 4
 #define LANE_NUMBERS (uint4)(0, 1, 2, 3)
-#define VECTORISED
+#define ATTRIBUTES
 typedef uint4 vector;
 
+void meet(void) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 void fence(void) { asm volatile("membar.gl;" ::: "memory"); }
 uint now(void) {
     uint nanos;
@@ -57,7 +59,7 @@ void pass(global uint *control, uint ticket, uint end, uint slots) {
     *(volatile global uint *)(control + TURN(ticket % slots)) = ticket / slots * 2 + end + 1;
 }
 
-kernel VECTORISED void stream(global uint *stalled, global uint *control, global uint *ring, global uint *out, global uint *times,
+kernel ATTRIBUTES void stream(global uint *stalled, global uint *control, global uint *ring, global uint *out, global uint *times,
                               uint count, uint batch, uint slots, uint patience) {
     local uint end, ticket;
     uint lane = get_local_id(0), step = WIDTH * get_local_size(0);
@@ -67,7 +69,7 @@ kernel VECTORISED void stream(global uint *stalled, global uint *control, global
             ticket = take(control, stalled, end, (count - 1) / batch + 1, slots, patience);
             if (ticket != NO_BATCH && end == PRODUCER) times[2 * ticket + PRODUCER] = now();
         }
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        meet();
         uint mine = ticket;
         if (mine == NO_BATCH) break;
         global uint *slot = ring + mine % slots * batch;
@@ -84,7 +86,7 @@ kernel VECTORISED void stream(global uint *stalled, global uint *control, global
             for (; i < whole; i += step) store(out + first + i, load(slot + i));
             for (i = whole + lane; i < packets; i += get_local_size(0)) out[first + i] = ((volatile global uint *)slot)[i];
         }
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        meet();
         if (lane == 0) {
             if (end == CONSUMER) times[2 * mine + CONSUMER] = now();
             pass(control, mine, end, slots);

@@ -18,26 +18,40 @@ __device__ unsigned now() {
     return nanos;
 }
 
+// A full fence costs a fifth of a handover more than acquire and release, which older cards lack.
+__device__ unsigned loadAcquire(const unsigned *from) {
+#if __CUDA_ARCH__ >= 700
+    unsigned value;
+    asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(value) : "l"(from) : "memory");
+#else
+    unsigned value = *(const volatile unsigned *)from;
+    __threadfence();
+#endif
+    return value;
+}
+
+__device__ void storeRelease(unsigned *to, unsigned value) {
+#if __CUDA_ARCH__ >= 700
+    asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(to), "r"(value) : "memory");
+#else
+    __threadfence();
+    *(volatile unsigned *)to = value;
+#endif
+}
+
 // Returns an end's next batch once its slot is ready, or NO_BATCH.
 __device__ unsigned take(unsigned *control, volatile unsigned *stalled, unsigned end, unsigned batches, unsigned slots, unsigned patience) {
     unsigned ticket = atomicAdd(control + TICKETS(end), 1);
     if (ticket >= batches) return NO_BATCH;
-    volatile unsigned *turn = control + TURN(ticket % slots);
-    for (unsigned polls = 1; *turn != ticket / slots * 2 + end; polls++) {
+    for (unsigned polls = 1; loadAcquire(control + TURN(ticket % slots)) != ticket / slots * 2 + end; polls++) {
         if (polls >= patience) atomicCAS((unsigned *)stalled, 0, GAVE_UP(end));
         if (polls >= patience || polls % 64 == 0 && *stalled) return NO_BATCH;
     }
-    __threadfence();
     return ticket;
 }
 
-__device__ void pass(unsigned *control, unsigned ticket, unsigned end, unsigned slots) {
-    __threadfence();
-    *(volatile unsigned *)(control + TURN(ticket % slots)) = ticket / slots * 2 + end + 1;
-}
-
 // A batch is a multiple of 4 packets, and at most 4 * VECTORS for each thread.
-#define VECTORS 4
+#define VECTORS 8
 
 extern "C" __global__ void __launch_bounds__(1024)
 stream(unsigned *stalled, unsigned *control, unsigned *ring, unsigned *out, unsigned *times,
@@ -64,7 +78,7 @@ stream(unsigned *stalled, unsigned *control, unsigned *ring, unsigned *out, unsi
                 if (i < packets) v[k] = __ldcg((const uint4 *)(slot + i));
         }
         __syncthreads();
-        if (leader) pass(control, mine, end, slots);
+        if (leader) storeRelease(control + TURN(mine % slots), mine / slots * 2 + end + 1);
         if (end == PRODUCER) continue;
 
         // The slot is free before the output is written. Streaming stores leave the ring in the cache.

@@ -34,6 +34,8 @@ const (
 	minSlots = 4
 	// On a CPU one thread is an end, and hands over a few pages at a time.
 	cpuBatch = 4096
+	// On a GPU a thread moves this many at a time: 4 * VECTORS in stream.cu.
+	packetsPerThread = 32
 	// The kernel may use 64 registers, so this many of its threads fit any multiprocessor.
 	threadsPerUnit   = 1024
 	maxBlocksPerUnit = 16
@@ -49,7 +51,7 @@ const (
 type Stream struct {
 	Packets  int // how many are sent
 	Capacity int // how many the queue holds: a power of two, from MinCapacity
-	Block    int
+	Block    int // 1 on a CPU
 }
 
 // Case returns an op that sends all the packets. Each must arrive once, and in order. It
@@ -77,13 +79,16 @@ func (s Stream) plan(p harness.Point) streamPlan {
 		p.Skipf("the packets are past the limit of %d GiB", maxBytes>>30)
 	case d.Units < 2:
 		p.Skipf("it has one compute unit, so it cannot run both ends at once")
+	case !d.GPU && s.Block != 1:
+		// More would only take turns on its core, and PoCL 3.1 never ends a loop with their barriers.
+		p.Skipf("on a CPU each end is one thread, so block must be 1")
 	case d.API == harness.OpenCL && d.GPU && !strings.HasPrefix(d.ID, "opencl-nvidia"):
 		p.Skipf("its runtime does not promise that two work-groups run at once and see each other's writes")
 	}
 	p.Need(s.Packets, 4)
 	plan := streamPlan{Stream: s, device: d, batch: min(cpuBatch, s.Capacity/minSlots), blocks: 2, patience: cpuPatience}
 	if d.GPU {
-		perBlock := 1 << (bits.Len(uint(s.Block*bytesPerItem/4)) - 1) // a power of two, to divide the capacity
+		perBlock := 1 << (bits.Len(uint(s.Block*packetsPerThread)) - 1) // a power of two, to divide the capacity
 		plan.batch, plan.patience = min(perBlock, s.Capacity/minSlots), gpuPatience
 		// An end has no use for more blocks than there are slots.
 		plan.blocks = min(2*plan.slots(), d.Units*min(max(threadsPerUnit/s.Block, 1), maxBlocksPerUnit))
