@@ -64,19 +64,47 @@ static void read_entry(cuda_cubin *cubin, const image *in, Elf64_Shdr attributes
     free(entry.params);
 }
 
+// is_relocated reports whether the loader writes an address into a variable.
+static bool is_relocated(const image *in, const Elf64_Sym *symbol) {
+    for (size_t i = 0; i < in->header.e_shnum; i++) {
+        Elf64_Shdr table = section_at(in, i);
+        if ((table.sh_type != SHT_REL && table.sh_type != SHT_RELA) || table.sh_info != symbol->st_shndx) continue;
+        size_t step = table.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+        for (size_t at = 0; at + step <= table.sh_size; at += step) {
+            Elf64_Addr offset;
+            memcpy(&offset, in->bytes + table.sh_offset + at, sizeof offset);
+            if (offset - symbol->st_value < symbol->st_size) return true;
+        }
+    }
+    return false;
+}
+
+// Literals never change. A table of functions, or any other variable that the loader gives an
+// address, is left to the loader of the replay.
+static void read_variable(cuda_cubin *cubin, const image *in, const Elf64_Sym *symbol, const char *name) {
+    const char *place = section_name(in, symbol->st_shndx);
+    bool constant = strcmp(place, ".nv.constant3") == 0, initialised = constant || strcmp(place, ".nv.global.init") == 0;
+    bool literal = name[0] == '$' || strncmp(name, "__unnamed_", 10) == 0;
+    if (symbol->st_size == 0 || literal || (initialised ? is_relocated(in, symbol) : strcmp(place, ".nv.global") != 0)) return;
+    Elf64_Shdr section = section_at(in, symbol->st_shndx);
+    if (initialised && (symbol->st_value > section.sh_size || symbol->st_size > section.sh_size - symbol->st_value)) return;
+    cuda_variable variable = {.name = strdup(name), .size = symbol->st_size, .constant = constant};
+    if (initialised && (variable.initial = malloc(variable.size))) memcpy(variable.initial, in->bytes + section.sh_offset + symbol->st_value, variable.size);
+    if (variable.name && (variable.initial || !initialised)) {
+        cubin->variables[cubin->variable_count++] = variable;
+        return;
+    }
+    free(variable.name);
+    free(variable.initial);
+}
+
 static void read_variables(cuda_cubin *cubin, const image *in, Elf64_Shdr symbols) {
     size_t count = symbols.sh_size / sizeof(Elf64_Sym);
     cubin->variables = calloc(count, sizeof *cubin->variables);
     for (size_t i = 0; cubin->variables && i < count; i++) {
         Elf64_Sym symbol;
         memcpy(&symbol, in->bytes + symbols.sh_offset + i * sizeof symbol, sizeof symbol);
-        const char *name = text_at(in, symbols.sh_link, symbol.st_name), *section = section_name(in, symbol.st_shndx);
-        bool constant = strcmp(section, ".nv.constant3") == 0;
-        bool global = strcmp(section, ".nv.global") == 0 || strcmp(section, ".nv.global.init") == 0;
-        bool literal = name[0] == '$' || strncmp(name, "__unnamed_", 10) == 0;
-        if (symbol.st_size == 0 || !(constant || global) || literal) continue;
-        cuda_variable variable = {strdup(name), constant};
-        if (variable.name) cubin->variables[cubin->variable_count++] = variable;
+        read_variable(cubin, in, &symbol, text_at(in, symbols.sh_link, symbol.st_name));
     }
 }
 

@@ -93,6 +93,7 @@ static bool find_around(cuda_range *found, uint64_t address) {
     pthread_mutex_lock(&lock);
     const cuda_range *block = block_within(address, 1);
     bool carved = block_within(found->start, found->size);
+    if (!block && carved) block = block_within(address - 1, 1);
     if (block) {
         found->start = block->start;
         found->size = block->size;
@@ -105,9 +106,5 @@ static bool find_around(cuda_range *found, uint64_t address) {
 
 bool cuda_find_range(cuda_range *found, uint64_t address) {
     if (address < LOWEST_ADDRESS || address >= HIGHEST_ADDRESS) return false;
-    bool within = find_around(found, address);
-    cuda_range before;
-    if ((within && !found->freed) || !find_around(&before, address - 1) || (within && before.freed)) return within;
-    *found = before;
-    return true;
+    return find_around(found, address) || find_around(found, address - 1);
 }

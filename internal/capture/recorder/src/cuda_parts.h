@@ -19,6 +19,8 @@ typedef struct {
 
 typedef struct {
     char *name;
+    size_t size;
+    char *initial; // NULL for zeros
     bool constant;
 } cuda_variable;
 
@@ -68,7 +70,7 @@ typedef struct {
     bool freed; // by the program's own allocator, which still holds the memory
 } cuda_range;
 
-// cuda_find_range also takes an address just past the end of a range.
+// cuda_find_range also takes an address just past the end of a range, unless another starts there.
 bool cuda_find_range(cuda_range *found, uint64_t address);
 // cuda_follow_allocators looks for a framework's allocator among the libraries that are new.
 void cuda_follow_allocators(void);
@@ -85,7 +87,7 @@ void cuda_describe_tensor_map(km_recording *r, const void *bytes);
 void cuda_texture_made(uint64_t handle);
 bool cuda_is_texture(uint64_t word);
 
-// cuda_record.c records one launch.
+// cuda_record.c records one launch, and cuda_data.c the arguments, variables and memory of it.
 
 typedef struct {
     cuda_function function;
@@ -97,8 +99,6 @@ typedef struct {
 } cuda_launch;
 
 km_shape cuda_shape(const unsigned grid[3], const unsigned block[3], unsigned shared);
-// cuda_copy_arguments returns the function's param_bytes in memory from malloc, or NULL.
-char *cuda_copy_arguments(const cuda_launch *launch);
 // cuda_record_before returns NULL unless it has saved all that a launch starts from. Then
 // cuda_record_after must follow on the same thread. Other threads' launches wait in between.
 km_recording *cuda_record_before(const cuda_launch *launch);
@@ -106,6 +106,15 @@ void cuda_record_after(km_recording *r, bool launched);
 void cuda_wait_for_recording(void);
 // cuda_count_captures adds to the stream captures that are under way, and returns their number.
 int cuda_count_captures(int change);
+
+// cuda_copy_arguments returns the function's param_bytes in memory from malloc, or NULL.
+char *cuda_copy_arguments(const cuda_launch *launch);
+
+// The device must be idle for these. cuda_save_before returns NULL if the recording has failed.
+typedef struct cuda_data cuda_data;
+cuda_data *cuda_save_before(km_recording *r, const cuda_launch *launch);
+void cuda_save_after(cuda_data *data);
+void cuda_free_data(cuda_data *data);
 
 // cuda_graphs.c records the kernels that run only in graphs.
 

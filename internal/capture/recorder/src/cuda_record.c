@@ -1,10 +1,8 @@
-// Records one launch: its arguments, its module's variables, and the memory that they point to, before
-// and after. Any aligned 8 bytes that hold an address in an allocation are taken for a pointer.
+// Records one launch, with the device at rest before and after it, and never at the cost of a program
+// that hangs or a graph that breaks.
 #define _GNU_SOURCE
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,10 +17,6 @@ enum {
     OTHER_STREAMS_MS = 1000,
     OTHER_THREADS_SECONDS = 1,
     POLL_MICROSECONDS = 20,
-    // Pointers are followed out of a variable of up to this size, and looked for in so much of an array.
-    SEARCHED_BYTES = 64 << 10,
-    // Numbers that are near an address are rare, so after this many an array holds only numbers.
-    SEARCHED_NUMBERS = 64,
 };
 
 // The lock is held for the whole of a recording, and guards all below it.
@@ -36,8 +30,7 @@ static bool other_streams_stay_busy;
 static struct {
     km_recording *r;
     cuda_launch launch;
-    cuda_range *variables; // one for each of the cubin's; empty if the driver does not know it
-    bool holds_pointers, takes_texture, takes_host_memory;
+    cuda_data *data;
 } now;
 
 int cuda_count_captures(int change) {
@@ -99,123 +92,7 @@ static void wait_for_other_streams(void) {
     cu.event_destroy(event);
 }
 
-// Memory.
-
-static bool read_memory(void *unused, uint64_t address, void *to, uint64_t size) {
-    (void)unused;
-    // A copy to pageable memory has ended when the call returns.
-    return cu.copy_to_host(to, address, size, now.launch.stream) == 0;
-}
-
-static uint64_t word_at(const char *bytes) {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return word;
-}
-
-static bool is_variable(uint64_t address) {
-    for (size_t i = 0; i < now.launch.function.cubin->variable_count; i++)
-        if (now.variables[i].start == address) return true;
-    return false;
-}
-
-// read_and_search also looks for pointers that an array holds, which no replay would move.
-static bool read_and_search(void *unused, uint64_t address, void *to, uint64_t size) {
-    if (!read_memory(unused, address, to, size)) return false;
-    if (size <= SEARCHED_BYTES && is_variable(address)) return true;
-    int tried = 0;
-    for (uint64_t at = 0; at + 8 <= size && at < SEARCHED_BYTES && tried < SEARCHED_NUMBERS && !now.holds_pointers; at += 8) {
-        uint64_t word = word_at((const char *)to + at);
-        cuda_range range;
-        if (word >> 32 == 0 || word >> 48 != 0) continue;
-        tried++;
-        now.holds_pointers = cuda_find_range(&range, word) && !range.freed;
-    }
-    return true;
-}
-
-static int add_memory(const cuda_range *range) {
-    char members[64];
-    snprintf(members, sizeof members, "\"address\":%" PRIu64 ",\"managed\":%s", range->start, range->managed ? "true" : "false");
-    return km_memory(now.r, range->start, range->size, members);
-}
-
-static bool find_target(cuda_range *target, uint64_t address) {
-    for (size_t i = 0; i < now.launch.function.cubin->variable_count; i++) {
-        *target = now.variables[i];
-        if (address - target->start < target->size) return true;
-    }
-    return cuda_find_range(target, address);
-}
-
-// describe_pointers adds those among the bytes of a value. A struct's padding and unused fields may
-// hold stale addresses, so in a struct only live memory on the device counts.
-static void describe_pointers(const char *bytes, size_t size) {
-    bool alone = size == 8;
-    km_json(now.r, "\"pointers\":[");
-    for (size_t at = 0; at + 8 <= size; at += 8) {
-        uint64_t word = word_at(bytes + at);
-        cuda_range target;
-        now.takes_texture |= cuda_is_texture(word);
-        if (!find_target(&target, word) || (target.freed && !alone && !now.launch.in_graph)) continue;
-        if (target.on_host) {
-            if (alone) km_fail(now.r, "it takes a pointer to the host's memory, and would have another time with that on the device");
-            now.takes_host_memory = true;
-            continue;
-        }
-        km_json(now.r, "{\"at\":%zu,\"memory\":%d,\"offset\":%" PRIu64 ",", at, add_memory(&target), word - target.start);
-        if (at + CUDA_TENSOR_MAP_SIZE <= size) cuda_describe_tensor_map(now.r, bytes + at);
-        km_json(now.r, "},");
-    }
-    km_json(now.r, "],");
-}
-
-// The description.
-
-char *cuda_copy_arguments(const cuda_launch *launch) {
-    const cuda_entry *entry = launch->function.entry;
-    const char *packed = NULL;
-    size_t packed_size = 0;
-    for (void **extra = launch->extra; extra && extra[0]; extra += 2) {
-        if ((uintptr_t)extra[0] == cu_extra_buffer) packed = extra[1];
-        if ((uintptr_t)extra[0] == cu_extra_size && extra[1]) packed_size = *(const size_t *)extra[1];
-    }
-    char *bytes = entry && (launch->params || packed || entry->param_count == 0) ? calloc(1, entry->param_bytes + 1) : NULL;
-    if (bytes && packed) memcpy(bytes, packed, packed_size < entry->param_bytes ? packed_size : entry->param_bytes);
-    for (unsigned i = 0; bytes && !packed && i < entry->param_count; i++)
-        if (launch->params[i]) memcpy(bytes + entry->params[i].offset, launch->params[i], entry->params[i].size);
-    return bytes;
-}
-
-static void describe_params(void) {
-    const cuda_entry *entry = now.launch.function.entry;
-    char *bytes = cuda_copy_arguments(&now.launch);
-    if (!bytes) km_fail(now.r, "its arguments could not be read");
-    km_json(now.r, "\"params\":[");
-    for (const cuda_param *p = entry->params; bytes && p < entry->params + entry->param_count; p++) {
-        km_json(now.r, "{");
-        km_json_bytes(now.r, "bytes", bytes + p->offset, p->size);
-        describe_pointers(bytes + p->offset, p->size);
-        km_json(now.r, "},");
-    }
-    km_json(now.r, "],");
-    free(bytes);
-}
-
-static void describe_variables(void) {
-    static char bytes[SEARCHED_BYTES];
-    const cuda_cubin *cubin = now.launch.function.cubin;
-    km_json(now.r, "\"variables\":[");
-    for (size_t i = 0; i < cubin->variable_count; i++) {
-        const cuda_range *range = &now.variables[i];
-        if (range->size == 0) continue;
-        km_json(now.r, "{\"memory\":%d,\"constant\":%s,", add_memory(range), cubin->variables[i].constant ? "true" : "false");
-        km_json_text(now.r, "name", cubin->variables[i].name);
-        if (range->size >= 8 && range->size <= sizeof bytes && read_memory(NULL, range->start, bytes, range->size)) describe_pointers(bytes, range->size);
-        km_json(now.r, "},");
-    }
-    km_json(now.r, "],");
-}
+// Recording.
 
 static void describe_shape(const char *key, const unsigned sizes[3]) { km_json(now.r, "\"%s\":[%u,%u,%u],", key, sizes[0], sizes[1], sizes[2]); }
 
@@ -236,27 +113,11 @@ static void describe_launch(void) {
 }
 
 static bool save_before(void) {
-    const cuda_function *f = &now.launch.function;
     if (!wait_for_stream(now.launch.in_graph ? "its graph" : "the work before it")) return false;
     wait_for_other_streams();
-    now.variables = calloc(f->cubin->variable_count + 1, sizeof *now.variables);
-    if (!now.variables) {
-        km_fail(now.r, "the host ran out of memory");
-        return false;
-    }
-    for (size_t i = 0; i < f->cubin->variable_count; i++) {
-        cuda_range *range = &now.variables[i];
-        if (cu.module_variable(&range->start, &range->size, f->module, f->cubin->variables[i].name) != 0) *range = (cuda_range){0};
-    }
     describe_launch();
-    describe_params();
-    describe_variables();
-    bool saved = km_save_before(now.r, read_and_search, NULL);
-    describe_flag("holds_pointers", now.holds_pointers);
-    describe_flag("takes_texture", now.takes_texture);
-    describe_flag("takes_host_memory", now.takes_host_memory);
-    free(now.variables);
-    return saved;
+    now.data = cuda_save_before(now.r, &now.launch);
+    return now.data;
 }
 
 static void end_recording(void) {
@@ -285,7 +146,8 @@ km_recording *cuda_record_before(const cuda_launch *launch) {
 
 void cuda_record_after(km_recording *r, bool launched) {
     if (!launched) km_fail(r, "the driver refused to launch it");
-    if (launched && wait_for_stream("it")) km_save_after(r, read_memory, NULL);
+    if (launched && wait_for_stream("it")) cuda_save_after(now.data);
+    cuda_free_data(now.data);
     end_recording();
     cuda_flush_times(); // so that even a crash leaves the recording its time
 }

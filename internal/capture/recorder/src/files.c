@@ -40,6 +40,8 @@ bool km_start(void) {
     return km_settings.folder != NULL;
 }
 
+uint64_t km_limit(void) { return km_settings.limit; }
+
 double km_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

@@ -35,6 +35,9 @@ bool km_start(void);
 // km_note tells the user something, once the program has ended.
 void km_note(const char *format, ...) KM_PRINTF(1);
 
+// km_limit is that on the bytes of all recordings.
+uint64_t km_limit(void);
+
 // km_digest continues a digest, which starts at 0.
 uint64_t km_digest(uint64_t digest, const void *bytes, size_t size);
 
@@ -86,6 +89,7 @@ typedef bool km_reader(void *context, uint64_t handle, void *to, uint64_t size);
 int km_memory(km_recording *r, uint64_t handle, uint64_t size, const char *members);
 
 // These two report whether the recording is still good. The device must be done with the memory.
+// km_save_before may be called again, for the allocations that were added since.
 bool km_save_before(km_recording *r, km_reader *read, void *context);
 bool km_save_after(km_recording *r, km_reader *read, void *context);
 

@@ -28,7 +28,7 @@ struct km_recording {
     double began;
     uint64_t bytes; // taken from the limit
     allocation *memory;
-    int count;
+    int count, saved; // saved is how many have their "before"
     char *json;
     size_t length;
 };
@@ -170,9 +170,9 @@ static void save(km_recording *r, int index, bool after, km_reader *reader, void
 
 bool km_save_before(km_recording *r, km_reader *reader, void *context) {
     uint64_t bytes = 0;
-    for (int i = 0; i < r->count; i++) bytes += r->memory[i].size;
+    for (int i = r->saved; i < r->count; i++) bytes += r->memory[i].size;
     reserve(r, bytes);
-    for (int i = 0; i < r->count && !r->failed; i++) save(r, i, false, reader, context);
+    while (r->saved < r->count && !r->failed) save(r, r->saved++, false, reader, context);
     return !r->failed;
 }
 
