@@ -13,6 +13,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/spec"
+	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
@@ -52,9 +53,13 @@ func (d *draft) argument(index int) argument {
 		return argument{value: table{{"shared", strconv.Itoa(given.Local)}}.String()}
 	case given.Sampler != nil:
 		return argument{value: samplerArgument(given.Sampler).String()}
+	case given.Variable != "":
+		return argument{keys: append(table{{"variable", tomlfile.Quote(given.Variable)}}, d.structure(given, declared)...)}
 	case isOnePointer(given, declared):
 		return argument{value: d.view(given.Pointers[0]).String()}
-	case given.Pointers != nil:
+	case len(given.Bytes) == device.TensorMapSize && len(given.Pointers) > 0 && d.tensorMap(given.Pointers[0]) != nil:
+		return argument{value: d.tensorMap(given.Pointers[0]).String()}
+	case len(given.Pointers) > 0:
 		return argument{keys: d.structure(given, declared)}
 	case declared.Pointer && isZero(given.Bytes):
 		return argument{value: `"null"`}
@@ -96,22 +101,28 @@ func (d *draft) structure(given recorder.Param, declared device.Param) table {
 	const mostNumbers = 32
 	rest := slices.Clone(given.Bytes)
 	type field struct {
-		at   int
-		keys table
+		at, size int
+		keys     table
 	}
 	var fields []field
 	lay := func(at, size int, keys table) {
-		fields = append(fields, field{at, slices.Insert(keys, 0, entry{"at", strconv.Itoa(at)})})
+		fields = append(fields, field{at, size, slices.Insert(keys, 0, entry{"at", strconv.Itoa(at)})})
 		clear(rest[at:][:size])
 	}
+	isLaid := func(at, size int) bool {
+		return slices.ContainsFunc(fields, func(f field) bool { return at < f.at+f.size && f.at < at+size })
+	}
 	for _, p := range given.Pointers {
-		lay(p.At, 8, d.view(p))
+		if keys := d.tensorMap(p); keys != nil {
+			lay(p.At, device.TensorMapSize, keys)
+		} else if !isLaid(p.At, 8) {
+			lay(p.At, 8, d.view(p))
+		}
 	}
 	if layout := declared.Layout; layout != nil && len(layout.Numbers) <= mostNumbers {
 		for _, n := range layout.Numbers {
 			e, known := spec.ElementOf(device.Param{Number: n, Lanes: 1}, &d.trier.Device)
-			pointed := slices.ContainsFunc(given.Pointers, func(p recorder.Pointer) bool { return n.Offset < p.At+8 && p.At < n.Offset+n.Size })
-			if n.Path == "" || n.Pointer || pointed || n.Offset+n.Size > len(rest) {
+			if n.Path == "" || n.Pointer || isLaid(n.Offset, n.Size) || n.Offset+n.Size > len(rest) {
 				continue
 			}
 			if value, exact := numbers(e, rest[n.Offset:][:n.Size], known); exact {

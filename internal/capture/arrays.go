@@ -12,6 +12,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/npy"
+	"github.com/kernmeter/kernmeter/internal/signature"
 	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
@@ -71,11 +72,24 @@ func (d *draft) pointersTo(memory int) (pointers []pointer) {
 			case isOnePointer(given, declared):
 				pointers = append(pointers, pointer{p, i, declared.Name, declared, true})
 			default:
-				pointers = append(pointers, pointer{Pointer: p, param: i, name: declared.Name + "_" + fieldName(declared, p.At)})
+				pointers = append(pointers, pointer{Pointer: p, param: i, name: declared.Name + "_" + fieldName(declared, p.At), to: fieldTarget(declared, p)})
 			}
 		}
 	}
 	return pointers
+}
+
+// fieldTarget returns what a pointer within a struct points to, as a parameter would declare it.
+func fieldTarget(declared device.Param, p recorder.Pointer) (target device.Param) {
+	if e, known := mapElement(p.TensorMap); known {
+		return signature.ParseParam(signature.NameInCUDA(e.Name)+"*", device.CUDACpp)
+	}
+	for _, n := range cmp.Or(declared.Layout, &device.StructLayout{}).Numbers {
+		if n.Offset == p.At && n.PointsTo != "" {
+			target = signature.ParseParam(n.PointsTo+"*", device.CUDACpp)
+		}
+	}
+	return target
 }
 
 // isOnePointer tells a pointer from a struct that holds some.

@@ -57,12 +57,13 @@ type language struct {
 // languages go by the recorder's name for the API.
 var languages = map[string]language{
 	"opencl": {device.OpenCLC, (*capturer).openCLCode},
+	"cuda":   {device.CUDACpp, (*capturer).cudaCode},
 }
 
 // makeSpecs works on all kernels together, since starting a worker costs more than a replay.
 func (c *capturer) makeSpecs(ctx context.Context, kernels []*recorder.Kernel) (outcomes []*outcome, err error) {
 	for _, k := range kernels {
-		o := &outcome{kernel: k, untried: candidates(k)}
+		o := &outcome{kernel: k, untried: withJoined(candidates(k))}
 		if o.untried == nil {
 			o.cause = errors.New(cmp.Or(k.Refused, "the program ended before any launch of it was recorded"))
 		}
@@ -73,7 +74,8 @@ func (c *capturer) makeSpecs(ctx context.Context, kernels []*recorder.Kernel) (o
 		for _, o := range outcomes {
 			if o.spec == "" && len(o.untried) > 0 {
 				d := &draft{outcome: o, launch: o.untried[0], program: c.command[0], parent: c.Folder}
-				o.untried, d.err = o.untried[1:], c.begin(ctx, d)
+				o.untried = o.untried[1:]
+				d.err = c.begin(ctx, d)
 				drafts = append(drafts, d)
 			}
 		}

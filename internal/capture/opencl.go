@@ -26,7 +26,7 @@ func (c *capturer) openCLCode(d *draft) error {
 	if err != nil {
 		return err
 	}
-	if d.params, err = d.trier.Signatures(d.trier.Device, src); err != nil {
+	if d.params, err = d.trier.Compile.Params(d.trier.Device, src); err != nil {
 		return fmt.Errorf("its source does not build outside the program: %w", err)
 	}
 	if d.params != nil && len(d.params) != len(d.launch.Params) {
@@ -57,7 +57,7 @@ func (c *capturer) openCLSource(d *draft) (device.Source, error) {
 	built := d.launch.Code
 	if len(built.Sources) == 0 {
 		for _, file := range c.Sources {
-			src, err := findSource(d, file, []string{built.Options}, built.Folder)
+			src, err := findSource(d, d.kernel.Name, file, []string{built.Options}, built.Folder)
 			if err == nil && slices.Contains(source.Kernels(src), d.kernel.Name) {
 				return src, nil
 			}
@@ -89,7 +89,7 @@ func (c *capturer) openCLSource(d *draft) (device.Source, error) {
 			return device.Source{}, err
 		}
 	}
-	return findSource(d, file, options, built.Folder)
+	return findSource(d, d.kernel.Name, file, options, built.Folder)
 }
 
 // placeHeader writes a header that the program gave to clCompileProgram.
@@ -110,7 +110,7 @@ func (c *capturer) placeHeader(folder string, nameDigest, textDigest uint64) err
 }
 
 // findSource reads a file with its headers. The folders in its options start at the program's working directory.
-func findSource(d *draft, file string, given []string, workingDirectory string) (device.Source, error) {
+func findSource(d *draft, kernel, file string, given []string, workingDirectory string) (device.Source, error) {
 	options, err := source.SplitOptions(lists.Map(given, strings.NewReplacer("\n", " ", "\r", " ").Replace))
 	if err != nil {
 		return device.Source{}, err
@@ -120,7 +120,7 @@ func findSource(d *draft, file string, given []string, workingDirectory string) 
 			options[i] = "-I" + filepath.Join(workingDirectory, folder)
 		}
 	}
-	src, err := source.Find(os.DirFS(filepath.Dir(file)), d.kernel.Name, options, d.trier.Device, filepath.Base(file))
+	src, err := source.Find(os.DirFS(filepath.Dir(file)), kernel, options, d.trier.Device, filepath.Base(file))
 	// A folder that gives no header would only make the copy's tree deeper.
 	src.Include = slices.DeleteFunc(slices.Clone(src.Include), func(folder string) bool { return !leadsToHeader(src, folder) })
 	return src, err

@@ -153,6 +153,9 @@ func (d *draft) compareReplays(trials []*command.Trial) (differences []differenc
 
 // likelyCause returns what may explain a replay that has failed, to follow the failure.
 func (d *draft) likelyCause() string {
+	if cause := cudaCause(d.launch); cause != "" {
+		return "; " + cause
+	}
 	return "; it may read memory that is no argument, such as a program's own variables or what a pointer in a buffer leads to, or race with other work"
 }
 

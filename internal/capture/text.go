@@ -10,7 +10,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/source"
 	"github.com/kernmeter/kernmeter/internal/spec/tomlfile"
@@ -116,7 +115,13 @@ func (d *draft) launchKeys(c *code) (keys table) {
 	keys.addText("source", literal(c.file))
 	keys.addText("kernel", literal(c.kernel))
 	if !c.named {
-		keys.add("params", tomlfile.QuoteList(lists.Map(d.params, func(p device.Param) string { return p.Name })))
+		var names []string
+		for i, p := range d.params {
+			if d.launch.Params[i].Variable == "" {
+				names = append(names, p.Name)
+			}
+		}
+		keys.add("params", tomlfile.QuoteList(names))
 	}
 	l := d.launch
 	sizes := func(key string, sizes []int) {
@@ -125,15 +130,19 @@ func (d *draft) launchKeys(c *code) (keys table) {
 		}
 	}
 	sizes("threads", l.Threads)
-	sizes("grid", l.Grid)
-	sizes("block", l.Block)
+	dims := len(l.Block) // CUDA always tells three
+	for l.Grid != nil && dims > 1 && l.Grid[dims-1]*l.Block[dims-1] == 1 {
+		dims--
+	}
+	sizes("grid", l.Grid[:min(dims, len(l.Grid))])
+	sizes("block", l.Block[:dims])
 	if len(l.Block) == 0 {
 		keys.addText("block", "auto")
 	}
 	if slices.ContainsFunc(l.Offset, func(first int) bool { return first != 0 }) {
 		sizes("global_offset", l.Offset)
 	}
-	sizes("cluster", l.Cluster)
+	sizes("cluster", l.Cluster[:min(dims, len(l.Cluster))])
 	keys.addIf(l.Cooperative, "cooperative")
 	if l.Shared > 0 {
 		keys.add("shared", strconv.Itoa(l.Shared))

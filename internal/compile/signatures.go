@@ -20,6 +20,21 @@ import (
 // The compilers' processes end with the context, or when stop is called. They must not share a
 // device with a measurement.
 func Signatures(ctx context.Context, devices []backends.Ref, options Options) (of func(device.Info, device.Source) ([]device.Param, error), stop func()) {
+	binaries, stop := Binaries(ctx, devices, options)
+	return binaries.Params, stop
+}
+
+// A BinaryFunc compiles a source for a device.
+type BinaryFunc func(device.Info, device.Source) (device.Binary, error)
+
+// Params returns only the kernel's parameters.
+func (compile BinaryFunc) Params(on device.Info, src device.Source) ([]device.Param, error) {
+	binary, err := compile(on, src)
+	return binary.Params, err
+}
+
+// Binaries is [Signatures], with all that the compilers make.
+func Binaries(ctx context.Context, devices []backends.Ref, options Options) (of BinaryFunc, stop func()) {
 	pools := lists.Map(devices, func(ref backends.Ref) *Pool { return newPool(ref, options) })
 	closeAll := func() {
 		for _, pool := range pools {
@@ -27,13 +42,12 @@ func Signatures(ctx context.Context, devices []backends.Ref, options Options) (o
 		}
 	}
 	stopWaiting := context.AfterFunc(ctx, closeAll)
-	of = func(on device.Info, src device.Source) ([]device.Param, error) {
+	of = func(on device.Info, src device.Source) (device.Binary, error) {
 		i := slices.IndexFunc(devices, func(ref backends.Ref) bool { return ref.Info.Family == on.Family && ref.Info.Target == on.Target })
 		if i < 0 {
-			return nil, device.Skipf("there is no compiler for it")
+			return device.Binary{}, device.Skipf("there is no compiler for it")
 		}
-		binary, err := pools[i].throughCache(src, pools[i].inHelper)
-		return binary.Params, err
+		return pools[i].throughCache(src, pools[i].inHelper)
 	}
 	return of, func() {
 		stopWaiting()

@@ -33,6 +33,7 @@ type StructNumber struct {
 	Format       Format
 	Signed       bool   `json:",omitempty"` // of an integer
 	Pointer      bool   `json:",omitempty"` // in a kernel, known to be one
+	PointsTo     string `json:",omitempty"` // the name of such a pointer's type, as float
 	Path         string `json:",omitempty"` // such as .Dir.y; empty where a compiler does not tell
 	Lane         bool   `json:",omitempty"` // of a vector, and not its first
 }

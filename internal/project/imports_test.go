@@ -53,7 +53,7 @@ var layers = [][]string{
 var onlyFor = map[string][]string{
 	"internal":                 {"harness", "cmd", "internal"},
 	"internal/device/backends": {"internal/runner", "internal/worker", "internal/compile", "internal/python", "internal/spec"},
-	"internal/device/cuda":     {"internal/device", "internal/tools"},
+	"internal/device/cuda":     {"internal/device", "internal/tools", "internal/capture"},
 	"internal/device/opencl":   {"internal/device"},
 	"internal/device/host":     {"internal/device"},
 	"unsafe":                   {"internal/device", "internal/raw", "cmd/libkernmeter"},

@@ -25,6 +25,8 @@ type Launch struct {
 	Code   Code     `json:"code"`
 	Params []Param  `json:"params"`
 	Memory []Memory `json:"memory"`
+
+	CUDA
 }
 
 // Code is what a launch ran. A digest is that of km_save_code, and 0 stands for none.
@@ -44,6 +46,8 @@ type Param struct {
 	Pointers []Pointer `json:"pointers"` // within Bytes
 	Local    int       `json:"local"`    // bytes of OpenCL's local memory, in place of Bytes
 	Sampler  *Sampler  `json:"sampler"`  // likewise
+	// Variable, if set, is that of a module which takes the value in place of a parameter.
+	Variable string `json:"-"`
 }
 
 // A Pointer is 8 bytes of a parameter that point into an allocation.
@@ -52,6 +56,8 @@ type Pointer struct {
 	Memory int   `json:"memory"` // an index of [Launch.Memory]
 	Offset int64 `json:"offset"` // in bytes
 	Size   int64 `json:"size"`   // of the part that it may reach, as of a sub-buffer; 0 for all the rest
+
+	TensorMap *TensorMap `json:"tensor_map"` // if it is the start of one that the driver made
 }
 
 // Memory is one allocation that a launch could reach.
@@ -60,7 +66,9 @@ type Memory struct {
 	Changed  bool   `json:"changed"`  // by the launch
 	Variable string `json:"variable"` // its name, if it is a module's variable
 	Constant bool   `json:"constant"`
-	Image    *Image `json:"image"` // if it is one of OpenCL's
+	Image    *Image `json:"image"`   // if it is one of OpenCL's
+	Address  int64  `json:"address"` // in the program, if it is CUDA's
+	Managed  bool   `json:"managed"`
 }
 
 // An Image has its format in OpenCL's own constants.

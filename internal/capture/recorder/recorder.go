@@ -65,12 +65,12 @@ func (s *Session) Environment() []string {
 	if others := os.Getenv("OPENCL_LAYERS"); others != "" {
 		layers += ":" + others // the first is nearest to the runtime
 	}
-	return []string{
-		"KERNMETER_CAPTURE=" + s.Folder,
+	return append(s.cudaEnvironment(),
+		"KERNMETER_CAPTURE="+s.Folder,
 		fmt.Sprintf("KERNMETER_CAPTURE_SETTINGS=%d %d %d", s.settings.Limit, s.settings.Top, filtered),
-		"OPENCL_LAYERS=" + layers,
+		"OPENCL_LAYERS="+layers,
 		"PYOPENCL_NO_CACHE=1", // or it would load a binary, and hide the source
-	}
+	)
 }
 
 // answerWanted serves km_is_wanted, on a socket in the session's folder.

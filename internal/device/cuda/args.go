@@ -69,6 +69,9 @@ var tensorTypes = map[device.StructNumber]int32{
 	{Size: 2, Format: device.Half}: 6, {Size: 4, Format: device.Float}: 7, {Size: 8, Format: device.Double}: 8, {Size: 2, Format: device.BFloat16}: 9,
 }
 
+// TensorMapType returns the CUtensorMapDataType of a tensor map over these numbers.
+func TensorMapType(element device.StructNumber) int32 { return tensorTypes[element] }
+
 func (d *cudaDevice) encodeTensorMap(t device.TensorMap) ([]byte, error) {
 	if cu12.encodeTiled == nil {
 		return nil, errNeedsCUDA12

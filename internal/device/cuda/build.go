@@ -33,8 +33,8 @@ type kernel struct {
 	name             string
 	module, function handle
 	params           []device.Param
-	variables        func() []toolkit.Variable
-	usage            device.Usage // without dynamic shared memory or occupancy
+	variables        func() map[string]string // symbols, by their names in the source
+	usage            device.Usage             // without dynamic shared memory or occupancy
 	dynamicAllowed   int64
 	resident         map[[2]int64]int32 // blocks per multiprocessor, by threads and shared memory
 }
@@ -43,7 +43,7 @@ func (d *cudaDevice) Target() device.Target { return d.target }
 
 func (d *cudaDevice) Load(binary device.Binary) (device.Kernel, error) {
 	k := &kernel{owner: d, name: binary.Source.Kernel, params: binary.Params, resident: map[[2]int64]int32{}}
-	k.variables = sync.OnceValue(func() []toolkit.Variable { return toolkit.Variables(binary.Image) })
+	k.variables = sync.OnceValue(func() map[string]string { return toolkit.Variables(binary.Image) })
 	image := append(slices.Clip(binary.Image), 0) // PTX is a C string
 	if err := d.inContext(func() error { return k.load(image, binary.Entry) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("loading %s: %w", binary.Source.File, err), k.Free())

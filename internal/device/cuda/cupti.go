@@ -93,6 +93,15 @@ var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
 	return c, library.BindAll(c)
 })
 
+// CUPTIPaths lists the libraries that another process could load, and says what is wrong if none loads.
+func CUPTIPaths() (paths []string, otherwise error) {
+	version, err := load()
+	if err != nil {
+		return nil, err
+	}
+	return toolkit.CUPTIPaths(version, oldestCapability())
+}
+
 // PreloadTimer loads CUPTI ahead of [Open], which reports what goes wrong.
 func PreloadTimer() { _, _ = loadCUPTI() }
 

@@ -42,12 +42,8 @@ func (k *kernel) variable(name string, size int64) (handle, error) {
 	var address handle
 	var capacity int64
 	r := cu.moduleGlobal(&address, &capacity, k.module, name)
-	if r == notFound {
-		for _, v := range k.variables() {
-			if v.Name == name {
-				r = cu.moduleGlobal(&address, &capacity, k.module, v.Symbol)
-			}
-		}
+	if r == notFound && k.variables()[name] != "" {
+		r = cu.moduleGlobal(&address, &capacity, k.module, k.variables()[name])
 	}
 	switch {
 	case r == notFound:

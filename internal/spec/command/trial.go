@@ -22,9 +22,8 @@ import (
 
 // A Trier checks specs that were written by a program, and not by the user, on one device. It prints nothing.
 type Trier struct {
-	// Signatures asks the device's compiler.
-	Signatures spec.Signatures
-	Device     device.Info
+	Compile compile.BinaryFunc
+	Device  device.Info
 
 	options runner.Options
 	ref     backends.Ref
@@ -63,7 +62,7 @@ func NewTrier(ctx context.Context, o *Options, language device.Language, folder 
 	}
 	t.ref = refs[choose(infos)]
 	t.Device = t.ref.Info
-	t.Signatures, t.stop = compile.Signatures(ctx, []backends.Ref{t.ref}, compile.Options{Timeout: o.BuildTimeout})
+	t.Compile, t.stop = compile.Binaries(ctx, []backends.Ref{t.ref}, compile.Options{Timeout: o.BuildTimeout})
 	return t, nil
 }
 
@@ -113,7 +112,7 @@ func (t *Trier) Try(ctx context.Context, trials []*Trial, patience time.Duration
 func (t *Trier) checkText(contents spec.Contents) error {
 	s, err := spec.Parse(contents)
 	if err == nil {
-		_, err = spec.Check(s, []device.Info{t.Device}, nil, space.Filter{}, t.Signatures)
+		_, err = spec.Check(s, []device.Info{t.Device}, nil, space.Filter{}, t.Compile.Params)
 	}
 	return err
 }

@@ -129,7 +129,10 @@ static void describe_pointers(cuda_data *d, const char *bytes, size_t size) {
         d->takes_texture |= cuda_is_texture(word);
         if (!find_target(d, &target, word) || (target.freed && !alone && !d->launch->in_graph)) continue;
         if (target.on_host) {
-            if (alone) km_fail(d->r, "it takes a pointer to the host's memory, and would have another time with that on the device");
+            if (alone) {
+                km_fail(d->r, "it takes a pointer to the host's memory, and would have another time with that on the device");
+                cuda_watches_host(d->launch->function.kernel);
+            }
             d->takes_host_memory = true;
             continue;
         }

@@ -100,7 +100,7 @@ static km_recording *before_launch(uint32_t id, const cupti_call *call) {
     launch.context = call->context;
     km_shape shape = cuda_shape(launch.grid, launch.block, launch.shared);
     km_recording *r = km_launching(launch.function.kernel, &shape) ? cuda_record_before(&launch) : NULL;
-    if (!r) cuda_wait_for_recording();
+    if (!r) cuda_pass_launch(&launch);
     cuda_expect_time(call->correlation, launch.function.kernel, r ? km_number(r) : 0);
     return r;
 }

@@ -103,7 +103,11 @@ km_shape cuda_shape(const unsigned grid[3], const unsigned block[3], unsigned sh
 // cuda_record_after must follow on the same thread. Other threads' launches wait in between.
 km_recording *cuda_record_before(const cuda_launch *launch);
 void cuda_record_after(km_recording *r, bool launched);
+// cuda_pass_launch is for a launch that is not recorded.
+void cuda_pass_launch(const cuda_launch *launch);
 void cuda_wait_for_recording(void);
+// cuda_watches_host notes a kernel that takes the host's memory, and so may wait for the host.
+void cuda_watches_host(km_kernel *kernel);
 // cuda_count_captures adds to the stream captures that are under way, and returns their number.
 int cuda_count_captures(int change);
 

@@ -16,6 +16,8 @@ enum {
     LEAST_PATIENCE_MS = 125,
     OTHER_STREAMS_MS = 1000,
     OTHER_THREADS_SECONDS = 1,
+    GATE_MS = 20,
+    GATE_KERNELS = 8,
     POLL_MICROSECONDS = 20,
 };
 
@@ -84,6 +86,38 @@ static bool wait_for_stream(const char *whom) {
     return result == 0;
 }
 
+// Timers hold a stream with a kernel that spins until the host has queued more, as XLA's and nvbench's do.
+// They complain if that takes long, so a launch behind such a gate gets only a short wait.
+static km_kernel *gate_kernels[GATE_KERNELS];
+static unsigned gate_count;
+static __thread struct {
+    bool maybe_shut;
+    cu_handle stream;
+} gate;
+
+static bool is_gate(const km_kernel *kernel) {
+    for (int i = 0; i < GATE_KERNELS; i++)
+        if (__atomic_load_n(&gate_kernels[i], __ATOMIC_RELAXED) == kernel) return true;
+    return false;
+}
+
+void cuda_watches_host(km_kernel *kernel) {
+    if (!is_gate(kernel)) __atomic_store_n(&gate_kernels[gate_count++ % GATE_KERNELS], kernel, __ATOMIC_RELAXED);
+}
+
+void cuda_pass_launch(const cuda_launch *launch) {
+    if (is_gate(launch->function.kernel)) {
+        gate.maybe_shut = true;
+        gate.stream = launch->stream;
+    }
+    cuda_wait_for_recording();
+}
+
+static bool is_behind_gate(void) {
+    if (!gate.maybe_shut || gate.stream != now.launch.stream) return false;
+    return gate.maybe_shut = poll_for(cu.stream_query, now.launch.stream, GATE_MS) == cu_not_ready;
+}
+
 // Work on another stream could change the memory, and pass for this launch's.
 static void wait_for_other_streams(void) {
     cu_handle event;
@@ -137,6 +171,8 @@ km_recording *cuda_record_before(const cuda_launch *launch) {
     now.launch = *launch;
     if (captures > 0) {
         km_refuse(launch->function.kernel, "it ran while a graph was being captured, which waiting for it would have broken");
+    } else if (is_behind_gate()) {
+        km_refuse(launch->function.kernel, "it was queued behind a kernel that seems to wait for the host");
     } else if ((now.r = km_begin(launch->function.kernel)) && save_before()) {
         return now.r;
     }

@@ -182,7 +182,7 @@ func cubinParams(records []byte) []device.Param {
 // codeDigest covers what an image does on the card, and not its notes of how it was made.
 func codeDigest(image []byte, entry string) string {
 	hash := sha256.New()
-	name, params := readable(entry) // an anonymous namespace is mangled anew each time
+	name, params := Readable(entry) // an anonymous namespace is mangled anew each time
 	fmt.Fprint(hash, name, params)
 	file, err := openCubin(image)
 	if err != nil {

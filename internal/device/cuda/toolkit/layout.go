@@ -118,7 +118,7 @@ func (all debugInfo) numbers(t *debugEntry, offset int, path string) (numbers []
 	known, inTable := signature.Lookup(t.name(), device.CUDACpp)
 	switch encoding := t.integer(dwarf.AttrEncoding); {
 	case t.Tag == dwarf.TagPointerType, t.Tag == dwarf.TagReferenceType:
-		n.Pointer = true
+		n.Pointer, n.PointsTo = true, all.typeOf(t).name()
 	case inTable && known.Lanes == 1 && known.Size() == n.Size:
 		n.Format, n.Signed = known.Number.Format, known.Number.Signed
 	case t.Tag == dwarf.TagBaseType && encoding != encodingFloat:

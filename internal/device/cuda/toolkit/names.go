@@ -44,15 +44,15 @@ func expression(kernel string, declared []signature.Declaration) string {
 
 // addressOf returns the C++ for the address of a kernel that has been compiled.
 func addressOf(mangled string) string {
-	name, params := readable(mangled)
+	name, params := Readable(mangled)
 	if name == mangled {
 		return "&" + name
 	}
 	return "static_cast<void (*)(" + strings.Join(params, ", ") + ")>(&" + name + ")"
 }
 
-// readable returns an entry's name as a source would write it, and its parameters.
-func readable(mangled string) (name string, params []string) {
+// Readable returns an entry's name as a source would write it, and its parameters.
+func Readable(mangled string) (name string, params []string) {
 	hidden := strings.NewReplacer("(anonymous namespace)::", "")
 	name = hidden.Replace(demangle.Filter(mangled, demangle.NoParams))
 	_, list, _ := signature.CutBrackets(hidden.Replace(demangle.Filter(mangled)), "()")
@@ -78,7 +78,7 @@ func findEntry(entries []entry, name string, src device.Source, declared []signa
 	var exact, loose []entry
 	var all []string
 	for _, e := range entries {
-		full, params := readable(e.name)
+		full, params := Readable(e.name)
 		all = append(all, full)
 		if hasParams && !slices.EqualFunc(params, signature.SplitList(list), sameParam) {
 			continue
@@ -101,7 +101,7 @@ func findEntry(entries []entry, name string, src device.Source, declared []signa
 	}
 	var candidates []string
 	for _, e := range exact {
-		full, params := readable(e.name)
+		full, params := Readable(e.name)
 		candidates = append(candidates, full+"("+strings.Join(params, ", ")+")")
 	}
 	return entry{}, ambiguousError{src.Kernel, src.File, candidates}
@@ -148,7 +148,7 @@ func noKernel(src device.Source, compiled []string, declared []signature.Declara
 
 // addTypes completes parameters from the mangled name of their kernel, or of its probe.
 func addTypes(params []device.Param, kernel, probe string) {
-	_, types := readable(kernel)
+	_, types := Readable(kernel)
 	sizes := make([]string, len(params))
 	if probe != "" {
 		_, pointer, _ := signature.CutBrackets(demangle.Filter(probe), "<>")
@@ -162,7 +162,7 @@ func addTypes(params []device.Param, kernel, probe string) {
 		return
 	}
 	for i, inImage := range params {
-		p := signature.ParseParam(types[i], device.CUDACpp)
+		p := parseDemangled(types[i])
 		size, _ := strconv.Atoi(sizes[i]) // 0 if unknown
 		if !p.Pointer {
 			size = inImage.Size
@@ -173,11 +173,28 @@ func addTypes(params []device.Param, kernel, probe string) {
 	}
 }
 
+// localType matches a demangled type that was declared within a function, as a lambda is: f(int*)::{lambda()#1}.
+var localType = regexp.MustCompile(`\)( const)?::|\{(lambda|unnamed type)`)
+
+// parseDemangled reads a parameter's type. The parameters of the function around a local type are not its own.
+func parseDemangled(text string) device.Param {
+	text = strings.ReplaceAll(text, "(anonymous namespace)::", "")
+	if !localType.MatchString(text) {
+		return signature.ParseParam(text, device.CUDACpp)
+	}
+	elem := strings.TrimRight(text, "*")
+	stars := text[len(elem):]
+	elem, isConst := strings.CutSuffix(elem, " const")
+	p := signature.ParseParam("Local"+stars, device.CUDACpp)
+	p.Type, p.Elem, p.Const = elem+stars, elem+strings.TrimPrefix(stars, "*"), isConst
+	return p
+}
+
 // addNames takes parameters' names, and their types as they are written, from the kernel's
 // definition in the preprocessed text. Where it cannot be told from others that give a
 // parameter another name, that parameter gets none.
 func addNames(params []device.Param, mangled string, declared []signature.Declaration) {
-	full, _ := readable(mangled)
+	full, _ := Readable(mangled)
 	name, instance, _ := signature.CutBrackets(full, "<>")
 	declared = slices.DeleteFunc(slices.Clone(declared), func(d signature.Declaration) bool {
 		isTemplate := d.Template != nil || d.Instance != ""

@@ -115,3 +115,16 @@ func TestTheCompilerReportsAReplacedMacro(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// The kernel is k<F>(F, const F *, float *), where F is a lambda within f(float *, int &).
+func TestALambdaIsNotTakenForItsFunctionsParameters(t *testing.T) {
+	params := []device.Param{{Size: 1}, {Size: 8}, {Size: 8}}
+	addTypes(params, "_Z1kIZ1fPfRiEUlfE_EvT_PKS3_S0_", "")
+	for i, want := range []device.Param{
+		{Kind: device.ParamScalar, Size: 1}, {Kind: device.ParamBuffer, Size: 8, Const: true}, {Kind: device.ParamBuffer, Size: 8, Lanes: 1},
+	} {
+		if got := params[i]; got.Kind != want.Kind || got.Size != want.Size || got.Const != want.Const || got.Lanes != want.Lanes || got.Name != "" {
+			t.Errorf("parameter %d is %+v", i, got)
+		}
+	}
+}

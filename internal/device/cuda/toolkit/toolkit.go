@@ -147,7 +147,7 @@ func OpenCUPTI(driver, capability int) (*dl.Library, error) {
 	if path := dl.LoadedPath("libcupti"); path != "" {
 		return dl.Open(path)
 	}
-	paths, err := cuptiPaths(driver, capability)
+	paths, err := CUPTIPaths(driver, capability)
 	for _, path := range paths {
 		if library, openErr := dl.Open(path); openErr == nil {
 			return library, nil
@@ -156,9 +156,9 @@ func OpenCUPTI(driver, capability int) (*dl.Library, error) {
 	return nil, err
 }
 
-// cuptiPaths lists the libraries to try, and says what is wrong if none loads. That of the user's
+// CUPTIPaths lists the libraries to try, and says what is wrong if none loads. That of the user's
 // own toolkit comes first, and then the newest, since an older one may not know the card.
-func cuptiPaths(driver, capability int) (paths []string, otherwise error) {
+func CUPTIPaths(driver, capability int) (paths []string, otherwise error) {
 	majorOf := func(path string) int {
 		major, _ := strconv.Atoi(path[len(path)-2:]) // all end in two digits
 		return major

@@ -60,12 +60,12 @@ func TestChoiceOfCUPTI(t *testing.T) {
 		{"", 13000, 70, "cuda_cupti"},
 	} {
 		onlyThese(t, test.home, packages)
-		if paths, _ := cuptiPaths(test.driver, test.capability); !strings.Contains(paths[0], test.want) {
+		if paths, _ := CUPTIPaths(test.driver, test.capability); !strings.Contains(paths[0], test.want) {
 			t.Errorf("%+v: got %q", test, paths)
 		}
 	}
 	onlyThese(t, filepath.Join(packages, "nvidia/cu13"), "")
-	if _, err := cuptiPaths(13000, 70); !strings.Contains(err.Error(), "a CUDA 12 toolkit") || !strings.Contains(err.Error(), "nvidia-cuda-cupti-cu12") {
+	if _, err := CUPTIPaths(13000, 70); !strings.Contains(err.Error(), "a CUDA 12 toolkit") || !strings.Contains(err.Error(), "nvidia-cuda-cupti-cu12") {
 		t.Errorf("a V100 with only CUDA 13 is told: %v", err)
 	}
 }

@@ -233,7 +233,6 @@ void not_replayed(const float *x) {
     no_host<<<GRID, BLOCK>>>(pinned, y);
     show("host", y);
     no_output<<<1, 1>>>();
-    printf("from the host\n");
     CHECK(cudaDeviceSynchronize());
 }
 
