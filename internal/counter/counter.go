@@ -20,6 +20,12 @@ const (
 	HotSpeedup  = "hot-speedup"
 )
 
+// How near a whole op is to what the card allows. [Arithmetic.Peak] is a third unit.
+const (
+	Roofline = "%roofline"
+	MathPeak = "%math-peak"
+)
+
 // What a kernel's launch takes of the device, where the back end tells.
 const (
 	TimeShare    = "%time"
@@ -45,6 +51,7 @@ const (
 	LoadSectors     = "load-sectors/op"
 	StoreSectors    = "store-sectors/op"
 	LocalSectors    = "local-sectors/op"
+	AsyncSectors    = "async-sectors/op"
 	SectorsPerLoad  = "sectors/load"
 	SectorsPerStore = "sectors/store"
 	LoadUse         = "%load-use"
@@ -55,6 +62,8 @@ const (
 	AtomicWavefronts = "atomic-wavefronts/op"
 	AtomicBusy       = "%atomic"
 
+	Kernels       = "kernels/op"
+	Warps         = "warps/op"
 	Active        = "%active"
 	Occupancy     = "%occupancy"
 	Instructions  = "inst/op"
@@ -65,6 +74,7 @@ const (
 	IntegerBusy   = "%int"
 	SpecialBusy   = "%special"
 	TensorBusy    = "%tensor"
+	TensorRate    = "%tensor-rate"
 
 	StallMemory  = "%stall-memory"
 	StallShared  = "%stall-shared"
@@ -74,8 +84,21 @@ const (
 	StallWait    = "%stall-wait"
 )
 
+type namedUnit struct{ unit, name string }
+
 // table gives each unit in words, in the order of a result line.
-var table = []struct{ unit, name string }{
+var table = slices.Concat(
+	[]namedUnit{{Roofline, "share of the roofline"}, {MathPeak, "share of peak arithmetic"}},
+	peakUnits(), figures)
+
+func peakUnits() (units []namedUnit) {
+	for _, kind := range Arithmetics {
+		units = append(units, namedUnit{kind.Peak(), "peak TFLOP/s of " + kind.String()})
+	}
+	return units
+}
+
+var figures = []namedUnit{
 	{LaunchShare, "launch cost"},
 	{CopyShare, "time in copies"},
 	{CopyRate, "bandwidth against a copy's"},
@@ -99,6 +122,7 @@ var table = []struct{ unit, name string }{
 	{LoadSectors, "sectors loaded"},
 	{StoreSectors, "sectors stored"},
 	{LocalSectors, "sectors of local memory"},
+	{AsyncSectors, "sectors loaded asynchronously"},
 	{SectorsPerLoad, "sectors per load"},
 	{SectorsPerStore, "sectors per store"},
 	{LoadUse, "used part of a loaded sector"},
@@ -107,6 +131,8 @@ var table = []struct{ unit, name string }{
 	{Conflicts, "bank conflicts"},
 	{AtomicWavefronts, "wavefronts of shared atomics"},
 	{AtomicBusy, "use of the busiest atomic unit"},
+	{Kernels, "kernels"},
+	{Warps, "warps"},
 	{Active, "time that multiprocessors have work"},
 	{Occupancy, "achieved occupancy"},
 	{Instructions, "instructions"},
@@ -117,6 +143,7 @@ var table = []struct{ unit, name string }{
 	{IntegerBusy, "use of the integer pipe"},
 	{SpecialBusy, "use of the special function pipe"},
 	{TensorBusy, "use of the tensor pipe"},
+	{TensorRate, "rate of its matrix instructions against the fastest"},
 	{StallMemory, "stalls on global memory"},
 	{StallShared, "stalls on shared memory"},
 	{StallQueue, "stalls on a full memory queue"},

@@ -1,6 +1,10 @@
 package device
 
-import "errors"
+import (
+	"errors"
+
+	"github.com/kernmeter/kernmeter/internal/counter"
+)
 
 // A CounterReader is a device with hardware counters.
 type CounterReader interface {
@@ -38,7 +42,20 @@ var ErrTooManyKernels = errors.New("more kernels ran than there was room for")
 type KernelCounters struct {
 	Nanos  float64            // how long it ran while it was counted
 	Values map[string]float64 // by package counter's units, and the request's Metrics
+	Work   []Work             // its main kind of arithmetic; of several launches, each one's
 }
+
+// Work is arithmetic of one kind that a kernel did.
+type Work struct {
+	Kind counter.Arithmetic
+	// Operations counts two for each place of a multiply-add that it took up.
+	Operations float64
+	// PerCycle is the most that the whole device does in a cycle, by its fastest instructions.
+	PerCycle float64
+}
+
+// Cycles is the least that the work takes.
+func (w Work) Cycles() float64 { return w.Operations / w.PerCycle }
 
 // An EnergyMeter is a [Monitor] that may know what its card has consumed.
 type EnergyMeter interface {

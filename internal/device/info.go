@@ -56,6 +56,7 @@ type Info struct {
 
 	CacheBytes    int64   // the true last-level cache, whatever the runtime claims
 	PeakBandwidth float64 // bytes per second
+	ClockHertz    float64 // the multiprocessors' stated peak
 	PeakFP32      float64 // operations per second
 
 	Target   Target // what to compile for

@@ -62,13 +62,12 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 			resets = append(resets, countedLaunch{&c.Reset[i], device.KernelCounters{Values: counter.Readings{}}})
 		}
 	}
+	all, first := slices.Concat(launches, resets), 0
 	if m.arena.slots == 1 {
-		launches = slices.Concat(resets, launches)
-	} else {
-		launches = slices.Concat(launches, resets)
+		all, first = slices.Concat(resets, launches), len(resets)
 	}
 	session, err := reader.OpenCounters(device.CounterRequest{
-		Metrics: m.options.Counters.Metrics, SectorUse: opTime <= maxSectorUseTime, Kernels: ops * countKernels(launches, maxExternalKernels),
+		Metrics: m.options.Counters.Metrics, SectorUse: opTime <= maxSectorUseTime, Kernels: ops * countKernels(all, maxExternalKernels),
 	})
 	if err != nil {
 		return err
@@ -91,7 +90,9 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 	if err != nil {
 		return err
 	}
-	return assign(launches, kernels, ops)
+	err = assign(all, kernels, ops)
+	copy(launches, all[first:])
+	return err
 }
 
 // countPass runs some ops as one pass of a session, and reports whether it was the last.
@@ -145,7 +146,12 @@ func assign(launches []countedLaunch, kernels []device.KernelCounters, ops int) 
 		kernels = kernels[len(kernels)-len(kernels)/ops:]
 		for i, l := range launches {
 			count := countKernels(launches[i:i+1], perExternal)
-			maps.Copy(l.Values, merge(kernels[:count]).Values)
+			merged := merge(kernels[:count])
+			maps.Copy(l.Values, merged.Values)
+			launches[i].Work = merged.Work
+			if count > 1 {
+				l.Values[counter.Kernels] = float64(count)
+			}
 			kernels = kernels[count:]
 		}
 		return nil

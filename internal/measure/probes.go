@@ -50,6 +50,9 @@ func (m *Meter) probe(c *builtCase, sample *Sample) (counter.Readings, error) {
 		}
 		values[counter.LaunchShare] += 100 * emptyNanos / nanos
 	}
+	if _, copies := values[counter.CopyShare]; !copies {
+		maps.Copy(values, m.roofline(c, sample).shares(launches))
+	}
 	return values, m.probeMemory(c, nanos, values)
 }
 
@@ -197,6 +200,7 @@ func merge(runs []device.KernelCounters) device.KernelCounters {
 	maps.DeleteFunc(merged.Values, func(unit string, _ float64) bool { return counter.Adds(unit) })
 	for _, run := range runs {
 		merged.Nanos += run.Nanos
+		merged.Work = append(merged.Work, run.Work...)
 		for unit, value := range run.Values {
 			if counter.Adds(unit) {
 				merged.Values[unit] += value

@@ -92,6 +92,7 @@ func describe(ordinal int) (card, error) {
 		Memory: memory, MaxAlloc: memory, Align: 256, SharesMemory: attr(attrIntegrated) != 0,
 
 		CacheBytes: int64(attr(attrL2Bytes)),
+		ClockHertz: 1e3 * float64(attr(attrClockKHz)),
 		PeakFP32:   2 * 1e3 * float64(attr(attrClockKHz)*attr(attrUnits)*fp32Lanes(arch)),
 		Checked:    device.UnderSanitizer(),
 	}

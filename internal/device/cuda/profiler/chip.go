@@ -119,31 +119,48 @@ func (c *Chip) has(metric string) bool {
 	return slices.Contains(c.suffixes(base), suffix)
 }
 
-// A schedule is some recipes, scheduled into passes.
+// A schedule is some recipes and paths, scheduled into passes.
 type schedule struct {
 	recipes []recipe
-	metrics []string // of all the recipes, each once
+	paths   []mathPath
+	metrics []string // of them all, each once
 	image   []byte
 	passes  int
 }
 
-// plan schedules those of the recipes that the chip can make, and the named metrics.
-func (c *Chip) plan(recipes []recipe, named []string) (p *schedule, err error) {
-	key := fmt.Sprint(recipes, named)
-	if p = c.plans[key]; p != nil {
+// plan schedules those of the recipes that the chip can make, the named metrics and the ordinary pipes' work.
+func (c *Chip) plan(recipes []recipe, named []string) (*schedule, error) {
+	return c.cached(fmt.Sprint(recipes, named), func() (*schedule, error) {
+		p := &schedule{recipes: c.resolve(recipes), paths: c.pipePaths()}
+		for _, metric := range named {
+			p.recipes = append(p.recipes, sum(metric, metric))
+		}
+		return p, c.Check(named)
+	})
+}
+
+// tensorPlan schedules the matrix products' work.
+func (c *Chip) tensorPlan() (*schedule, error) {
+	return c.cached("tensor", func() (*schedule, error) { return &schedule{paths: c.tensorPaths()}, nil })
+}
+
+// cached returns the schedule of a key, which it has filled with recipes and paths on first use.
+func (c *Chip) cached(key string, fill func() (*schedule, error)) (*schedule, error) {
+	if p := c.plans[key]; p != nil {
 		return p, nil
 	}
-	if err := c.Check(named); err != nil {
+	p, err := fill()
+	if err != nil {
 		return nil, err
-	}
-	p = &schedule{recipes: c.resolve(recipes)}
-	for _, metric := range named {
-		p.recipes = append(p.recipes, sum(metric, metric))
 	}
 	for _, r := range p.recipes {
 		p.metrics = append(p.metrics, r.metrics...)
 	}
-	p.metrics = slices.Compact(slices.Sorted(slices.Values(p.metrics)))
+	for _, path := range p.paths {
+		p.metrics = append(p.metrics, path.metrics()...)
+	}
+	slices.Sort(p.metrics)
+	p.metrics = slices.DeleteFunc(slices.Compact(p.metrics), func(name string) bool { return name == "" })
 	if err := c.schedule(p); err != nil {
 		return nil, err
 	}

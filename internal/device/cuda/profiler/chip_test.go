@@ -90,10 +90,9 @@ func TestUnknownMetricsGetNearMatches(t *testing.T) {
 
 func TestWhatWasNotCountedIsLeftOut(t *testing.T) {
 	p := &schedule{
-		metrics: []string{"a", "b", "nan", "time", "zero"},
-		recipes: []recipe{sum(nanos, "time"), sum("both", "a", "b"), sum("spoilt", "a", "nan"), sum("none", "zero")},
+		recipes: []recipe{sum(nanos, "time"), sum("both", "a", "b"), sum("spoilt", "a", "nan"), sum("none", "zero", ""), ratio("of none", "zero")},
 	}
-	got := p.evaluate([]float64{1, 2, math.NaN(), 70, 0})
+	got := p.evaluate(map[string]float64{"a": 1, "b": 2, "nan": math.NaN(), "time": 70, "zero": 0})
 	if want := map[string]float64{"both": 3, "none": 0}; got.Nanos != 70 || !maps.Equal(got.Values, want) {
 		t.Errorf("got %v, want 70 ns and %v", got, want)
 	}
@@ -104,7 +103,7 @@ func TestNoDefaultMetricIsDeprecated(t *testing.T) {
 	for _, name := range []string{"AD102", "GH100", "GB202"} {
 		chip := openChip(t, name)
 		for _, r := range chip.resolve(slices.Concat(defaults, sectorUse)) {
-			for _, metric := range r.metrics {
+			for _, metric := range slices.DeleteFunc(r.metrics, func(name string) bool { return name == "" }) {
 				properties := struct {
 					paramsHeader
 					host                               uintptr

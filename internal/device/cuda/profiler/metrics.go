@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,12 +16,26 @@ import (
 // A recipe makes one unit from CUPTI's metrics.
 type recipe struct {
 	unit string
-	// metrics are added up. In each, "|" separates the names that different chips and versions
-	// of CUPTI use. The first that is known serves, so a deprecated name comes last.
+	// In each of metrics, "|" separates the names that different chips and versions of CUPTI use.
+	// The first that is known serves, so a deprecated name comes last. An empty name reads 0.
 	metrics []string
+	// formula takes their values, and returns NaN if the unit does not apply.
+	formula func(values []float64) float64
 }
 
-func sum(unit string, metrics ...string) recipe { return recipe{unit, metrics} }
+func sum(unit string, metrics ...string) recipe {
+	return recipe{unit, metrics, func(values []float64) (total float64) {
+		for _, value := range values {
+			total += value
+		}
+		return total
+	}}
+}
+
+// ratio is a metric that is an average over some accesses. CUPTI gives 0 if there were none.
+func ratio(unit, metric string) recipe {
+	return recipe{unit, []string{metric}, func(values []float64) float64 { return cmp.Or(values[0], math.NaN()) }}
+}
 
 const (
 	nanos    = "" // stands for KernelCounters.Nanos
@@ -46,15 +61,17 @@ var defaults = []recipe{
 	sum(counter.LoadSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"),
 	sum(counter.StoreSectors, "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"),
 	sum(counter.LocalSectors, "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum", "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"),
-	sum(counter.SectorsPerLoad, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"),
-	sum(counter.SectorsPerStore, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_st.ratio"),
+	ratio(counter.SectorsPerLoad, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"),
+	ratio(counter.SectorsPerStore, "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_st.ratio"),
 	sum(counter.Wavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared.sum"),
 	sum(counter.Conflicts, "l1tex__data_bank_conflicts_pipe_lsu_mem_shared.sum"),
 	sum(counter.AtomicWavefronts, "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_atom.sum"),
 	sum(counter.AtomicBusy, "lts__d_atomic_input_cycles_active.max.pct_of_peak_sustained_elapsed"),
+	sum(counter.Blocks, "sm__ctas_launched.avg"), // another library's launches tell no shape
+	sum(counter.Warps, "sm__warps_launched.sum"),
 	sum(counter.Active, "sm__cycles_active"+busy),
 	sum(counter.Occupancy, "sm__warps_active.avg.pct_of_peak_sustained_active"),
-	sum(counter.Instructions, "smsp__inst_executed.sum"),
+	sum(counter.Instructions, issued),
 	sum(counter.ActiveThreads, "smsp__average_thread_inst_executed_pred_on_per_inst_executed.ratio|smsp__thread_inst_executed_pred_on_per_inst_executed.ratio"),
 	sum(counter.IssueBusy, "smsp__issue_active"+busy),
 	sum(counter.FP32Busy, "sm__pipe_fma_cycles_active"+busy),
@@ -70,19 +87,42 @@ var defaults = []recipe{
 	sum(counter.StallWait, stall("wait")),
 }
 
+const tmaSectors = "l1tex__m_xbar2l1tex_read_sectors_mem_global_op_tma_ld.sum|"
+
+// sectorUse is counted by code that is added to the kernel. There, cp.async is "ldgsts" and no load.
 var sectorUse = []recipe{
-	sum(counter.LoadUse, "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"),
-	sum(counter.StoreUse, "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"),
+	sum(counter.AsyncSectors, "smsp__sass_l1tex_t_sectors_pipe_lsu_mem_global_op_ldgsts.sum|", tmaSectors),
+	{counter.LoadUse, []string{
+		"smsp__sass_data_bytes_mem_global_op_ld.sum", "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct",
+		"smsp__sass_data_bytes_mem_global_op_ldgsts.sum|", "smsp__sass_average_data_bytes_per_sector_mem_global_op_ldgsts.pct|",
+		tmaSectors,
+	}, loadUse},
+	ratio(counter.StoreUse, "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"),
+}
+
+// loadUse takes the used bytes and the percentage that they are of the fetched ones, for loads and for
+// cp.async, and then the sectors of the tensor memory accelerator. How much of those is used is not counted.
+func loadUse(values []float64) float64 {
+	var used, fetched float64
+	for kind := range slices.Chunk(values[:4], 2) {
+		if bytes, percent := kind[0], kind[1]; percent != 0 {
+			used, fetched = used+bytes, fetched+100*bytes/percent
+		}
+	}
+	if 32*values[4] > fetched {
+		return math.NaN()
+	}
+	return 100 * used / fetched
 }
 
 // resolve returns the recipes with this chip's names. It leaves out those that the chip
 // cannot make, as an integrated GPU cannot those of memory.
 func (c *Chip) resolve(recipes []recipe) (resolved []recipe) {
 	for _, r := range recipes {
-		own := recipe{unit: r.unit}
+		own := recipe{unit: r.unit, formula: r.formula}
 		for _, metric := range r.metrics {
 			names := strings.Split(metric, "|")
-			if i := slices.IndexFunc(names, c.has); i >= 0 {
+			if i := slices.IndexFunc(names, func(name string) bool { return name == "" || c.has(name) }); i >= 0 {
 				own.metrics = append(own.metrics, names[i])
 			}
 		}
@@ -105,8 +145,7 @@ func (c *Chip) Check(metrics []string) error {
 
 // readable refuses too the metrics of a whole card, such as its links', which cannot be read beside a kernel's.
 func (c *Chip) readable(metric string) bool {
-	const onEveryChip = "smsp__inst_executed.sum"
-	return c.has(metric) && c.schedule(&schedule{metrics: []string{onEveryChip, metric}}) == nil
+	return c.has(metric) && c.schedule(&schedule{metrics: []string{issued, metric}}) == nil
 }
 
 // nearest returns a few whole names.

@@ -1,35 +1,27 @@
 package profiler
 
 import (
-	"errors"
-	"fmt"
 	"math"
-	"runtime"
 	"slices"
-	"unsafe"
 
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/device"
-)
-
-// CUpti_ProfilerRange and CUpti_ProfilerReplayMode values.
-const (
-	rangePerKernel = 1
-	replayByUser   = 3
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // A Session is a [device.CounterSession], whose context must be current in every call.
 //
-// The caller launches each pass itself, so that it decides what the caches and buffers
-// hold. Each kernel is a range of its own, since a range that the user marks includes
-// the launch, which dilutes every share of a peak.
+// Telling the types of matrix products apart takes several passes more. So it is a second reading,
+// which follows only if the first shows the tensor cores in use.
 type Session struct {
-	chip     *Chip
-	plan     *schedule
-	profiler uintptr
-	passes   int
-	data     []byte
-	pinner   runtime.Pinner // CUPTI keeps the images between calls
+	context uintptr
+	ranges  int
+	reading *reading // nil once it has stopped
+	kernels []device.KernelCounters
 }
+
+// leastTensorUse is in percent. Compilers also use the tensor pipe to set a few registers.
+const leastTensorUse = 0.5
 
 // Open starts the profiler on a context.
 func (c *Chip) Open(context uintptr, request device.CounterRequest) (*Session, error) {
@@ -41,145 +33,78 @@ func (c *Chip) Open(context uintptr, request device.CounterRequest) (*Session, e
 	if err != nil {
 		return nil, err
 	}
-	enabled := struct {
-		paramsHeader
-		context, profiler uintptr
-	}{context: context}
-	if err := c.call("cuptiRangeProfilerEnable", &enabled); err != nil {
+	first, err := c.start(context, p, request.Kernels)
+	if err != nil {
 		return nil, err
 	}
-	s := &Session{chip: c, plan: p, profiler: enabled.profiler}
-	if err := s.configure(request.Kernels); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-func (s *Session) configure(ranges int) error {
-	sized := struct {
-		paramsHeader
-		profiler      uintptr
-		names         **byte
-		count, ranges int
-		nodes         uint32
-		size          int
-	}{profiler: s.profiler, names: cStrings(s.plan.metrics...), count: len(s.plan.metrics), ranges: ranges, nodes: uint32(ranges)}
-	if err := s.chip.call("cuptiRangeProfilerGetCounterDataSize", &sized); err != nil {
-		return err
-	}
-	s.data = make([]byte, sized.size)
-	config, data := unsafe.SliceData(s.plan.image), unsafe.SliceData(s.data)
-	s.pinner.Pin(config)
-	s.pinner.Pin(data)
-	if err := s.chip.call("cuptiRangeProfilerCounterDataImageInitialize", &imageParams{object: s.profiler, size: len(s.data), image: data}); err != nil {
-		return err
-	}
-	params := struct {
-		paramsHeader
-		profiler           uintptr
-		configSize         int
-		config             *byte
-		dataSize           int
-		data               *byte
-		rangeMode, replay  int32
-		ranges             int
-		levels, firstLevel uint16
-		pass               int
-		level              uint16
-	}{
-		profiler: s.profiler, configSize: len(s.plan.image), config: config, dataSize: len(s.data), data: data,
-		rangeMode: rangePerKernel, replay: replayByUser, ranges: ranges, levels: 1, firstLevel: 1, level: 1,
-	}
-	return s.chip.call("cuptiRangeProfilerSetConfig", &params)
+	return &Session{context: context, ranges: request.Kernels, reading: first}, nil
 }
 
 // Pass counts what run launches, and reports whether that was the last pass.
 func (s *Session) Pass(run func()) (done bool, err error) {
-	if err := s.chip.call("cuptiRangeProfilerStart", &objectParams{object: s.profiler}); err != nil {
+	chip, plan := s.reading.chip, s.reading.plan
+	done, err = s.reading.pass(run)
+	if err != nil || !done {
 		return false, err
 	}
-	run()
-	stopped := struct {
-		paramsHeader
-		profiler    uintptr
-		pass, level int
-		done        uint8
-	}{profiler: s.profiler}
-	if err := s.chip.call("cuptiRangeProfilerStop", &stopped); err != nil {
+	metrics, err := s.reading.read()
+	if err != nil {
 		return false, err
 	}
-	// Metrics that add code to the kernel may take more passes than were planned.
-	const sparePasses = 32
-	if s.passes++; stopped.done == 0 && s.passes > s.plan.passes+sparePasses {
-		return false, fmt.Errorf("CUPTI wants more than %d passes, where it planned %d", s.passes, s.plan.passes)
-	}
-	return stopped.done != 0, nil
-}
-
-// Read returns each range's counters.
-func (s *Session) Read() ([]device.KernelCounters, error) {
-	decoded := struct {
-		paramsHeader
-		profiler uintptr
-		dropped  int
-	}{profiler: s.profiler}
-	if err := s.chip.call("cuptiRangeProfilerDecodeData", &decoded); err != nil {
-		return nil, err
-	}
-	if decoded.dropped > 0 {
-		return nil, device.ErrTooManyKernels
-	}
-	info := struct {
-		paramsHeader
-		data         *byte
-		size, ranges int
-	}{data: unsafe.SliceData(s.data), size: len(s.data)}
-	if err := s.chip.call("cuptiRangeProfilerGetCounterDataInfo", &info); err != nil {
-		return nil, err
-	}
-	kernels := make([]device.KernelCounters, info.ranges)
-	for i := range kernels {
-		values := make([]float64, len(s.plan.metrics))
-		if err := s.chip.call("cuptiProfilerHostEvaluateToGpuValues", &struct {
-			paramsHeader
-			host        uintptr
-			data        *byte
-			size, index int
-			names       **byte
-			count       int
-			values      *float64
-		}{
-			host: s.chip.host, data: info.data, size: info.size, index: i,
-			names: cStrings(s.plan.metrics...), count: len(values), values: unsafe.SliceData(values),
-		}); err != nil {
-			return nil, err
+	if s.kernels != nil {
+		for i := range min(len(metrics), len(s.kernels)) {
+			plan.addProducts(&s.kernels[i], metrics[i])
 		}
-		kernels[i] = s.plan.evaluate(values)
+		return true, nil
 	}
-	return kernels, nil
+	s.kernels = lists.Map(metrics, plan.evaluate)
+	if !slices.ContainsFunc(s.kernels, func(k device.KernelCounters) bool { return k.Values[counter.TensorBusy] >= leastTensorUse }) {
+		return true, nil
+	}
+	second, err := chip.tensorPlan()
+	if err != nil || second.paths == nil {
+		return true, nil //nolint:nilerr // such a chip goes without the tensor cores' roofline, and keeps its other counters
+	}
+	if err := s.Close(); err != nil {
+		return false, err
+	}
+	s.reading, err = chip.start(s.context, second, s.ranges)
+	return false, err
 }
 
-// evaluate follows the recipes. CUPTI gives NaN for what it could not count.
-func (p *schedule) evaluate(metrics []float64) device.KernelCounters {
+// Read returns each kernel's counters.
+func (s *Session) Read() ([]device.KernelCounters, error) { return s.kernels, nil }
+
+// Close stops the profiler.
+func (s *Session) Close() error {
+	if s.reading == nil {
+		return nil
+	}
+	defer func() { s.reading = nil }()
+	return s.reading.stop()
+}
+
+// evaluate follows the recipes, and leaves out what was not counted.
+func (p *schedule) evaluate(metrics map[string]float64) device.KernelCounters {
 	k := device.KernelCounters{Values: map[string]float64{}}
 	for _, r := range p.recipes {
-		var total float64
-		for _, metric := range r.metrics {
-			total += metrics[slices.Index(p.metrics, metric)]
-		}
-		switch {
-		case !(total >= 0) || math.IsInf(total, 0):
+		switch value := r.formula(lists.Map(r.metrics, func(name string) float64 { return metrics[name] })); {
+		case !(value >= 0) || math.IsInf(value, 0):
 		case r.unit == nanos:
-			k.Nanos = total
+			k.Nanos = value
 		default:
-			k.Values[r.unit] = total
+			k.Values[r.unit] = value
 		}
+	}
+	if work := pipeWork(p.paths, metrics); work.Operations > 0 {
+		k.Work = []device.Work{work}
 	}
 	return k
 }
 
-// Close stops the profiler.
-func (s *Session) Close() error {
-	defer s.pinner.Unpin()
-	return s.chip.call("cuptiRangeProfilerDisable", &objectParams{object: s.profiler})
+// addProducts makes matrix products a kernel's main work, if they are most of its operations.
+func (p *schedule) addProducts(k *device.KernelCounters, metrics map[string]float64) {
+	if work, rate := tensorWork(p.paths, metrics); work.Operations > 0 && (k.Work == nil || work.Operations > k.Work[0].Operations) {
+		k.Work, k.Values[counter.TensorRate] = []device.Work{work}, rate
+	}
 }
