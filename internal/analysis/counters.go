@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 	"github.com/kernmeter/kernmeter/internal/counter"
@@ -16,7 +15,7 @@ func (p *Result) counters() (point diagnosis.Evidence, ok bool) {
 	if !p.counted || time == nil {
 		return point, false
 	}
-	point = diagnosis.Evidence{Nanos: time.Median * 1e9, Counters: counter.Readings{}}
+	point = diagnosis.Evidence{Nanos: time.Median * 1e9, Bytes: p.BytesMoved(), Counters: counter.Readings{}, Lines: p.Lines}
 	for _, m := range p.Metrics {
 		if counter.Is(m.Unit) {
 			point.Counters[m.Unit] = m.Median
@@ -25,11 +24,22 @@ func (p *Result) counters() (point diagnosis.Evidence, ok bool) {
 	return point, len(point.Counters) > 0
 }
 
+// MathRoof returns the kind of arithmetic that the point does, and the card's peak for it in FLOP/s.
+// Only hardware counters tell, and without them the peak is 0.
+func (p *Result) MathRoof() (kind counter.Arithmetic, peak float64) {
+	for _, kind := range counter.Arithmetics {
+		if m := p.Metric(kind.Peak()); m != nil && p.counted {
+			return kind, m.Median * 1e12
+		}
+	}
+	return "", 0
+}
+
 // Diagnosis says what limits the point, if it has counters.
 func (p *Result) Diagnosis() (d diagnosis.Diagnosis, ok bool) {
 	point, ok := p.counters()
 	if ok {
-		d = diagnosis.Of(point)
+		d = diagnosis.Of(point, p.measuredNeighbours()...)
 	}
 	return d, ok
 }
@@ -56,17 +66,11 @@ func (r Ranking) Contrast() string {
 	if !ok || !okToo || r.Worst == r.Best || slices.Contains(r.Ties, r.Worst) || r.Gain() <= 1+TieMargin {
 		return ""
 	}
-	var choice []string
-	for _, axis := range r.Worst.Axes {
-		if !slices.Contains(r.Best.Axes, axis) {
-			choice = append(choice, axis.Key+"="+axis.Value)
-		}
-	}
 	lead := "faster than the slowest"
 	if r.Best.Score().Unit == UnitEnergy {
 		lead = "less energy than the worst"
 	}
-	text := fmt.Sprintf("%s %s choice, %s", quantity.Times(r.Gain()), lead, strings.Join(choice, "/"))
+	text := fmt.Sprintf("%s %s choice, %s", quantity.Times(r.Gain()), lead, r.Worst.differences(r.Best))
 	if best.Limit != worst.Limit {
 		text += fmt.Sprintf("; the limit moves from %s to %s", worst.Limit, best.Limit)
 	}

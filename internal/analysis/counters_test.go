@@ -39,7 +39,7 @@ func TestPlantedLimitsAreFound(t *testing.T) {
 	}
 	// Some fixes leave waste that costs no time: scattered loads, spills in a branch that is
 	// never taken, low occupancy beside a full pipe.
-	innocent := []diagnosis.Limit{diagnosis.Memory, diagnosis.SharedMemory, diagnosis.Integer, diagnosis.Latency}
+	innocent := []diagnosis.Limit{diagnosis.Memory, diagnosis.SharedMemory, diagnosis.Integer, diagnosis.Latency, diagnosis.Imbalance}
 	seen := map[string]int{}
 	for _, p := range recorded(t, "limits-h200.txt") {
 		d, _ := p.Diagnosis()

@@ -51,6 +51,7 @@ func (s *Input) label() {
 	markFailures(s)
 	for _, run := range s.Runs {
 		markSame(run)
+		markNeighbours(run)
 	}
 }
 

@@ -217,6 +217,8 @@ type Result struct {
 
 	counted  bool   // its run had -counters, so a unit such as %occupancy is ours and not the user's
 	minimize string // the unit that its run ranks by, if not its time
+	// neighbours are rows of points that do the same work. The point itself may be among them.
+	neighbours [][]*Result
 }
 
 // Metric returns the samples in unit, or nil.

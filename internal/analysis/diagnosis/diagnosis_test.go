@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // point takes figures as on a result line. Package analysis tests the rules on recorded ones.
@@ -26,7 +27,8 @@ func point(t *testing.T, figures string) Evidence {
 
 const (
 	// card is a full grid with hardware counters, on which nothing is busy.
-	card = "97 %active 10 %issue 32 threads/inst 30 blocks/unit 8 max-blocks/unit 100 %max-occupancy 256 threads/block "
+	card       = "97 %active 10 %issue 32 threads/inst 30 blocks/unit 8 max-blocks/unit 100 %max-occupancy 256 threads/block "
+	persistent = card + "1 blocks/unit 2 max-blocks/unit 25 %max-occupancy "
 	// gpu has no counters, and is neither launch- nor memory-bound.
 	gpu = "5 %launch 10 %copy-rate 30 blocks/unit "
 )
@@ -53,7 +55,7 @@ var cases = []struct {
 	{gpu + "25 %max-occupancy 2 max-blocks/unit 256 threads/block 32 regs/thread 99000 shared-B/block", Occupancy, "shared memory holds"},
 	{gpu + "50 %max-occupancy 32 max-blocks/unit 32 threads/block 32 regs/thread 128 shared-B/block 100 blocks/unit", Occupancy, "the block's size"},
 
-	{card + "20 %stall-wait", Unsure, "no rule is sure: the highest is the use of issue slots, at 10%"},
+	{card + "20 %stall-wait", Unsure, "no one thing is the limit: the highest is the use of issue slots, at 10%"},
 	{card + "78 %launch 54 %dram", Launch, "78%"},
 	{card + "72 %launch 85 %dram", Memory, "85% of the peak"},
 	{card + "1.5 blocks/unit", FewBlocks, "where 8 would fit"},
@@ -76,6 +78,25 @@ var cases = []struct {
 	{card + "88 %dram 800 load-sectors/op 32 sectors/load", Uncoalesced, "at most 16 would do"},
 	// All of a warp's threads read one word.
 	{card + "88 %dram 800 load-sectors/op 1 sectors/load 12.5 %load-use", Memory, ""},
+	// A pipe is not blamed for the issue slots while it is half idle.
+	{card + "62 %issue 48 %int", Issue, "run fewer"},
+	// Persistent kernels. One that loads asynchronously, or waits for other blocks, gains nothing from more.
+	{persistent + "90 %stall-memory 1000 load-sectors/op 0 async-sectors/op", FewBlocks, "more threads"},
+	{persistent + "90 %stall-memory 1000 load-sectors/op 1000 async-sectors/op", Latency, "more stages"},
+	{persistent + "30 %stall-wait 12 %occupancy 1000 load-sectors/op 1000 async-sectors/op", Dependencies, "independent"},
+	{persistent + "60 %stall-barrier", Barriers, ""},
+	{"5 %launch 10 %copy-rate 1 blocks/unit 2 max-blocks/unit 25 %max-occupancy 98304 shared-B/block", Kernel, ""},
+	// Warps that are specialised are meant to wait, and one thread starts the copies.
+	{card + "60 %stall-barrier 5 threads/inst 1000 async-sectors/op", Unsure, ""},
+	{card + "70 %l1 1000 shared-wavefronts/op 45 %tensor 67 %tensor-rate", SharedMemory, "use wgmma"},
+	{card + "70 %l1 1000 shared-wavefronts/op 45 %tensor 100 %tensor-rate", SharedMemory, "larger tiles"},
+	{card + "90 %tensor 100 %tensor-rate 76 %math-peak", Tensor, "in use; do fewer products, or use a narrower type"},
+	{card + "60 %stall-queue", Latency, "wider accesses"},
+	{card + "88 %dram 3 kernels/op", Memory, "in the longest of its 3 kernels"},
+	// An integrated GPU has no counters of its memory.
+	{card + "90 %stall-memory 95 %copy-rate 400 %cache-size", Memory, ""},
+	{card + "90 %dram 88 %roofline 5 %math-peak 67 fp32-peak-TFLOPS", Memory, "88% of its roofline (memory bandwidth), so the same work could be at most 1.14× as fast"},
+	{"80 %launch 1 blocks/unit 2 %roofline", Launch, "at most 1.25×"},
 	{"9 %launch 20 a:%time 80 b:%time 97 a:%active 90 a:%issue 97 b:%active 5 b:%issue 90 b:%dram", Memory, "in b, which takes 80% of the op, memory"},
 }
 
@@ -112,3 +133,57 @@ func TestAnyFiguresGiveASentence(t *testing.T) {
 }
 
 var broken = regexp.MustCompile(`NaN|Inf|%!|e[+-]\d`)
+
+func TestTheSweepIsEvidence(t *testing.T) {
+	const (
+		thin     = card + "1 blocks/unit 90 %stall-memory "
+		conflict = card + "90 %l1 1000 shared-wavefronts/op 900 bank-conflicts/op "
+	)
+	neighbour := func(choice, figures string, nanos float64, outcome Outcome) Neighbour {
+		p := point(t, figures)
+		p.Nanos = nanos
+		return Neighbour{choice, p, outcome}
+	}
+	slower, quicker := neighbour("grid=2", thin+"2 blocks/unit", 1.5e5, NoGain), neighbour("grid=4", thin+"4 blocks/unit", 5e4, Gain)
+	for _, c := range []struct {
+		figures       string
+		neighbours    []Neighbour
+		limit         Limit
+		advice, shown string
+	}{
+		{thin, []Neighbour{slower}, Latency, "keep more bytes in flight", "grid=2 has more threads, but takes 1.50× as long"},
+		{thin, []Neighbour{slower, quicker}, FewBlocks, "spread the work", "grid=4 has more threads, and is 2.00× as fast"},
+		{thin, []Neighbour{neighbour("grid=2", thin+"2 blocks/unit", 9.5e4, Unclear)}, FewBlocks, "spread the work", ""},
+		{thin, []Neighbour{neighbour("block=128", thin+"2 blocks/unit 128 threads/block", 1e5, NoGain)}, FewBlocks, "spread the work", ""},
+		{thin, []Neighbour{neighbour("unroll=4", thin, 8e4, Gain)}, FewBlocks, "spread the work", "unroll=4 is 1.25× as fast"},
+		{conflict, []Neighbour{neighbour("pad=1", conflict+"0 bank-conflicts/op", 1e5, NoGain)}, BankConflicts, "", "pad=1 has fewer conflicts, but is no faster"},
+		// A neighbour that was not counted has not shown that it lacks conflicts.
+		{conflict, []Neighbour{neighbour("pad=1", "", 1e5, NoGain)}, BankConflicts, "pad each row", ""},
+	} {
+		d := Of(point(t, c.figures), c.neighbours...)
+		if d.Limit != c.limit || d.Shown != c.shown || !strings.HasPrefix(d.Advice, c.advice) || c.advice == "" && d.Advice != "" {
+			t.Errorf("%s: %v\nwant %s, the advice %q, and %q", d.Limit, d, c.limit, c.advice, c.shown)
+		}
+	}
+}
+
+func TestTheLineBehindTheLimitIsNamed(t *testing.T) {
+	line := func(kernel string, number int, stall record.Stall, share float64) record.SourceLine {
+		return record.SourceLine{Kernel: kernel, Place: record.Place{File: "k.cu", Line: number}, Share: share, Stalls: []record.StallShare{{Stall: stall, Share: share}}}
+	}
+	lines := []record.SourceLine{line("a", 3, record.StallMemory, 50), line("a", 7, record.StallShared, 30), line("b", 20, record.StallMemory, 15), line("a", 9, record.StallMath, 5)}
+	lines[1].Callers = []record.Place{{File: "tile.h", Line: 2}, {File: "k.cu", Line: 40}}
+	for figures, want := range map[string]string{
+		card + "88 %dram": "k.cu:3 takes 50% of the warps' time",
+		card + "90 %l1 1000 shared-wavefronts/op 900 bank-conflicts/op": "k.cu:7, called from k.cu:40, takes 30% of the warps' time",
+		"20 a:%time 80 b:%time 97 b:%active 5 b:%issue 90 b:%dram":      "k.cu:20 takes 15% of the warps' time",
+		card + "90 %fp32":        "",
+		card + "0.5 blocks/unit": "",
+	} {
+		p := point(t, figures)
+		p.Lines.Lines = lines
+		if _, got, _ := strings.Cut(Of(p).Evidence, "; "); got != want {
+			t.Errorf("%s: %q, want %q", figures, got, want)
+		}
+	}
+}

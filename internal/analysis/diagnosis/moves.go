@@ -68,13 +68,13 @@ func negligible(values counter.Readings, unit string) float64 {
 	kernel, base := counter.Split(unit)
 	of := func(other string) float64 { return values[strings.TrimPrefix(kernel+":"+other, ":")] }
 	switch base {
-	case counter.LaunchShare, counter.CopyRate, counter.TimeShare, counter.CopyShare:
+	case counter.LaunchShare, counter.CopyRate, counter.TimeShare, counter.CopyShare, counter.Roofline, counter.MathPeak:
 		return math.Inf(1) // these only restate the time
 	case counter.HotSpeedup:
 		return 5 // a ratio of two noisy times
 	case counter.DRAMRead, counter.DRAMWritten:
 		return of(counter.L2Bytes) / 2
-	case counter.Conflicts, counter.Wavefronts, counter.AtomicWavefronts, counter.LoadSectors, counter.StoreSectors, counter.LocalSectors:
+	case counter.Conflicts, counter.Wavefronts, counter.AtomicWavefronts, counter.LoadSectors, counter.StoreSectors, counter.LocalSectors, counter.AsyncSectors:
 		return of(counter.Instructions) / 10
 	}
 	if strings.HasPrefix(base, "%") {
