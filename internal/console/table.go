@@ -181,10 +181,10 @@ func tableOf(points []*analysis.Result) (title string, columns [][]string) {
 		}
 	}
 	for _, unit := range analysis.Units(points) {
-		if counter.Is(unit) { // there are dozens, and the diagnosis says which matter
+		if counter.Is(unit) && unit != counter.Roofline { // there are dozens, and the diagnosis says which matter
 			continue
 		}
-		add(strings.TrimPrefix(strings.TrimSuffix(quantity.Name(unit), "-sec/op"), "share "), func(p *analysis.Result) string {
+		add(strings.TrimPrefix(strings.TrimSuffix(counter.Name(quantity.Name(unit)), "-sec/op"), "share "), func(p *analysis.Result) string {
 			if m := p.Metric(unit); m != nil {
 				return quantity.Format(m.Median, unit)
 			}

@@ -72,10 +72,7 @@ func newCard(d *pageData, points []*analysis.Result, tunings []analysis.Tuning) 
 	if p.FailedElsewhere != nil {
 		c.Warning = "This choice failed at " + p.FailedElsewhere.Name
 	}
-	var beside []string
-	if share := measured(p, analysis.UnitPeakShare); share != "" {
-		beside = append(beside, share+" of peak bandwidth")
-	}
+	beside := shares(p)
 	if rate(p) != "" {
 		beside = append(beside, measured(p, analysis.UnitTime))
 	}

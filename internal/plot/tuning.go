@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 )
@@ -44,7 +45,7 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 	columns := []column{
 		{Name: f.Size, Numeric: true}, {Name: "best " + strings.Join(f.Choices, " / "), Verbatim: true}, {Name: quantity.Name(ranked[0].Score().Unit), Numeric: true},
 		{Name: "time", Numeric: true}, {Name: "rate", Numeric: true},
-		{Name: "of peak bandwidth", Numeric: true}, {Name: "gain over the worst", Numeric: true}, {Name: "worst"}, {Name: "ties"},
+		{Name: "of the roofline", Numeric: true}, {Name: "of peak bandwidth", Numeric: true}, {Name: "gain over the worst", Numeric: true}, {Name: "worst"}, {Name: "ties"},
 		{Name: "undecided"}, {Name: "note"},
 	}
 	rankings := t.Rankings[max(0, len(t.Rankings)-maxSizes):]
@@ -59,7 +60,8 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 		}
 		return []string{
 			analysis.Abbreviate(f.Size, r.Best.Dim(f.Size)), choices(f.Choices, r.Best), otherScore(r.Best), measured(r.Best, analysis.UnitTime), rate(r.Best),
-			measured(r.Best, analysis.UnitPeakShare), gain, worst, choices(f.Choices, r.Ties...), undecided, caveat(f.Choices, r, most),
+			measured(r.Best, counter.Roofline), measured(r.Best, analysis.UnitPeakShare),
+			gain, worst, choices(f.Choices, r.Ties...), undecided, caveat(f.Choices, r, most),
 		}
 	}).withoutEmptyColumns()
 	view.Table.Links = lists.Map(rankings, func(r analysis.Ranking) string { return d.link(r.Best) })
@@ -71,8 +73,8 @@ func newTuningView(d *pageData, t analysis.Tuning, open bool) tuningView {
 		view.Headline += " at " + last.Best.Describe([]string{f.Size})
 	}
 	view.Headline += ": " + headlineFigure(last.Best)
-	if share := measured(last.Best, analysis.UnitPeakShare); share != "" {
-		view.Headline += ", " + share + " of peak bandwidth"
+	for _, share := range shares(last.Best) {
+		view.Headline += ", " + share
 	}
 	if len(last.Ties) > 0 {
 		view.Headline += ", with " + quantity.Count(len(last.Ties), "tie")
@@ -129,6 +131,18 @@ func otherScore(p *analysis.Result) string {
 		return measured(p, score.Unit)
 	}
 	return ""
+}
+
+// shares says how near a point is to what its card allows. Where bandwidth sets the roofline, one figure says it all.
+func shares(p *analysis.Result) (texts []string) {
+	roofline, math := p.Metric(counter.Roofline), p.Metric(counter.MathPeak)
+	if kind, peak := p.MathRoof(); peak > 0 && math != nil && (roofline == nil || math.Median >= roofline.Median) {
+		texts = append(texts, measured(p, counter.MathPeak)+" of the peak for "+kind.String())
+	}
+	if share := measured(p, analysis.UnitPeakShare); share != "" {
+		texts = append(texts, share+" of peak bandwidth")
+	}
+	return texts
 }
 
 func measured(p *analysis.Result, unit string) string {

@@ -3,8 +3,10 @@ package selection
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/analysis"
+	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/plot/chart"
 	"github.com/kernmeter/kernmeter/internal/quantity"
@@ -75,12 +77,7 @@ func (p *planner) drawRoof(figure *chart.Lines, points []*analysis.Result) {
 		low, high = min(low, intensity(point)), max(high, intensity(point))
 		slowest = min(slowest, point.Metric(analysis.UnitFLOPS).Median)
 	}
-	peak := first.Run.PeakFLOPS[first.Axes.Get(analysis.KeyDevice)]
-	if peak > 0 {
-		figure.Rules = []chart.Rule{{Label: "FP32 peak, " + quantity.Format(peak, analysis.UnitFLOPS), At: peak}}
-	} else {
-		figure.Notes = append(figure.Notes, "The device's peak FLOP/s is unknown, so the roof has no flat part.")
-	}
+	peak := drawMathRoofs(figure, points)
 	if bandwidth == 0 {
 		figure.Notes = append(figure.Notes, "The device's bandwidth is unknown, so the roof has no slope; BenchmarkCopy would measure it.")
 		return
@@ -93,4 +90,30 @@ func (p *planner) drawRoof(figure *chart.Lines, points []*analysis.Result) {
 		slope.Markers = append(slope.Markers, chart.Marker{X: x, Estimate: exactly(x * bandwidth)})
 	}
 	figure.Series = append(figure.Series, slope)
+}
+
+// drawMathRoofs draws the peak of each kind of arithmetic that the points do, and returns the highest.
+// A point without hardware counters is drawn under that of FP32.
+func drawMathRoofs(figure *chart.Lines, points []*analysis.Result) (highest float64) {
+	peaks, above := map[counter.Arithmetic]float64{}, false
+	for _, point := range points {
+		kind, peak := point.MathRoof()
+		if peak == 0 {
+			kind, peak = counter.FP32, point.Run.PeakFLOPS[point.Axes.Get(analysis.KeyDevice)]
+			above = above || point.Metric(analysis.UnitFLOPS).Median > peak
+		}
+		peaks[kind], highest = max(peaks[kind], peak), max(highest, peak)
+	}
+	kinds := lists.Where(counter.Arithmetics, func(kind counter.Arithmetic) bool { return peaks[kind] > 0 })
+	for _, alike := range lists.GroupBy(kinds, func(kind counter.Arithmetic) string { return quantity.Format(peaks[kind], analysis.UnitFLOPS) }) {
+		names, peak := strings.Join(lists.Map(alike, counter.Arithmetic.String), " and "), peaks[alike[0]]
+		figure.Rules = append(figure.Rules, chart.Rule{Label: "peak for " + names + ", " + quantity.Format(peak, analysis.UnitFLOPS), At: peak})
+	}
+	switch {
+	case highest == 0:
+		figure.Notes = append(figure.Notes, "The device's peak FLOP/s is unknown, so the roof has no flat part.")
+	case above:
+		figure.Notes = append(figure.Notes, "Points above the peak for FP32 use a narrower type or the tensor cores; -counters finds their roof.")
+	}
+	return highest
 }

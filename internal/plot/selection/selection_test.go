@@ -263,3 +263,14 @@ func TestAnyResultsGiveChartsWithSafeDistinctNames(t *testing.T) {
 		}
 	})
 }
+
+func TestARooflineHasTheRoofOfThePipeInUse(t *testing.T) {
+	const (
+		head  = "# kernmeter-format: 2\ndevice: GPU\npeak-bandwidth: 4000 GB/s\n# peak-fp32: cuda0 60000000000000\n"
+		point = "BenchmarkK/dev=cuda0/n=1 1 100 ns/op 400000 MB/s 600000000000000 FLOP/s"
+	)
+	roof := find[*chart.Lines](t, plan(t, selection.Preferences{}, head+point+" 1000 tensor-bf16-peak-TFLOPS\n"), "Roofline")
+	check(t, "roofs", roof.Rules, []chart.Rule{{Label: "peak for BF16 on tensor cores, 1,000 TFLOP/s", At: 1e15}})
+	roof = find[*chart.Lines](t, plan(t, selection.Preferences{}, head+point+"\n"), "Roofline")
+	check(t, "note without counters", strings.Contains(strings.Join(roof.Notes, " "), "-counters finds their roof"), true)
+}
