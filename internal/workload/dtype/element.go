@@ -3,6 +3,7 @@
 package dtype
 
 import (
+	"math"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -73,10 +74,11 @@ func integer[T number](poisons ...uint32) Element {
 			}
 		},
 		Random: func(dst []byte, source *rand.PCG) {
-			values := raw.As[T](dst)
-			for i := range values {
-				values[i] = T(source.Uint64())
-			}
+			drawInto(raw.As[T](dst), source, func(values []T, drawn []uint64) {
+				for i, number := range drawn {
+					values[i] = T(number)
+				}
+			})
 		},
 	}
 }
@@ -103,10 +105,12 @@ func float[T float32 | float64](format device.Format, bits uint, poisons ...uint
 		}
 	}
 	e.Random = func(dst []byte, source *rand.PCG) {
-		values := raw.As[T](dst)
-		for i := range values {
-			values[i] = T(randomFloat(source, bits))
-		}
+		step := math.Ldexp(1, -int(bits))
+		drawInto(raw.As[T](dst), source, func(values []T, drawn []uint64) {
+			for i, number := range drawn {
+				values[i] = T(randomSteps(number, bits) * step)
+			}
+		})
 	}
 	return e
 }
@@ -127,18 +131,20 @@ func smallFloat[T number](name string, format device.Format, bits uint, encode f
 		}
 	}
 	e.Random = func(dst []byte, source *rand.PCG) {
-		values := raw.As[T](dst)
-		for i := range values {
-			values[i] = encode(float32(randomFloat(source, bits)))
-		}
+		step := math.Ldexp(1, -int(bits))
+		drawInto(raw.As[T](dst), source, func(values []T, drawn []uint64) {
+			for i, number := range drawn {
+				values[i] = encode(float32(randomSteps(number, bits) * step))
+			}
+		})
 	}
 	return e
 }
 
-// randomFloat returns a number from -1 up to 1. It is a whole number of steps that a
-// float of this precision holds exactly, so that none rounds up to 1.
-func randomFloat(source *rand.PCG, bits uint) float64 {
-	return float64(int64(source.Uint64())>>(63-bits)) / float64(int64(1)<<bits)
+// randomSteps turns a random number into whole steps of 2^-bits from -1 up to 1. A float of
+// this precision holds those exactly, so that none rounds up to 1.
+func randomSteps(number uint64, bits uint) float64 {
+	return float64(int64(number) >> ((63 - bits) % 64))
 }
 
 // Poisons returns words that, repeated, give the highest and lowest values of the type's
