@@ -77,6 +77,11 @@ func Within(part, whole []byte) bool {
 	return len(part) > 0 && len(part) <= len(whole) && offset <= uintptr(len(whole)-len(part))
 }
 
+// Aligned reports whether data starts on a multiple of so many bytes.
+func Aligned(data []byte, bytes int64) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(data)))%uintptr(max(bytes, 1)) == 0
+}
+
 // Pattern returns size bytes from offset on, of memory that repeats a little-endian word.
 func Pattern(word uint32, offset, size int64) []byte {
 	phase := offset % 4
@@ -88,21 +93,24 @@ const ChunkLen = 1 << 18
 
 // Chunks calls f on all cores, for ranges that together cover 0 up to n. The
 // ranges do not depend on the number of cores.
-func Chunks(n int, f func(lo, hi int)) {
-	if n <= ChunkLen {
+func Chunks(n int, f func(lo, hi int)) { ChunksOf(ChunkLen, n, f) }
+
+// ChunksOf is [Chunks] with ranges of another length.
+func ChunksOf(length, n int, f func(lo, hi int)) {
+	if n <= length {
 		f(0, n)
 		return
 	}
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
+	for range min(runtime.GOMAXPROCS(0), (n-1)/length+1) {
 		workers.Go(func() {
 			for {
-				lo := int(next.Add(ChunkLen)) - ChunkLen
+				lo := int(next.Add(int64(length))) - length
 				if lo >= n {
 					return
 				}
-				f(lo, min(lo+ChunkLen, n))
+				f(lo, min(lo+length, n))
 			}
 		})
 	}

@@ -28,6 +28,8 @@ type Array struct {
 	WorstShare *float64
 	Written    func(i int) bool         // if set, the other elements must be left as they were
 	Checks     []func(got []byte) error // for results that have no one right answer
+	// ChecksOnlyRead says that they neither change nor keep what they are given.
+	ChecksOnlyRead bool
 	// FilledBy, if set, names the array whose first expected value is how many elements are written.
 	FilledBy string
 	// Unordered, if above 0, lets each run of so many elements come in any order.

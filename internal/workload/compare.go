@@ -209,14 +209,18 @@ func (m *mismatches) add(other mismatches) {
 // run is how many elements are converted to numbers at a time.
 const run = 512
 
+// runsOfNumbers spares the garbage, of which Go would let as much gather as there is data.
+var runsOfNumbers = sync.Pool{New: func() any { return new([3][run]float64) }}
+
 // find compares got with want. It passes over runs of equal bytes, which is many times quicker
 // than comparing numbers.
 func (a *Array) find(got, want []byte, untouched func(i int) bool) (all mismatches) {
 	var mutex sync.Mutex
-	raw.Chunks(a.Len, func(start, end int) {
+	raw.ChunksOf(64*run, a.Len, func(start, end int) {
 		var found mismatches
-		room := min(run, end)
-		gots, wants, shares := make([]float64, room), make([]float64, room), make([]float64, room)
+		room, _ := runsOfNumbers.Get().(*[3][run]float64)
+		defer runsOfNumbers.Put(room)
+		gots, wants, shares := room[0][:], room[1][:], room[2][:]
 		for lo := start; lo < end; lo += run {
 			hi := min(lo+run, end)
 			g, w := a.Element.Slice(got, lo, hi), a.Element.Slice(want, lo, hi)

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -36,7 +35,7 @@ func Memo(e dtype.Element, n int, fill func(data []byte), keys ...any) []byte {
 	m, check := store.get(keyOf(e, n, keys...), e, fill)
 	if check {
 		again := raw.Make(int64(len(m.bytes)))
-		if fill(again); !bytes.Equal(again, m.bytes) {
+		if fill(again); !raw.Equal(again, m.bytes) {
 			store.drop(func(held *memo) bool { return held == m })
 			Abandon(errors.New("a function given to Memo has made other values for the same n and keys: add to the keys all that they depend on"))
 		}

@@ -43,8 +43,10 @@ func (e Env) Fits(n int, elementBytes ...int) error {
 	var need MemorySize
 	for _, each := range elementBytes {
 		size := Bytes(n, each)
-		// The device holds each buffer, and beside it its input or reference.
-		need = MemorySize{max(need.Largest, size), need.Device + 2*size, need.Host + size}
+		need = MemorySize{max(need.Largest, size), need.Device + size, need.Host + size}
+		if e.Device.GPU { // which holds its input or reference beside each buffer
+			need.Device += size
+		}
 	}
 	return need.Check(e.Device, MemorySize{Device: e.Device.Memory, Host: hostMemory()})
 }

@@ -34,7 +34,9 @@ var (
 // which the device knows what it already holds.
 type memoStore struct {
 	mutex  sync.Mutex
-	held   []*memo // least recently used first
+	held   []*memo  // least recently used first
+	spare  [][]byte // see [PrepareMemory]
+	made   []int64  // see [Made]
 	lastID atomic.Uint64
 	env    atomic.Pointer[Env] // of the case that is being described, if any
 }
@@ -74,6 +76,8 @@ func fingerprint(bytes []byte, whole bool) uint64 {
 
 func (m *memo) takeFingerprint() uint64 { return fingerprint(m.bytes, len(m.bytes) <= wholeHashBytes) }
 
+func storeBudget() int64 { return min(memoBudget, hostMemory()/8) }
+
 // A Description is the time during which a front end describes one point's case.
 type Description struct{}
 
@@ -103,7 +107,7 @@ func (Description) End(err *error) {
 	if store.drop(func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() }) {
 		*err = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
 	}
-	store.evict(min(memoBudget, hostMemory()/8))
+	store.evict(storeBudget())
 	if a, ok := cause.(abandoned); ok {
 		*err = cmp.Or(*err, a.err)
 	} else if cause != nil {
@@ -121,7 +125,7 @@ func (s *memoStore) get(key memoKey, e dtype.Element, fill func([]byte)) (m *mem
 	if err := s.makeRoom(env, key.n, e.Size); err != nil {
 		Abandon(err)
 	}
-	m = &memo{key: key, id: s.lastID.Add(1), bytes: raw.Make(Bytes(key.n, e.Size)), inUse: true}
+	m = &memo{key: key, id: s.lastID.Add(1), bytes: s.allocate(Bytes(key.n, e.Size)), inUse: true}
 	start := time.Now()
 	fill(m.bytes)
 	m.took, m.fingerprint = time.Since(start), m.takeFingerprint()
@@ -154,6 +158,12 @@ func Recall(keys ...any) (Data, bool) {
 		return Data{}, false
 	}
 	return Data{Bytes: m.bytes, ID: m.id}, true
+}
+
+// Withdraw takes data that was given to [Keep] out of the store, and reports whether it was there.
+func Withdraw(bytes []byte) bool {
+	held := store.holding(bytes)
+	return store.drop(func(m *memo) bool { return m == held })
 }
 
 func keptKey(keys []any) memoKey { return memoKey{element: "kept", n: 1, hash: hashKeys(keys...)} }
@@ -212,6 +222,9 @@ func (s *memoStore) makeRoom(env *Env, n, elementBytes int) error {
 func (s *memoStore) evict(keep int64) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if keep == 0 {
+		s.spare = nil
+	}
 	var total int64
 	for _, m := range s.held {
 		total += int64(len(m.bytes))
