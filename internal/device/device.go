@@ -34,6 +34,15 @@ type Pinner interface {
 	AllocPinned(size int64) (HostBuffer, error)
 }
 
+// A Sharer is a device that, unless it is a GPU, works in the host's own memory.
+type Sharer interface {
+	// Share returns a buffer that is data itself, and must only be read. Data starts on a
+	// multiple of Info.Align, and the caller keeps it until the buffer is freed.
+	Share(data []byte) (Buffer, error)
+	// View calls read with the memory of a region.
+	View(r Region, read func([]byte) error) error
+}
+
 // A Piper is a device that may have OpenCL 2.0 pipes: see Info.MaxPacket.
 type Piper interface {
 	NewPipe(packetBytes, packets int) (Pipe, error)

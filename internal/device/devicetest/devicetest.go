@@ -23,6 +23,7 @@ func Run(t *testing.T, open func() (device.Device, error)) {
 		{"Copy", checkCopy},
 		{"Fill", checkFill},
 		{"Pinned", checkPinned},
+		{"Sharing", checkSharing},
 		{"Available", checkAvailable},
 		{"Scalars", checkScalars},
 		{"Regions", checkRegions},

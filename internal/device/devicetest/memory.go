@@ -51,6 +51,27 @@ func checkFill(f Fixture) {
 	}
 }
 
+func checkSharing(f Fixture) {
+	sharer, ok := f.Device.(device.Sharer)
+	if info := f.Device.Info(); !ok || info.GPU || info.Checked {
+		f.Skip("the device does not work in the host's memory")
+	}
+	const n = 1 << 18 // Go starts so large a slice on a page
+	data := Scalar(Random(n, 1))
+	shared, err := sharer.Share(data)
+	f.must(err)
+	data[5]++ // which a copy would miss
+	copied := f.Alloc(n)
+	f.Do(device.Copy{Dst: copied, Src: device.Region{Buffer: shared, Size: 4 * n}})
+	f.must(shared.Free())
+	var viewed []int32
+	f.must(sharer.View(part(copied, 1, n-3), func(got []byte) error {
+		viewed = decode(slices.Clone(got))
+		return nil
+	}))
+	f.compare(viewed, decode(data)[1:n-2])
+}
+
 func checkPinned(f Fixture) {
 	pinner, ok := f.Device.(device.Pinner)
 	if !ok {

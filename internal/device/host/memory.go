@@ -69,6 +69,22 @@ func (d *hostDevice) Adopt(size int64, alloc func() (address uintptr, free func(
 	return b, nil
 }
 
+// Share implements [device.Sharer].
+func (d *hostDevice) Share(data []byte) (device.Buffer, error) {
+	b := &buffer{owner: d, mapping: data, data: data, release: func() error { return nil }}
+	d.buffers[b] = struct{}{}
+	return b, nil
+}
+
+// View implements [device.Sharer].
+func (d *hostDevice) View(r device.Region, read func([]byte) error) error {
+	data, err := d.deviceBytes(r)
+	if err != nil {
+		return err
+	}
+	return read(data)
+}
+
 // bytesAt returns memory that is not Go's.
 func bytesAt(e device.Extent) []byte {
 	return unsafe.Slice(*(**byte)(unsafe.Pointer(&e.Address)), e.Size)

@@ -45,6 +45,7 @@ const (
 	clQueueProfilingEnable = 1 << 1
 
 	clMemReadWrite           = 1 << 0
+	clMemReadOnly            = 1 << 2
 	clMemUseHostPtr          = 1 << 3
 	clMemAllocHostPtr        = 1 << 4
 	clMemHostNoAccess        = 1 << 9

@@ -1,9 +1,11 @@
 package opencl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"unsafe"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -21,6 +23,7 @@ type allocation struct {
 	// each command on the parent. It also walks the parent's list of them unlocked, while one
 	// of its threads may be freeing one that a finished command held, and then aborts.
 	address uintptr
+	shared  *runtime.Pinner // holds the memory of a buffer from Share
 }
 
 // The kinds of allocation, as types, so that one cannot pass for another.
@@ -94,6 +97,34 @@ func (d *clDevice) AllocPinned(size int64) (device.HostBuffer, error) {
 	}
 	clear(a.mapped) // a CPU runtime has not touched the pages
 	return pinnedBuffer{a}, nil
+}
+
+// Share implements [device.Sharer].
+func (d *clDevice) Share(data []byte) (device.Buffer, error) {
+	var s status
+	size := int64(len(data))
+	a := &allocation{owner: d, size: size, shared: new(runtime.Pinner)}
+	a.shared.Pin(&data[0])
+	a.mem = d.cl.createBuffer(d.context, clMemReadOnly|clMemUseHostPtr, size, uintptr(unsafe.Pointer(&data[0])), &s)
+	if s != success {
+		a.shared.Unpin()
+		return nil, s.of("clCreateBuffer")
+	}
+	d.allocations[a] = struct{}{}
+	return buffer{a}, nil
+}
+
+// View implements [device.Sharer].
+func (d *clDevice) View(r device.Region, read func([]byte) error) error {
+	b, err := d.bufferOf(r)
+	if err != nil {
+		return err
+	}
+	if err := b.mapToHost(); err != nil {
+		return err
+	}
+	err = read(b.mapped[r.Offset:][:r.Size])
+	return cmp.Or(b.unmap(), err)
 }
 
 func (d *clDevice) NewPipe(packetBytes, packets int) (device.Pipe, error) {
@@ -186,7 +217,11 @@ func (a *allocation) Free() error {
 	err := errors.Join(a.unmap(), d.cl.releaseMemObject(a.mem).of("clReleaseMemObject"))
 	a.mem = 0
 	delete(d.allocations, a)
-	d.allocated -= a.size
+	if a.shared != nil {
+		a.shared.Unpin()
+	} else {
+		d.allocated -= a.size
+	}
 	return err
 }
 
