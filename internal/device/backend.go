@@ -17,7 +17,7 @@ type Backend struct {
 	// Compiler is for a back end that compiles with no device open.
 	Compiler Compiler
 	// Preload does the slow part of Open that puts nothing on a device.
-	Preload func()
+	Preload func(timer string)
 	// Sanitizers returns the tools for a device, or a [MissingError] that says how to get them.
 	Sanitizers func(Info) ([]Sanitizer, error)
 	// CheckMetrics refuses a name that is not among a device's hardware counters.

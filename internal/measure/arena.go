@@ -45,6 +45,9 @@ type allocation struct {
 	buffer   device.Buffer
 	capacity int64
 	fixed    bool // the buffer is one of the fixed buffers, and outlives the arena
+	// spare is the large buffer that a fixed one has displaced. It is kept where the system would have
+	// to supply its pages again, which takes longer than a sample.
+	spare *allocation
 
 	guard, stride int64
 	// initial is the upload of the array's initial content, if it lives on the device and has one.
@@ -103,10 +106,25 @@ func (a allocation) guards(slot int) [2]device.Region {
 // invalidate has the slots filled again before their next use.
 func (a *arena) invalidate() { a.content = "" }
 
+// owned returns the allocation whose buffer the arena must free for its i'th array, if any.
+func (a *arena) owned(i int) *allocation {
+	if i >= len(a.allocations) {
+		return nil
+	}
+	owned := &a.allocations[i]
+	if owned.fixed {
+		owned = owned.spare
+	}
+	if owned == nil || owned.buffer == nil {
+		return nil
+	}
+	return owned
+}
+
 func (a *arena) release() (err error) {
-	for _, each := range a.allocations {
-		if each.buffer != nil && !each.fixed {
-			err = errors.Join(err, each.buffer.Free())
+	for i := range a.allocations {
+		if owned := a.owned(i); owned != nil {
+			err = errors.Join(err, owned.buffer.Free())
 		}
 	}
 	*a = arena{}

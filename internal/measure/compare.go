@@ -55,7 +55,7 @@ func (m *Meter) Holds(region device.Region, data workload.Data) (bool, error) {
 		return false, nil
 	}
 	onDevice := data.ID != 0 && region.Size >= worthBuilding && region.Size%4 == 0
-	if onDevice && m.uploads.index(data) < 0 {
+	if onDevice && m.needsUpload(data) {
 		available, err := m.device.Available()
 		if err != nil {
 			return false, err
@@ -83,6 +83,9 @@ func (m *Meter) keepAccepted(c *builtCase, slot int) error {
 		if _, known := c.accepted[a.Array]; !known && isResult(a.Array) && c.worthComparing(a.Array) {
 			outputs, bytes = append(outputs, a), bytes+a.Size()
 		}
+	}
+	if m.sharer(bytes) != nil && bytes > mostAcceptedOnCPU {
+		return nil
 	}
 	if bytes > m.accepted.Size {
 		available, err := m.device.Available()

@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"slices"
+
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/builtin"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -20,7 +22,9 @@ const (
 func (m *Meter) eviction(c *builtCase) (items []device.QueueItem, err error) {
 	footprint := c.Footprint()
 	hasOwnData := float64(c.OwnBytes) > negligibleOwnData*float64(footprint) && footprint < m.coldBytes()
-	hasVariables := float64(c.Steps[0].VariableBytes()) > negligibleOwnData*float64(footprint)
+	hasVariables := slices.ContainsFunc(c.Steps, func(s workload.Step) bool {
+		return float64(s.VariableBytes()) > negligibleOwnData*float64(footprint)
+	})
 	if !c.Cold || m.Info.Checked || !hasOwnData && !hasVariables && !c.UsesImages() {
 		return nil, nil
 	}

@@ -20,6 +20,7 @@ type memory struct {
 	uploads  uploadCache
 	arena    arena
 	fixed    []device.Buffer   // for small arrays
+	hasFixed bool              // small arrays go into those
 	accepted device.Region     // holds copies of outputs that passed
 	evictor  device.Region     // what is run through the cache to empty it
 	pinned   device.HostBuffer // what large transfers pass through

@@ -17,8 +17,10 @@ type Meter struct {
 	// SlowerThan, if set, ends a sample as soon as an op is seen to take more
 	// nanoseconds than this. The point is verified all the same.
 	SlowerThan float64
-	// FirstRound says that the next points have no sample yet, and may be checked for longer.
-	FirstRound bool
+	// Trying says that the next samples are a search's tries, which may be shorter.
+	Trying bool
+	// LongChecks says that what the next points run has no sample yet, and may be checked for longer.
+	LongChecks bool
 	// Corrupted says that a failure has left the process unfit to measure in: a
 	// driver's error may stick, and a stray write may have landed anywhere. A kernel
 	// that stores its answers would carry them into the next point.
@@ -90,6 +92,7 @@ type builtCase struct {
 	workload.Case
 	task   task
 	method Method
+	pace   pace
 
 	kernels  map[*workload.Step]device.Kernel
 	compiled Compilation
@@ -130,6 +133,7 @@ func (m *Meter) RunUntimed(c workload.Case) (Sample, error) {
 
 func (m *Meter) runPoint(c *builtCase) (sample Sample, err error) {
 	defer func() { m.lastEnd = m.clock.Now() }()
+	c.pace = m.paceOf(c)
 	if c.timed() {
 		m.tracer = newTracer(m.options.TraceOps)
 	}

@@ -13,27 +13,42 @@ const (
 	fixedBytes   = 1 << 20
 )
 
-// allocateFixed makes the fixed buffers, unless they exist.
+// allocateFixed makes the fixed buffers, unless they exist. A CPU gets each only once it is needed.
 func (m *memory) allocateFixed() error {
-	for len(m.fixed) < fixedBuffers {
-		region, err := m.alloc(fixedBytes)
-		if err != nil {
+	m.hasFixed = true
+	for m.Info.GPU && len(m.fixed) < fixedBuffers {
+		if err := m.addFixed(); err != nil {
 			return err
 		}
-		m.fixed = append(m.fixed, region.Buffer)
-		m.enqueue(fill(within(region, 0, 4), 0)...) // OpenCL may place a buffer only at its first use
 	}
 	return m.flush()
 }
 
-// placeSmall gives the fixed buffers, in order, to the allocations that fit one.
-func (m *memory) placeSmall(allocations []allocation, slots int) {
-	unused := m.fixed
-	for i := range allocations {
-		a := &allocations[i]
-		if len(unused) > 0 && a.Location == workload.OnDevice && a.library == nil && a.need(slots) <= fixedBytes {
-			a.buffer, a.capacity, a.fixed = unused[0], fixedBytes, true
-			unused = unused[1:]
-		}
+func (m *memory) addFixed() error {
+	region, err := m.alloc(fixedBytes)
+	if err != nil {
+		return err
 	}
+	m.fixed = append(m.fixed, region.Buffer)
+	m.enqueue(fill(within(region, 0, 4), 0)...) // OpenCL may place a buffer only at its first use
+	return nil
+}
+
+// placeSmall gives the fixed buffers, in order, to the allocations that fit one.
+func (m *memory) placeSmall(allocations []allocation, slots int) error {
+	used := 0
+	for i := 0; m.hasFixed && i < len(allocations) && used < fixedBuffers; i++ {
+		a := &allocations[i]
+		if a.Location != workload.OnDevice || a.library != nil || a.need(slots) > fixedBytes {
+			continue
+		}
+		if used == len(m.fixed) {
+			if err := m.addFixed(); err != nil {
+				return err
+			}
+		}
+		a.buffer, a.capacity, a.fixed = m.fixed[used], fixedBytes, true
+		used++
+	}
+	return nil
 }

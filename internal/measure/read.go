@@ -1,8 +1,6 @@
 package measure
 
 import (
-	"slices"
-
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
@@ -35,26 +33,6 @@ func (m *memory) read(region device.Region) ([]byte, error) {
 	}
 	got := m.staging[:region.Size]
 	return got, m.ReadInto(got, region)
-}
-
-// ReadInto runs the pending work and copies a region of the device's memory to dst, which is as large.
-func (m *memory) ReadInto(dst []byte, region device.Region) error {
-	pinned, err := m.pinnedFor(region.Size)
-	if err != nil {
-		return err
-	}
-	if pinned == nil {
-		return m.do(copyItem(hostRegion(dst), region))
-	}
-	for chunk := range slices.Chunk(dst, pinnedBytes) {
-		region.Size = int64(len(chunk))
-		if err := m.do(copyItem(device.Region{Buffer: pinned, Size: region.Size}, region)); err != nil {
-			return err
-		}
-		raw.Copy(chunk, pinned.Bytes()[:region.Size])
-		region.Offset += region.Size
-	}
-	return nil
 }
 
 // queueRead returns memory that holds a small region's bytes after the next batch.

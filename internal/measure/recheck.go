@@ -49,7 +49,7 @@ func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, timedOps int) err
 	if err := m.checkReuse(c, slot, first, deadline); err != nil {
 		return err
 	}
-	if c.timed() && m.FirstRound && !m.options.fixesLength() && !m.Info.GPU && !m.Info.Checked {
+	if c.timed() && m.LongChecks && !m.options.fixesLength() && !m.Info.GPU && !m.Info.Checked {
 		now := m.clock.Now()
 		deadline = now.Add(max(deadline.Sub(now), cpuCheckTime))
 	}

@@ -80,9 +80,8 @@ func trimmedMean(ops []opTime) opTime {
 	return mean
 }
 
-// relativeError is the standard error of the mean of values, as a share of it.
-func relativeError(values []float64) float64 {
-	var mean, squares float64
+func meanAndError(values []float64) (mean, standardError float64) {
+	var squares float64
 	n := float64(len(values))
 	for _, v := range values {
 		mean += v / n
@@ -90,7 +89,7 @@ func relativeError(values []float64) float64 {
 	for _, v := range values {
 		squares += (v - mean) * (v - mean)
 	}
-	return math.Sqrt(squares/(n-1)/n) / mean
+	return mean, math.Sqrt(squares / (n - 1) / n)
 }
 
 // report turns timings into a sample, with what the user should know of it.

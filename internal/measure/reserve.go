@@ -34,6 +34,9 @@ func (m *memory) rotations(c *builtCase, allocations []allocation) []rotation {
 	others = min(others, most)
 	rotating.seeds = int(ceilDiv(others, 16))
 	rotating.slots = int(others) + rotating.seeds
+	if m.sharer(touched) != nil && touched >= farPastCache*m.coldBytes()/coldFactor {
+		return []rotation{single}
+	}
 	if touched >= m.coldBytes() {
 		return []rotation{rotating, single} // an op outruns the cache by itself
 	}
@@ -56,13 +59,10 @@ func (m *memory) reserve(c *builtCase) (err error) {
 	return err
 }
 
-// reusable reports whether the arena's i'th allocation can serve a.
+// reusable reports whether what the arena has for its i'th array can serve a.
 func (m *memory) reusable(i int, a allocation, slots int) bool {
-	if i >= len(m.arena.allocations) {
-		return false
-	}
-	old, need := m.arena.allocations[i], a.need(slots)
-	return old.buffer != nil && !old.fixed && old.Location == a.Location && a.Location != workload.NativePipe &&
+	old, need := m.arena.owned(i), a.need(slots)
+	return old != nil && old.Location == a.Location && a.Location != workload.NativePipe &&
 		old.library == nil && a.library == nil && old.capacity >= need && (old.capacity == need || !m.Info.Checked)
 }
 
@@ -84,13 +84,13 @@ func (m *memory) checkRoom(c *builtCase, allocations []allocation, slots int) (e
 		if a.Location != workload.OnDevice {
 			continue
 		}
-		if a.Initial.Bytes != nil && m.uploads.index(a.Initial) < 0 {
+		if a.Initial.Bytes != nil && m.needsUpload(a.Initial) {
 			need.Device += a.Size()
 		}
-		if a.Role != workload.Input && c.comparesOnDevice(a.Array) && m.uploads.index(a.Want) < 0 {
+		if a.Role != workload.Input && c.comparesOnDevice(a.Array) && m.needsUpload(a.Want) {
 			need.Device += a.Size()
 		}
-		if a.Verified() && !c.comparesOnDevice(a.Array) {
+		if a.Verified() && !c.comparesOnDevice(a.Array) && !m.views(a.Array) {
 			readBack = max(readBack, a.Size()-int64(cap(m.staging)))
 		}
 	}
@@ -109,15 +109,22 @@ func (m *memory) allocate(allocations []allocation, r rotation) error {
 	if r == m.arena.rotation {
 		next.content = m.arena.content
 	}
-	m.placeSmall(allocations, r.slots)
-	for i, a := range allocations {
-		if a.fixed {
-			if i >= len(m.arena.allocations) || m.arena.allocations[i].buffer != a.buffer {
-				next.invalidate()
-			}
-		} else if m.reusable(i, a, r.slots) {
-			old := &m.arena.allocations[i]
-			allocations[i].buffer, allocations[i].capacity, old.buffer = old.buffer, old.capacity, nil
+	if err := m.placeSmall(allocations, r.slots); err != nil {
+		return err
+	}
+	for i := range allocations {
+		a, old := &allocations[i], m.arena.owned(i)
+		switch {
+		case a.fixed && old != nil && m.Info.SharesMemory:
+			a.spare, old.buffer = new(*old), nil
+		case !a.fixed && m.reusable(i, *a, r.slots):
+			a.buffer, a.capacity = old.buffer, old.capacity
+		}
+		if i >= len(m.arena.allocations) || m.arena.allocations[i].buffer != a.buffer {
+			next.invalidate()
+		}
+		if old != nil && old.buffer == a.buffer {
+			old.buffer = nil
 		}
 	}
 	err := m.arena.release()

@@ -143,7 +143,7 @@ func TestSlowFirstLaunchesAndNoiseAreNotReuse(t *testing.T) {
 func TestARareFaultIsCaughtInTheFirstRoundOnACPU(t *testing.T) {
 	for firstRound, caught := range map[bool]bool{true: true, false: false} {
 		m, d := newScriptedMeter(t, nil, Options{})
-		m.FirstRound = firstRound
+		m.LongChecks = firstRound
 		launches := 0
 		out := &workload.Array{Name: "out", Element: dtype.Uint8, Len: 1, Role: workload.Output, Want: workload.Data{Bytes: []byte{7}}}
 		c, err := workload.Env{Device: m.Info}.Resolve(workload.Case{Steps: []workload.Step{goLaunch(func(args [][]byte) {

@@ -91,7 +91,7 @@ func (m *Meter) warmUp(c *builtCase, first firstLaunches, health device.Health) 
 	defer m.tracer.phase("warm up")()
 	start := m.clock.Now()
 	opTime, previous, timeSettled := first.wall, math.Inf(1), false
-	if first.decoy != nil && first.verified > warmTime { // two ops this long have warmed up already
+	if first.decoy != nil && first.verified > c.pace.warm { // two ops this long have warmed up already
 		previous, timeSettled = float64(first.verified), true
 	}
 	for {
@@ -106,7 +106,7 @@ func (m *Meter) warmUp(c *builtCase, first firstLaunches, health device.Health) 
 			return 0, err
 		}
 		mean := s.batchMeans[0]
-		timeSettled = math.Abs(mean-previous) <= warmAgreement*mean || m.since(start) > warmTime
+		timeSettled = math.Abs(mean-previous) <= warmAgreement*mean || m.since(start) > c.pace.warm
 		previous = mean
 		health, err = m.health()
 		if err != nil {
@@ -165,7 +165,7 @@ func (m *Meter) attempt(c *builtCase, first firstLaunches, start startState) (at
 		if err != nil {
 			return attempt{}, err
 		}
-		done = m.complete(s, m.since(began))
+		done = m.complete(c, s, m.since(began))
 		if done || m.since(lastReading) >= sampleTime {
 			health, err := m.health()
 			if err != nil {
@@ -177,7 +177,7 @@ func (m *Meter) attempt(c *builtCase, first firstLaunches, start startState) (at
 	return attempt{timings: s, start: start, during: summarize(readings).Health, took: m.since(began)}, nil
 }
 
-func (m *Meter) complete(s *timings, elapsed time.Duration) bool {
+func (m *Meter) complete(c *builtCase, s *timings, elapsed time.Duration) bool {
 	switch {
 	case m.options.Ops > 0:
 		return len(s.ops) >= m.options.Ops
@@ -186,7 +186,8 @@ func (m *Meter) complete(s *timings, elapsed time.Duration) bool {
 	case len(s.batchMeans) < minBatches, len(s.ops) < minOps && elapsed < slowTime:
 		return false
 	}
-	return elapsed >= sampleTime || relativeError(s.batchMeans) <= steadyError
+	mean, standardError := meanAndError(s.batchMeans)
+	return elapsed >= c.pace.sample || standardError <= max(steadyError*mean, float64(c.pace.fineError))
 }
 
 // batchOps is how many ops that take opTime go into one batch.
@@ -196,7 +197,7 @@ func (c *builtCase) batchOps(opTime time.Duration) int {
 	if c.hasGraphs || c.UsesLanes() || c.Has(func(b *workload.Array) bool { return b.OnHost() && b.Role == workload.InPlace }) {
 		return 1
 	}
-	return max(1, min(int(batchTime/max(opTime, 1)), maxBatchSteps/len(c.Steps)))
+	return max(1, min(int(c.pace.batch/max(opTime, 1)), maxBatchSteps/len(c.Steps)))
 }
 
 // batch queues up to ops ops back to back and adds their times to s. It returns

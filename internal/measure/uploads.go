@@ -5,16 +5,11 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
-const (
-	// uploadBudget bounds what is kept on the device for later points.
-	uploadBudget = 4 << 30
-	pinnedBytes  = 32 << 20
-	worthPinning = 16 << 20
-)
+// uploadBudget bounds what is kept on the device for later points.
+const uploadBudget = 4 << 30
 
 // An uploadCache holds inputs and references on the device. No user's kernel is given
 // one: the arena is filled from them and compared with them.
@@ -25,6 +20,7 @@ type uploadCache struct {
 type upload struct {
 	data   workload.Data // Bytes only while a point uses it, so that the host can free them
 	region device.Region
+	shared bool // the region is the data itself, and so lasts only for the point
 }
 
 func (u *uploadCache) index(data workload.Data) int {
@@ -40,60 +36,45 @@ func (u *uploadCache) index(data workload.Data) int {
 func (m *memory) uploaded(data workload.Data) (device.Region, error) {
 	u := &m.uploads
 	if i := u.index(data); i >= 0 {
-		region := u.held[i].region
-		u.held = append(slices.Delete(u.held, i, i+1), &upload{data, region})
-		return region, nil
+		held := u.held[i]
+		held.data = data
+		u.held = append(slices.Delete(u.held, i, i+1), held)
+		return held.region, nil
 	}
-	region, err := m.alloc(int64(len(data.Bytes)))
+	added, err := m.newUpload(data)
 	if err != nil {
 		return device.Region{}, err
 	}
-	if err := m.copyToDevice(region, data.Bytes); err != nil {
-		return device.Region{}, errors.Join(err, region.Buffer.Free())
-	}
-	u.held = append(u.held, &upload{data, region})
-	return region, nil
+	u.held = append(u.held, added)
+	return added.region, nil
 }
 
-// pinnedFor returns the buffer that this many bytes should pass through on their way to or from the
-// device, or nil. A driver moves pageable memory with one thread, which would take longer than
-// measuring does, but every core can fill or empty a pinned buffer.
-func (m *memory) pinnedFor(bytes int64) (device.HostBuffer, error) {
-	pinner, pins := device.Capability[device.Pinner](m.device)
-	if !pins || m.Info.SharesMemory || bytes < worthPinning {
-		return nil, nil
+func (m *memory) newUpload(data workload.Data) (*upload, error) {
+	size := int64(len(data.Bytes))
+	if m.shares(data.Bytes) {
+		buffer, err := m.sharer(size).Share(data.Bytes)
+		return &upload{data: data, region: device.Region{Buffer: buffer, Size: size}, shared: true}, err
 	}
-	var err error
-	if m.pinned == nil {
-		m.pinned, err = pinner.AllocPinned(pinnedBytes)
-	}
-	return m.pinned, err
-}
-
-func (m *memory) copyToDevice(dst device.Region, data []byte) error {
-	pinned, err := m.pinnedFor(dst.Size)
+	region, err := m.alloc(size)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if pinned == nil {
-		return m.do(copyItem(dst, hostRegion(data)))
+	if err := m.copyToDevice(region, data.Bytes); err != nil {
+		return nil, errors.Join(err, region.Buffer.Free())
 	}
-	for chunk := range slices.Chunk(data, pinnedBytes) {
-		raw.Copy(pinned.Bytes(), chunk)
-		dst.Size = int64(len(chunk))
-		if err := m.do(copyItem(dst, device.Region{Buffer: pinned, Size: dst.Size})); err != nil {
-			return err
-		}
-		dst.Offset += dst.Size
-	}
-	return nil
+	return &upload{data: data, region: region}, nil
+}
+
+// needsUpload reports whether data would take more of the device's memory.
+func (m *memory) needsUpload(data workload.Data) bool {
+	return !m.shares(data.Bytes) && m.uploads.index(data) < 0
 }
 
 // endPoint drops what no later point can use, and then the oldest past the budget.
 func (u *uploadCache) endPoint(info device.Info) (err error) {
 	var lastPoint int64
 	u.held = slices.DeleteFunc(u.held, func(held *upload) bool {
-		if held.data.ID == 0 {
+		if held.data.ID == 0 || held.shared {
 			err = errors.Join(err, held.region.Buffer.Free())
 			return true
 		}

@@ -163,12 +163,19 @@ func (m *Meter) check(c *builtCase, slot int, what slotCheck) error {
 }
 
 func (m *Meter) verifyOnHost(a allocation, slot int, poison *int) error {
+	var word *uint32
+	if poison != nil {
+		word = new(poisonOf(a.Array, *poison))
+	}
+	if m.views(a.Array) {
+		if err := m.flush(); err != nil {
+			return err
+		}
+		return m.sharer(a.Size()).View(a.data(slot), func(got []byte) error { return a.Verify(got, word) })
+	}
 	got, err := m.read(a.data(slot))
 	if err != nil {
 		return err
 	}
-	if poison == nil {
-		return a.Verify(got, nil)
-	}
-	return a.Verify(got, new(poisonOf(a.Array, *poison)))
+	return a.Verify(got, word)
 }

@@ -43,6 +43,12 @@ func (r *Runner) finalRounds() int {
 	return r.estimate.rounds
 }
 
+func (b *budget) extend(by time.Duration) {
+	if !b.deadline.IsZero() {
+		b.deadline = b.deadline.Add(by)
+	}
+}
+
 // left returns the time that no search has taken or set aside.
 func (b *budget) left() time.Duration { return time.Until(b.deadline) - b.reserved }
 

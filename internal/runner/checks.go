@@ -72,6 +72,14 @@ func (v *variant) smallest() *plannedPoint {
 	return nil
 }
 
+// isCheckedBy reports whether another point has passed the same checked launches as p would get. They
+// use one copy of the buffers, and so are the same whether the cache is cold or hot.
+func (p *plannedPoint) isCheckedBy(other *plannedPoint) bool {
+	return other.samples > 0 && !other.dropped && !slices.ContainsFunc(p.sweep.columns, func(c space.Column) bool {
+		return c.Name != space.CacheAxis && c.Position(p.index) != c.Position(other.index)
+	})
+}
+
 // A checkingPicker adds the checks of each variant to the first of its points that passes.
 type checkingPicker struct {
 	*listPicker
@@ -91,6 +99,9 @@ func (c checkingPicker) pick(ctx context.Context, s *session) (*plannedPoint, wo
 		c.points = c.points[1:]
 	}
 	p, request, err := c.listPicker.pick(ctx, s)
+	if p != nil && request.LongChecks && slices.ContainsFunc(p.variant.points, p.isCheckedBy) {
+		request.LongChecks = false
+	}
 	if p != nil && !p.variant.checked {
 		request.Checks = &worker.ChoiceChecks{
 			Smallest: p.variant.smallest().index, Thorough: c.d.run.options.VerifyOnly, Without: p.sweep.checks.without,

@@ -38,14 +38,15 @@ func (o *Options) FindDevices(ctx context.Context, starter worker.Starter) (Devi
 		}
 		return absent, nil
 	}
-	found, _, err := o.probeAll(ctx, starter, o.Devices)
+	// Two versions must start alike.
+	found, _, err := o.probeAll(ctx, starter, o.Devices, o.Isolate && o.Against == "")
 	if err != nil {
 		return Devices{}, err
 	}
 	if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
 		// The message should list all that there is.
 		var absent []string
-		if found, absent, err = o.probeAll(ctx, starter, nil); err != nil {
+		if found, absent, err = o.probeAll(ctx, starter, nil, false); err != nil {
 			return Devices{}, err
 		}
 		if found.Refs, err = backends.Select(found.Refs, o.Devices); err != nil {
@@ -64,13 +65,13 @@ func (o *Options) FindDevices(ctx context.Context, starter worker.Starter) (Devi
 
 // AllDevices returns every device for the languages, also those that repeat another.
 func (o *Options) AllDevices(ctx context.Context, starter worker.Starter) ([]backends.Ref, error) {
-	all, _, err := o.probeAll(ctx, starter, nil)
+	all, _, err := o.probeAll(ctx, starter, nil, false)
 	return all.Refs, err
 }
 
 // DescribeDevices returns the text of -list-devices.
 func (o *Options) DescribeDevices(ctx context.Context, starter worker.Starter) (string, error) {
-	all, absent, err := o.probeAll(ctx, starter, nil)
+	all, absent, err := o.probeAll(ctx, starter, nil, false)
 	if err != nil {
 		return "", err
 	}
@@ -88,8 +89,8 @@ func (o *Options) DescribeDevices(ctx context.Context, starter worker.Starter) (
 }
 
 // probeAll probes the runtimes that could match words. Absent says, for each that gave
-// no devices, why.
-func (o *Options) probeAll(ctx context.Context, starter worker.Starter, words []string) (all Devices, absent []string, err error) {
+// no devices, why. With standby, a runtime that has only cards gets its first worker ready meanwhile.
+func (o *Options) probeAll(ctx context.Context, starter worker.Starter, words []string, standby bool) (all Devices, absent []string, err error) {
 	runtimes := slices.DeleteFunc(backends.Runtimes(), func(r backends.Runtime) bool {
 		return !r.MayHave(words) || o.Languages != nil && o.Devices == nil && !r.Traits().Builds(o.Languages...)
 	})
@@ -101,7 +102,7 @@ func (o *Options) probeAll(ctx context.Context, starter worker.Starter, words []
 			continue
 		}
 		group.Go(func() (err error) {
-			answers[i], err = probeInWorker(ctx, starter, r)
+			answers[i], err = probeInWorker(ctx, starter, worker.Job{Task: worker.Probe, Runtime: r, Timer: o.Timer, Standby: standby && r.Traits().Monitored})
 			return err
 		})
 	}
@@ -131,14 +132,14 @@ func clash(runtimes []backends.Runtime) bool {
 	return first >= 0 && slices.ContainsFunc(runtimes[first+1:], exclusive)
 }
 
-func probeInWorker(ctx context.Context, starter worker.Starter, r backends.Runtime) (answer worker.Event, err error) {
+func probeInWorker(ctx context.Context, starter worker.Starter, job worker.Job) (answer worker.Event, err error) {
 	watchdog := worker.Watchdog{Handle: func(event worker.Event) error {
 		if event.Kind == worker.Probed || event.Kind == worker.Missing || event.Kind == worker.Refused {
 			answer = event
 		}
 		return nil
 	}}
-	ending, err := watchdog.Run(ctx, starter, worker.Job{Task: worker.Probe, Runtime: r})
+	ending, err := watchdog.Run(ctx, starter, job)
 	switch {
 	case errors.Is(err, worker.ErrStuck):
 		return worker.Event{Kind: worker.Refused, Text: err.Error()}, nil

@@ -14,7 +14,7 @@ func TestRuntimeThatCrashesItsProbe(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer, err := probeInWorker(t.Context(), crashing, backends.Runtime{API: device.OpenCL})
+	answer, err := probeInWorker(t.Context(), crashing, worker.Job{Task: worker.Probe, Runtime: backends.Runtime{API: device.OpenCL}})
 	if err != nil || answer.Kind != worker.Refused || !strings.Contains(answer.Text, "SIGSEGV") || !strings.Contains(answer.Text, "bad driver") {
 		t.Errorf("got %+v, %v; want a broken runtime, with the signal and its last words", answer, err)
 	}

@@ -55,6 +55,7 @@ type plannedPoint struct {
 	wanted   int             // samples, where that is more than the run's rounds
 	launches []record.Launch // for -best
 	dropped  bool            // it failed or was skipped, and is not tried again
+	data     []int64         // the sizes of what its last sample made
 	took     time.Duration   // the wall time of its last sample
 }
 

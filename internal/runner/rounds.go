@@ -96,6 +96,9 @@ func (d *deviceRun) takeRound(ctx context.Context, next round) error {
 	}
 	// Loading a driver takes a core, which a CPU device would miss. Two versions must start alike.
 	job.Standby = d.ref.Info.GPU && (next.number+1 < d.run.estimate.rounds || next.only != nil) && d.run.old == nil
+	if d.ref.Info.GPU { // which is slow to open
+		job.Data = lists.FlatMap(due, func(p *plannedPoint) []int64 { return p.data })
+	}
 	// A point is profiled in the first round that this run takes of it.
 	if d.recorder != nil && slices.ContainsFunc(due, func(p *plannedPoint) bool { return p.took == 0 }) {
 		job.TraceOps = profile.OpsPerPoint(d.pointCount())
@@ -126,7 +129,7 @@ func (l *listPicker) pick(_ context.Context, s *session) (*plannedPoint, worker.
 		}
 	}
 	request := p.request(l.kind, next)
-	request.FirstRound, request.IfAllowed = p.samples == 0, l.ifAllowed
+	request.LongChecks, request.IfAllowed = p.samples == 0, l.ifAllowed
 	return p, request, nil
 }
 

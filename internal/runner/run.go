@@ -20,13 +20,14 @@ import (
 
 // A Runner takes one command's measurements.
 type Runner struct {
-	options *Options
-	devices Devices
-	own     *buildRun
-	old     version     // of -against, or nil
-	builds  []*buildRun // those of the two that this run's workers measure
-	started time.Time
-	cancel  context.CancelCauseFunc
+	options  *Options
+	devices  Devices
+	own      *buildRun
+	old      version     // of -against, or nil
+	builds   []*buildRun // those of the two that this run's workers measure
+	started  time.Time
+	prepared time.Time
+	cancel   context.CancelCauseFunc
 
 	budget    budget
 	searching *searchRun // the one that is running
@@ -48,6 +49,7 @@ func Prepare(ctx context.Context, options *Options, devices Devices, builds ...B
 	if options.Searches() {
 		r.startBudget()
 	}
+	defer func() { r.prepared = time.Now() }()
 	err := r.prepareOwn(ctx, builds[0])
 	if err == nil && len(builds) > 1 {
 		err = r.prepareOld(ctx, builds[1])
@@ -109,6 +111,7 @@ func (r *Runner) prepareOld(ctx context.Context, build Build) (err error) {
 func (r *Runner) Measure(ctx context.Context) (passed bool, err error) {
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.cancel(nil)
+	r.budget.extend(time.Since(r.prepared)) // in which a package's tests have run
 	for _, b := range r.builds {
 		b.begin()
 	}

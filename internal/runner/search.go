@@ -130,6 +130,7 @@ func (d *deviceRun) search(ctx context.Context) error {
 	job := d.job(nil)
 	job.Sweeps = slices.Compact(lists.Map(open, func(s *searchRun) worker.SweepID { return s.sweep.id }))
 	job.Counters = nil // only the finalists are read
+	job.Standby = d.ref.Info.GPU
 	err := d.session(job, d).run(ctx, &searchPicker{deviceRun: d, open: open, since: time.Now()})
 	d.run.searching = nil
 	if err != nil {
@@ -206,6 +207,7 @@ func (s *searchPicker) pick(ctx context.Context, session *session) (*plannedPoin
 		p := search.sweep.point(s.queue[0])
 		s.queue = s.queue[1:]
 		request := p.request(worker.Measure, slices.Clone(s.queue))
+		request.Trying = true
 		if len(search.best) > 0 && s.run.options.SearchUnit() == workload.TimeUnit {
 			request.SlowerThan = slowFactor * search.best[0].cost
 		}
@@ -284,6 +286,9 @@ func (s *searchPicker) begin(search *searchRun, proposed worker.Event, startUp t
 	}
 	if !s.hasStarts {
 		s.hasStarts = true
+		if s.ref.Info.GPU { // whose worker takes as long again to make its data and to end
+			startUp *= 2
+		}
 		budget.reserveStarts(s.run.finalRounds(), startUp)
 	}
 	s.share = budget.share(lists.Where(s.allSearches(), isOpen))

@@ -265,7 +265,7 @@ func (j *judge) runEdited(memory *scratch, edit func(i int, a *workload.Array) (
 	judged := j.judged()
 	results := make([][]byte, len(judged))
 	for i, o := range judged {
-		nearby.Arrays[slices.Index(j.reference.Arrays, o.judge)].Checks = keepIn(&results[i], memory)
+		keepResult(nearby.Arrays[slices.Index(j.reference.Arrays, o.judge)], &results[i], memory)
 	}
 	j.enter(Stage{Reference: true, Inputs: j.inputs})
 	if err := j.runOnce(nearby); err != nil {

@@ -33,6 +33,9 @@ func (v *Verifier) OtherInputs(c workload.Case, without []string) (report Report
 		return report, err
 	}
 	var memory scratch
+	if v.meter.Info.SharesMemory {
+		own.lendExpected(&memory)
+	}
 	for i := range kinds {
 		for k := &kinds[i]; k != nil; k = k.milder {
 			err := errLeftOut
@@ -54,6 +57,20 @@ func (v *Verifier) OtherInputs(c workload.Case, without []string) (report Report
 	}
 	v.enter(Stage{})
 	return report, nil
+}
+
+// worthLending is the size of expected values that a later point should rather compute again than find
+// kept, where the device's arrays take the host's memory too.
+var worthLending int64 = 256 << 20
+
+// lendExpected gives up the memory of large expected values. The judge keeps what it knows of them.
+func (j *judge) lendExpected(memory *scratch) {
+	for _, o := range j.judged() {
+		if o.Size() >= worthLending && workload.Withdraw(o.Want.Bytes) {
+			o.notFinite()
+			memory.spare, o.Want = append(memory.spare, o.Want.Bytes), workload.Data{}
+		}
+	}
 }
 
 // TakesOtherInputs reports whether [Verifier.OtherInputs] has anything to try on a case. A few
@@ -164,7 +181,7 @@ func (j *judge) lostFiniteValues(own *judge) bool {
 		if others == 0 {
 			continue
 		}
-		if _, usual := own.judged()[i].countFinite(); finite == 0 || float64(others) > chance*float64(usual) {
+		if finite == 0 || float64(others) > chance*float64(own.judged()[i].notFinite()) {
 			return true
 		}
 	}

@@ -144,3 +144,25 @@ func TestTiesMayBeBrokenEitherWay(t *testing.T) {
 		wantError(t, "a mask that takes zero in", v.check(v.caseOf(t, from, above, random(e, 256, 1), result(dtype.Int32, 256, auto))), "(zeros and repeats)")
 	}
 }
+
+func TestLargeExpectedValuesMakeRoomForOtherInputs(t *testing.T) {
+	defer func(usual int64) { worthLending = usual }(worthLending)
+	worthLending = 0
+	v, runs := newVerifier(t), 0
+	logarithm := each(math.Log) // of which half the values are not finite
+	counted := func(x [][]float64, y []float64) {
+		runs++
+		logarithm(x, y)
+	}
+	arrays := []*workload.Array{random(dtype.Float32, 256, 1), result(dtype.Float32, 256, auto)}
+	c := v.caseOf(t, logarithm, counted, arrays...)
+	c.Reference.Key = t.Name()
+	report, err := v.OtherInputs(c, nil)
+	if err != nil || !slices.Contains(report.Inputs, "tiny") || !slices.Contains(report.LeftOut, "all negative") {
+		t.Errorf("got %+v, %v", report, err)
+	}
+	runs = 0
+	if _, err := v.Run(c, v.runOnce); err != nil || runs == 0 {
+		t.Errorf("the next point ran the reference %d times, and got %v", runs, err)
+	}
+}

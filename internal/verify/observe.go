@@ -127,7 +127,8 @@ func (o observer) results(c workload.Case, initial [][]byte) ([][]byte, error) {
 	c = c.Clone()
 	results := make([][]byte, len(c.Arrays))
 	for i, a := range c.Arrays {
-		a.Initial, a.Checks = workload.Data{Bytes: initial[i]}, keepIn(&results[i], &scratch{})
+		a.Initial = workload.Data{Bytes: initial[i]}
+		keepResult(a, &results[i], &scratch{})
 	}
 	return results, o.runOnce(c)
 }

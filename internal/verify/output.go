@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -20,6 +21,7 @@ type output struct {
 	// rounding is what the automatic rule allows each column. It is the array's Rounding where
 	// that rule applies.
 	rounding []workload.Rounding
+	others   *int // how many expected numbers are not finite; nil until counted
 }
 
 // A column holds what is known of one number of each element.
@@ -42,6 +44,27 @@ const run = 512
 
 // maxSampled elements stand for a larger array.
 const maxSampled = 4096
+
+// output is newOutput, but samples expected values that points share only once.
+func (v *Verifier) output(a *workload.Array) *output {
+	key := sampledKey{a.Want.ID, fmt.Sprint(a.Element.Name, a.Element.Key())}
+	if key.data == 0 || a.Written != nil || a.Unordered > 0 {
+		return newOutput(a, a.Judge)
+	}
+	if v.sampled[key] == nil {
+		if len(v.sampled) == maxCalibrations {
+			clear(v.sampled)
+		}
+		v.sampled[key] = newOutput(a, nil).columns
+	}
+	return &output{Array: a, judge: a.Judge, columns: slices.Clone(v.sampled[key])}
+}
+
+// A sampledKey is expected values, and the type that they are read as.
+type sampledKey struct {
+	data    uint64
+	element string
+}
 
 func newOutput(a *workload.Array, judge *workload.Array) *output {
 	o := &output{Array: a, judge: judge}
@@ -182,6 +205,14 @@ func (o *output) countFinite() (finite, others int) {
 		})
 	}
 	return finite, others
+}
+
+func (o *output) notFinite() int {
+	if o.others == nil {
+		_, others := o.countFinite()
+		o.others = &others
+	}
+	return *o.others
 }
 
 // passes judges a result again. The user's checks are left for the next launch.

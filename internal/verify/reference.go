@@ -33,7 +33,7 @@ func (v *Verifier) expectOn(c workload.Case, inputs string, memory *scratch) (*j
 	for _, a := range c.Arrays {
 		// An exact comparison with stated values needs nothing from this package.
 		if a.Judge != nil || a.Want.Bytes != nil && a.Tolerance != (workload.Tolerance{}) {
-			j.outputs, a.Judge = append(j.outputs, newOutput(a, a.Judge)), nil
+			j.outputs, a.Judge = append(j.outputs, v.output(a)), nil
 		}
 	}
 	for _, o := range j.outputs {
@@ -78,7 +78,7 @@ func (j *judge) takeExpectedValues(memory *scratch) error {
 func (j *judge) runReference(judged []*workload.Array, memory *scratch) error {
 	var unsteady error // kept out of the meter, which would explain it as a kernel's fault
 	for _, a := range judged {
-		a.Want = workload.Data{}
+		a.Want, a.Judge.ChecksOnlyRead = workload.Data{}, true
 		a.Judge.Checks = []func([]byte) error{func(got []byte) error {
 			if a.Want.Bytes == nil {
 				a.Want.Bytes = memory.clone(got)
@@ -153,9 +153,10 @@ func (o *output) exact() *workload.Array {
 	return &exact
 }
 
-// keepIn returns the checks that copy an array's result.
-func keepIn(result *[]byte, memory *scratch) []func([]byte) error {
-	return []func([]byte) error{func(got []byte) error {
+// keepResult has an array's result copied.
+func keepResult(a *workload.Array, result *[]byte, memory *scratch) {
+	a.ChecksOnlyRead = true
+	a.Checks = []func([]byte) error{func(got []byte) error {
 		*result = memory.clone(got)
 		return nil
 	}}

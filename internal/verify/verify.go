@@ -22,6 +22,7 @@ type Verifier struct {
 	meter        *measure.Meter
 	stage        Stage
 	calibrations map[uint64]*calibration // by the ID of a reference's first result
+	sampled      map[sampledKey][]column
 }
 
 // A Stage says what is running, so that a crash or a hang can be blamed on it. The zero Stage is
@@ -53,7 +54,7 @@ func (r *Report) Add(other Report) {
 
 // New returns a verifier that runs references on the meter.
 func New(meter *measure.Meter) *Verifier {
-	return &Verifier{meter: meter, calibrations: map[uint64]*calibration{}}
+	return &Verifier{meter: meter, calibrations: map[uint64]*calibration{}, sampled: map[sampledKey][]column{}}
 }
 
 // Run gives a resolved case its expected values and allowances, and has launch run it on the

@@ -62,7 +62,7 @@ func (b *Executable) Start(job Job) (p *Process, err error) {
 		return nil, err
 	}
 	if job.Standby {
-		b.startStandby(job.Devices[0].Runtime)
+		b.startStandby(job)
 	}
 	return p, nil
 }

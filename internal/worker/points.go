@@ -197,7 +197,7 @@ func (s *Server) useDevice() (done func()) {
 // measure verifies a case on its own inputs, and times it unless the request is to check it.
 func (s *Server) measure(c workload.Case, request Request) (result measure.Sample, report verify.Report, err error) {
 	defer s.useDevice()()
-	s.meter.SlowerThan, s.meter.FirstRound = request.SlowerThan, request.FirstRound
+	s.meter.SlowerThan, s.meter.Trying, s.meter.LongChecks = request.SlowerThan, request.Trying, request.LongChecks
 	launch := func(c workload.Case) (err error) {
 		if request.Kind == Check {
 			result, err = s.meter.Verify(c)

@@ -57,11 +57,13 @@ type Job struct {
 	Sustain      time.Duration // a plan needs it too, for the names
 	Counters     *measure.CounterOptions
 	BuildTimeout time.Duration
+	// Data has the sizes of what its points have made in an earlier round: see [workload.PrepareMemory].
+	Data []int64
 
 	// The rest is for the worker's [Starter].
 
 	Without []string `json:"-"` // the benchmarks that a plan must not enter
-	// Standby says that another job may follow on the same device, and that its worker
+	// Standby says that a job to answer may follow on the same runtime, and that its worker
 	// can be started now.
 	Standby bool    `json:"-"`
 	Wrapper Wrapper `json:"-"`
@@ -106,10 +108,11 @@ type Request struct {
 	Next []space.Index `json:",omitempty"`
 
 	IfAllowed  bool           `json:",omitempty"` // skip the point if a constraint or a filter rules it out
-	FirstRound bool           `json:",omitempty"` // the point has no sample yet
+	LongChecks bool           `json:",omitempty"` // see [measure.Meter]
+	Trying     bool           `json:",omitempty"` // likewise
 	Describe   bool           `json:",omitempty"` // the answer is to have Work
 	Method     measure.Method `json:",omitempty"` // by which earlier rounds timed the point
-	SlowerThan float64        `json:",omitempty"` // see [measure.Meter]
+	SlowerThan float64        `json:",omitempty"` // likewise
 	Checks     *ChoiceChecks  `json:",omitempty"` // to make once the point has passed
 	Options    []string       `json:",omitempty"` // for the compiler, under a sanitizer
 	Search     SearchState    `json:",omitzero"`
@@ -139,7 +142,7 @@ type Cost struct {
 // An EventKind says what has happened. Each comment names the fields that go with it.
 type EventKind string
 
-// The answers to requests. Each has LookAhead and Last too.
+// The answers to requests. Each has Made, LookAhead and Last too.
 const (
 	Proposed EventKind = "proposed" // Indexes, fewer than wanted only if no more are left; Count, Exact
 	Digested EventKind = "digested" // Digest
@@ -197,6 +200,7 @@ type Event struct {
 	Digest    string            `json:",omitempty"`
 	Folders   []string          `json:",omitempty"` // with a Digest, those on disk that the kernels come from
 	Outcome   record.TryOutcome `json:",omitempty"` // the kind of failure
+	Made      []int64           `json:",omitempty"` // for [Job.Data]
 	LookAhead int               `json:",omitempty"` // how many points in Request.Next would be of use now
 	Last      bool              `json:",omitempty"` // this worker takes no more requests
 	Corrupted bool              `json:",omitempty"` // and its process cannot be trusted

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/kernmeter/kernmeter/internal/compile"
@@ -34,6 +35,7 @@ type Server struct {
 	ahead      lookAhead
 	proposer   *proposer         // of the last search that was asked about
 	checksums  map[uint64]uint32 // by [workload.Data.ID]
+	isolated   bool              // its process ends with its job
 	stopped    bool              // it takes no more requests
 	corrupted  bool
 	describing bool // the front end is making a case
@@ -70,7 +72,7 @@ func Serve(frontEnd FrontEnd) int {
 		syscall.CloseOnExec(fd)
 	}
 	requests := make(chan Request, maxUnanswered)
-	s := &Server{requests: requests, report: os.NewFile(reportFD, "report")}
+	s := &Server{requests: requests, report: os.NewFile(reportFD, "report"), isolated: true}
 
 	supervisor := json.NewDecoder(os.NewFile(requestFD, "requests"))
 	heartbeat, err := mapHeartbeat(os.NewFile(heartbeatFD, "heartbeat"))
@@ -187,7 +189,7 @@ func (s *Server) answerAll(id SweepID, sweep Sweep) error {
 
 func (s *Server) answer(e Event) {
 	s.stopped, s.corrupted = s.stopped || e.Last, e.Corrupted
-	e.LookAhead = s.lookAhead()
+	e.LookAhead, e.Made = s.lookAhead(), workload.Made()
 	s.emit(e)
 }
 
@@ -204,7 +206,10 @@ func (s *Server) open() error {
 		return nil
 	}
 	s.emit(Event{Kind: Opening})
+	var preparing sync.WaitGroup
+	preparing.Go(func() { workload.PrepareMemory(s.Job.Data) })
 	dev, monitor, err := backends.Open(s.Job.Devices[0], s.Job.Timer)
+	preparing.Wait()
 	if err != nil {
 		return err
 	}
@@ -232,7 +237,10 @@ func (s *Server) close() {
 	if s.pool != nil {
 		s.pool.Close()
 	}
-	if s.meter != nil && !s.corrupted {
+	// The system takes a context down sooner than the driver does. Only a vendor's tool would miss
+	// that call, and there is none while the timer has CUPTI.
+	leftToSystem := s.isolated && s.opened.Timer == device.TimerCUPTI
+	if s.meter != nil && !s.corrupted && !leftToSystem {
 		if err := s.meter.Close(); err != nil {
 			closed.Text = err.Error()
 		}

@@ -10,17 +10,27 @@ import (
 	"github.com/kernmeter/kernmeter/internal/device/backends"
 )
 
-// A GPU's driver is slow to load, so the worker of the next round does that during this one.
-// It stands by without a context, and so puts neither work nor memory on the card.
+// A GPU's driver is slow to load, so the worker of the next round does that during this one, and
+// that of the first while the devices are listed. It stands by without a context, and so puts neither work nor memory on the card.
 
-// startStandby starts the worker of a runtime's next job, unless there is one.
-func (b *Executable) startStandby(r backends.Runtime) {
+// A preload is what a worker on standby knows of its job.
+type preload struct {
+	Runtime backends.Runtime
+	Timer   string
+}
+
+// startStandby starts the worker that is to follow a job on its runtime, unless there is one.
+func (b *Executable) startStandby(after Job) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	r := after.Runtime
+	if after.Task != Probe {
+		r = after.Devices[0].Runtime
+	}
 	if b.standby[r] != nil {
 		return
 	}
-	if encoded, err := json.Marshal(r); err == nil {
+	if encoded, err := json.Marshal(preload{r, after.Timer}); err == nil {
 		b.standby[r], _ = connect(b.spawner(Wrapper{Env: []string{envStandby + "=" + string(encoded)}})) // the job will try again, and report it
 	}
 }
@@ -40,12 +50,12 @@ func (b *Executable) takeStandby(job Job) *Process {
 // A worker stands by before main, so that the user's code, such as TestMain, never runs
 // while another worker measures.
 func init() {
-	var r backends.Runtime
-	if json.Unmarshal([]byte(os.Getenv(envStandby)), &r) != nil {
+	var known preload
+	if json.Unmarshal([]byte(os.Getenv(envStandby)), &known) != nil {
 		return
 	}
 	_ = os.Unsetenv(envStandby) // the name is valid
-	backends.Preload(r)
+	backends.Preload(known.Runtime, known.Timer)
 	job := []unix.PollFd{{Fd: requestFD, Events: unix.POLLIN}}
 	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
 		_, err = unix.Poll(job, -1)

@@ -67,7 +67,7 @@ func TestAWorkerStandsByWithoutRunningTheUsersCode(t *testing.T) {
 
 func TestAWorkerOnStandbyEndsWithItsSupervisor(t *testing.T) {
 	b := testExecutable(t)
-	b.startStandby(onHost.Runtime)
+	b.startStandby(Job{Task: Probe, Runtime: onHost.Runtime})
 	waiting := b.standby[onHost.Runtime]
 	close(waiting.messages)
 	for event := range waiting.events {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/workload"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
@@ -88,7 +89,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli) // which processors compute a
 func (s *Server) checksum(data workload.Data) uint32 {
 	sum, known := s.checksums[data.ID]
 	if !known || data.ID == 0 {
-		sum = crc32.Checksum(data.Bytes, castagnoli)
+		chunks := make([]uint32, len(data.Bytes)/raw.ChunkLen+1)
+		raw.Chunks(len(data.Bytes), func(lo, hi int) { chunks[lo/raw.ChunkLen] = crc32.Checksum(data.Bytes[lo:hi], castagnoli) })
+		sum = crc32.Checksum(raw.As[byte](chunks), castagnoli)
 		if s.checksums == nil {
 			s.checksums = map[uint64]uint32{}
 		}

@@ -68,9 +68,16 @@ func Probe(r Runtime) ([]device.Info, error) {
 
 // Preload does the slow part of [Open] that puts nothing on a device. What fails here
 // fails there again.
-func Preload(r Runtime) {
-	if _, err := Probe(r); err == nil && r.backend().Preload != nil {
-		r.backend().Preload()
+func Preload(r Runtime, timer string) {
+	infos, err := Probe(r)
+	if err != nil {
+		return
+	}
+	if preload := r.backend().Preload; preload != nil {
+		preload(timer)
+	}
+	if i := slices.IndexFunc(infos, func(info device.Info) bool { return info.Traits.Monitored }); i >= 0 {
+		_, _, _ = nvml.Open(infos[i]) // left open, so that the library stays started
 	}
 }
 

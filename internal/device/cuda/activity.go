@@ -18,6 +18,17 @@ type activityTimer struct {
 	ignored    int   // batches whose records have not been drained yet
 }
 
+// preloadTimer starts CUPTI ahead of [Open], which reports what goes wrong.
+func preloadTimer(name string) {
+	if name == device.TimerEvents {
+		return
+	}
+	var subscriber handle
+	if c, err := loadCUPTI(); err == nil && c.subscribe(&subscriber, c.onCall, 0) == 0 {
+		c.unsubscribe(subscriber)
+	}
+}
+
 func startActivityTimer(d *cudaDevice) (*activityTimer, error) {
 	c, err := loadCUPTI()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
 	"github.com/kernmeter/kernmeter/internal/device/dl"
 )
 
@@ -95,6 +96,7 @@ var load = sync.OnceValues(func() (int, error) {
 		return 0, fmt.Errorf("the NVIDIA driver is too old; install one for CUDA 12 or later: %w", err)
 	}
 	_ = library.BindAll(&cu12) // what is missing stays nil
+	go toolkit.Locate()        // which takes as long as starting the driver
 	switch r := cu.init(0); r {
 	case success:
 	case noDevice, stubLibrary:

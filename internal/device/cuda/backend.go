@@ -19,5 +19,5 @@ var Backend = device.Backend{
 	Runtimes: func() []device.Runtime { return []device.Runtime{{API: device.CUDA, Family: string(device.CUDA)}} },
 	Probe:    func(device.Runtime) ([]device.Info, error) { return Probe() },
 	Open:     func(_ device.Runtime, index int, timer string) (device.Device, error) { return Open(index, timer) },
-	Compiler: toolkit.Compiler{}, Preload: PreloadTimer, CheckMetrics: CheckMetrics, Sanitizers: sanitizers,
+	Compiler: toolkit.Compiler{}, Preload: preloadTimer, CheckMetrics: CheckMetrics, Sanitizers: sanitizers,
 }

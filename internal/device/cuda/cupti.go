@@ -102,9 +102,6 @@ func CUPTIPaths() (paths []string, otherwise error) {
 	return toolkit.CUPTIPaths(version, oldestCapability())
 }
 
-// PreloadTimer loads CUPTI ahead of [Open], which reports what goes wrong.
-func PreloadTimer() { _, _ = loadCUPTI() }
-
 func (c *cupti) check(call string, r int32) error {
 	if r == 0 {
 		return nil

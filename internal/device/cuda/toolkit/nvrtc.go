@@ -96,6 +96,10 @@ var retries = []struct {
 // options returns all that a job's source is compiled with.
 func (c *nvrtc) options(j *job, arch string) []string {
 	options := append([]string{"-arch=" + arch}, j.options...)
+	if c.major > 12 || c.major == 12 && c.minor >= 9 {
+		// Its own cache would start the driver, and then store under a lock what the pool stores anyway.
+		options = append(options, "--no-cache")
+	}
 	for _, folder := range slices.Concat(j.unit.Folders, includeFolders(c.path, c.toolVersion)) {
 		options = append(options, "-I"+folder)
 	}

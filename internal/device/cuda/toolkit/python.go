@@ -20,6 +20,9 @@ type python struct {
 	packages []string // the folders that it imports from
 }
 
+// Locate does the slow part of finding the toolkits, ahead of their use.
+func Locate() { activePython() }
+
 // activePython returns the one that a shell would start, or the zero value.
 func activePython() python {
 	inVenv := ""

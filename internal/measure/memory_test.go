@@ -1,0 +1,100 @@
+package measure
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/host"
+	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/workload"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
+)
+
+// A tallyDevice is the host, and adds up what is allocated on it.
+type tallyDevice struct {
+	device.Device
+	device.Sharer
+	allocated int64
+}
+
+func (d *tallyDevice) Alloc(size int64) (device.Buffer, error) {
+	d.allocated += size
+	return d.Device.Alloc(size)
+}
+
+func (*tallyDevice) AllocPinned(size int64) (device.HostBuffer, error) {
+	return device.Pageable(raw.Make(size)), nil
+}
+
+func newTallyMeter(t *testing.T) (*Meter, *tallyDevice) {
+	t.Helper()
+	d := &tallyDevice{Device: host.Open()}
+	d.Sharer, _ = d.Device.(device.Sharer)
+	m := New(d, nil, Options{Ops: 3})
+	m.Info.CacheBytes = 64 << 10
+	t.Cleanup(func() {
+		if err := m.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return m, d
+}
+
+// measureCopy measures a kernel that copies so many bytes, and then calls spoil.
+func measureCopy(t *testing.T, m *Meter, size int, cold bool, spoil func(in, out []byte)) error {
+	t.Helper()
+	data := workload.Data{Bytes: workload.Random(dtype.Uint8, size, 1)}
+	in := &workload.Array{Name: "in", Element: dtype.Uint8, Len: size, Role: workload.Input, Initial: data}
+	out := &workload.Array{Name: "out", Element: dtype.Uint8, Len: size, Role: workload.Output, Want: data}
+	step := goLaunch(func(args [][]byte) {
+		copy(args[1], args[0])
+		spoil(args[0], args[1])
+	}, in, out)
+	c, err := workload.Env{Device: m.Info, Cold: cold}.Resolve(workload.Case{Steps: []workload.Step{step}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = m.Measure(c, "")
+	return err
+}
+
+func TestACPUHoldsLargeArraysOnce(t *testing.T) {
+	const size = 8 << 20
+	m, d := newTallyMeter(t)
+	for _, size := range []int{size, 1024, size} {
+		if err := measureCopy(t, m, size, size > 1024, func(_, _ []byte) {}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if most := int64(2*size + 3<<20); d.allocated > most {
+		t.Errorf("%s were allocated in all, for two arrays of %s", sizeText(d.allocated), sizeText(size))
+	}
+	for cause, spoil := range map[string]func(in, out []byte){
+		"out[8388607] = ":               func(_, out []byte) { out[size-1]++ },
+		"wrote to an input: in[7] = 42": func(in, _ []byte) { in[7] = 42 },
+	} {
+		if err := measureCopy(t, m, size, true, spoil); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want %s", err, cause)
+		}
+	}
+	if len(m.staging) >= size {
+		t.Errorf("%s were read back", sizeText(int64(len(m.staging))))
+	}
+}
+
+func TestLargeTransfersGoInParts(t *testing.T) {
+	m, _ := newTallyMeter(t)
+	m.Info.SharesMemory = false
+	for _, size := range []int{worthPinning, worthPinning + transferPart + 77} {
+		data, got := workload.Random(dtype.Uint8, size, 2), make([]byte, size)
+		region, err := m.uploaded(workload.Data{Bytes: data})
+		if err == nil {
+			err = m.ReadInto(got, region)
+		}
+		if err != nil || m.pinned == nil || !bytes.Equal(got, data) {
+			t.Errorf("%d bytes came back changed, or passed no pinned buffer: %v", size, err)
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package measure
+
+import (
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+)
+
+// A pace is how long the parts of a sample last.
+type pace struct {
+	batch        time.Duration
+	warm, sample time.Duration // at most
+	// fineError is a standard error that is small enough, whatever share of the mean it is.
+	fineError time.Duration
+}
+
+var (
+	usualPace = pace{batch: batchTime, warm: warmTime, sample: sampleTime}
+	// CUPTI times each launch on the card, so a batch need not be long enough to hide its own start. It
+	// counts in ticks of 32 ns, and the quickest kernels differ by more than 6 ns from one process to the next.
+	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, fineError: 6 * time.Nanosecond}
+	// A search's try only has to show whether the candidate is worth a finalist's samples.
+	tryPace = pace{batch: batchTime / 8, warm: warmTime / 4, sample: sampleTime / 4, fineError: cuptiPace.fineError}
+)
+
+func (m *Meter) paceOf(c *builtCase) pace {
+	switch {
+	case m.Info.Timer != device.TimerCUPTI, m.options.Sustain > 0, m.options.fixesLength(), c.CallsLibrary():
+		return usualPace
+	case m.Trying:
+		return tryPace
+	}
+	return cuptiPace
+}

@@ -1,0 +1,32 @@
+package measure
+
+import (
+	"testing"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/device"
+)
+
+func TestThePaceUnderCUPTI(t *testing.T) {
+	alternating := func(low, high time.Duration) func(int) time.Duration {
+		return func(batch int) time.Duration { return low + time.Duration(batch%2)*(high-low) }
+	}
+	for name, test := range map[string]struct {
+		options Options
+		trying  bool
+		script  func(batch int) time.Duration
+		ops     int
+	}{
+		"a batch lasts 1.5 ms":               {script: alternating(100*microsecond, 100*microsecond), ops: 3 * 15},
+		"a try's lasts a quarter of that":    {script: alternating(100*microsecond, 100*microsecond), trying: true, ops: 3 * 3},
+		"-benchtime holds for a try too":     {script: alternating(100*microsecond, 100*microsecond), trying: true, options: Options{Ops: 90}, ops: 90},
+		"a standard error of 6 ns is enough": {script: alternating(1000, 1015), ops: 3 * 128},
+		"a larger one is not":                {script: alternating(1000, 1030), ops: 8 * 128},
+	} {
+		m, d := newScriptedMeter(t, nil, test.options)
+		m.Info.Timer, m.Trying = device.TimerCUPTI, test.trying
+		if sample := sampleOf(t, m, Concurrent, func() time.Duration { return test.script(d.batches) }); sample.Ops != test.ops {
+			t.Errorf("%s: %d ops were timed, want %d", name, sample.Ops, test.ops)
+		}
+	}
+}
