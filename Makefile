@@ -30,6 +30,7 @@ dist: ## build dist/kernmeter, dist/bench, dist/benchplot and an archive of them
 	CGO_ENABLED=0 go test -c $(STAMP) -o dist/bench ./bench
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.commit=$(COMMIT)" -o dist/benchplot ./cmd/benchplot
 	CGO_ENABLED=0 go build $(STAMP) -o dist/kernmeter ./cmd/kernmeter
+	scripts/recorder.sh dist
 	scripts/archive.sh $(ARCHIVE)
 
 wheel: ## build dist/kernmeter-*.whl, the Python package with both commands, for a machine without Go

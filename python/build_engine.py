@@ -1,4 +1,4 @@
-"""Builds the engine and the two commands into the wheel. It needs Go and a C compiler."""
+"""Builds the engine, the two commands and the library for capture into the wheel. It needs Go and a C compiler."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ def build(root: str, folder: Path) -> None:
             check=True,
         )
     (folder / "libkernmeter.h").unlink()
+    subprocess.run(["scripts/recorder.sh", folder.absolute()], cwd=root, check=True)
 
 
 class EngineHook(BuildHookInterface):  # type: ignore[type-arg]

@@ -21,5 +21,8 @@ go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end
 	done
 done
 
-tar -czf "dist/$1" dist/kernmeter dist/bench dist/benchplot \
+archive=dist/$1
+set -- dist/kernmeter dist/bench dist/benchplot
+[ ! -f dist/libkernmeter-capture.so ] || set -- "$@" dist/libkernmeter-capture.so
+tar -czf "$archive" "$@" \
 	dist/README.md dist/CHANGELOG.md dist/LICENSE dist/licenses dist/docs dist/plots/published

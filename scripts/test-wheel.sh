@@ -17,3 +17,5 @@ PATH=$outside/venv/bin:/usr/bin:/bin
 KERNMETER_REQUIRE=torch,pandas python -m pytest -q --tb=short python/tests
 kernmeter run bench/examples/python/distances.py -count 1 -axis n=64 -out results/distances.txt
 benchplot results/
+# With no compiler and an empty cache, only the wheel's own library lets this run.
+CC=absent XDG_CACHE_HOME=$outside/cache kernmeter capture true

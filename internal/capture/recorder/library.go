@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/machine"
@@ -46,7 +47,7 @@ func Library(ctx context.Context) (string, error) {
 		return "", err
 	}
 	installed := filepath.Join(filepath.Dir(self), LibraryName)
-	if library, _ := os.ReadFile(installed); bytes.Contains(library, []byte(version())) {
+	if library, _ := os.ReadFile(installed); bytes.Contains(library, []byte(version())) && loads(ctx, installed) {
 		return installed, nil
 	}
 	cache := machine.CacheDir()
@@ -54,13 +55,22 @@ func Library(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("capture needs this version's %s, and there is no cache folder to build it in: run `make install`", installed)
 	}
 	cached := filepath.Join(cache, "capture", version()+"-"+runtime.GOARCH, LibraryName)
-	if _, err := os.Stat(cached); err == nil {
+	if _, err := os.Stat(cached); err == nil && loads(ctx, cached) {
 		return cached, nil
 	}
 	if err := Build(ctx, cached); err != nil {
-		return "", fmt.Errorf("capture needs this version's %s, which comes with the archive and the wheel, or a C compiler to build it: %w", installed, err)
+		return "", fmt.Errorf("capture needs a C compiler, or else this version's %s, as the archive and the wheel have it: %w", installed, err)
 	}
 	return cached, nil
+}
+
+// loads reports whether the system can load a library, which may have been built for a newer libc.
+// A program would silently go without it.
+func loads(ctx context.Context, library string) bool {
+	shell := exec.CommandContext(ctx, "/bin/sh", "-c", ":")
+	shell.Dir, shell.Env = filepath.Dir(library), []string{"LD_PRELOAD=./" + LibraryName, "LD_BIND_NOW=1"}
+	complaint, _ := shell.CombinedOutput() // without a shell, nothing speaks against it
+	return len(complaint) == 0
 }
 
 // Build compiles the library with $CC, or cc, and any further flags.
@@ -86,9 +96,9 @@ func Build(ctx context.Context, path string, flags ...string) error {
 	}
 	files, _ := fs.Glob(sources, "src/*.c")
 	// With nodelete it outlasts a loader that unloads its layers, since the runtime may still call it back.
-	args := append(compiler[1:], "-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete",
-		`-DKM_VERSION="`+version()+`"`, "-o", LibraryName)
-	command := exec.CommandContext(ctx, compiler[0], append(append(append(args, flags...), files...), "-ldl")...)
+	own := []string{"-std=gnu11", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wl,-z,nodelete",
+		`-DKM_VERSION="` + version() + `"`, "-o", LibraryName}
+	command := exec.CommandContext(ctx, compiler[0], slices.Concat(compiler[1:], own, flags, files, []string{"-ldl"})...)
 	command.Dir = folder
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s: %w\n%s", compiler[0], err, bytes.TrimSpace(output))
