@@ -96,7 +96,7 @@ func (d *draft) view(p recorder.Pointer) (keys table) {
 }
 
 // structure returns a struct as its bytes, with its pointers laid over them, and its numbers too
-// if the compiler names them and they are few.
+// if the compiler tells them and they are few. OpenCL's tells integers only byte by byte.
 func (d *draft) structure(given recorder.Param, declared device.Param) table {
 	const mostNumbers = 32
 	rest := slices.Clone(given.Bytes)
@@ -122,7 +122,7 @@ func (d *draft) structure(given recorder.Param, declared device.Param) table {
 	if layout := declared.Layout; layout != nil && len(layout.Numbers) <= mostNumbers {
 		for _, n := range layout.Numbers {
 			e, known := spec.ElementOf(device.Param{Number: n, Lanes: 1}, &d.trier.Device)
-			if n.Path == "" || n.Pointer || isLaid(n.Offset, n.Size) || n.Offset+n.Size > len(rest) {
+			if n.Path == "" && n.Format == device.Integer || n.Pointer || isLaid(n.Offset, n.Size) || n.Offset+n.Size > len(rest) {
 				continue
 			}
 			if value, exact := numbers(e, rest[n.Offset:][:n.Size], known); exact {

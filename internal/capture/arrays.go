@@ -30,6 +30,9 @@ type array struct {
 	typed    bool // the element is more than a guess at untyped bytes
 	stated   bool // the spec must state it
 	readOnly bool // as all its parameters declare
+	// An array of structs has these, and its element gives only their size.
+	fields      table
+	floatFields bool
 
 	// Replays tell these.
 	use          use
@@ -198,6 +201,9 @@ func (a *array) count() int { return int(a.Size) / a.element.Size }
 
 // format gives a vector's numbers a dimension of their own.
 func (a *array) format() (t npy.Descr, shape []int) {
+	if a.fields != nil {
+		return npy.Descr{Kind: 'V', Size: a.element.Size}, []int{a.count()}
+	}
 	t, shape = descrOf(a.element), []int{a.count()}
 	if lanes := a.element.Size / t.Size; lanes > 1 {
 		shape = append(shape, lanes)
@@ -240,7 +246,7 @@ func (d *draft) writeData(a *array, ending string, data []byte) error {
 	return d.write(d.dataFile(a, ending), a.header(), data)
 }
 
-// retype gives untyped bytes the element that a replay has shown them to be.
+// retype gives untyped bytes an element.
 func (d *draft) retype(a *array, e dtype.Element) error {
 	a.element, a.typed, a.stated = e, true, true
 	for _, ending := range a.files {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
 )
@@ -14,24 +15,50 @@ const (
 	nearEnough = 3
 )
 
+// coldStart is what a recorded launch may take longer, since it finds the device idle.
+const coldStart = 20 * time.Microsecond
+
+// distance returns the factor between a launch's time and the kernel's typical one.
+func distance(k *recorder.Kernel, l *recorder.Launch) float64 {
+	if l.Time == 0 {
+		return math.Inf(1)
+	}
+	ratio := float64(l.Time+coldStart) / float64(k.Typical()+coldStart)
+	return max(ratio, 1/ratio, alike)
+}
+
+// hasMainShape reports whether a launch is of a shape that takes most of the kernel's time.
+func hasMainShape(k *recorder.Kernel, l *recorder.Launch) bool {
+	if len(k.Shapes) == 0 || 2*k.Shapes[0].Total < k.Total {
+		return false
+	}
+	threads := [3]uint64{1, 1, 1}
+	for dim, size := range l.Threads {
+		threads[dim] = uint64(size)
+	}
+	for dim, blocks := range l.Grid {
+		threads[dim] = uint64(blocks)
+	}
+	for dim := 0; l.Grid != nil && dim < len(l.Block); dim++ {
+		threads[dim] *= uint64(l.Block[dim])
+	}
+	return threads == k.Shapes[0].Threads
+}
+
 // candidates returns a kernel's recorded launches, the most typical first. The others are there in
 // case that one cannot be replayed, as when a solver's values are no longer finite.
 func candidates(k *recorder.Kernel) []*recorder.Launch {
-	if len(k.Recorded) == 0 {
+	launches := slices.DeleteFunc(slices.Clone(k.Recorded), func(l *recorder.Launch) bool { return !hasMainShape(k, l) })
+	if len(launches) == 0 {
+		launches = slices.Clone(k.Recorded)
+	}
+	if len(launches) == 0 {
 		return nil
 	}
-	factor := func(l *recorder.Launch) float64 {
-		ratio := float64(l.Time) / float64(k.Typical())
-		if !(ratio > 0) {
-			return math.Inf(1)
-		}
-		return max(ratio, 1/ratio, alike)
-	}
-	launches := slices.Clone(k.Recorded)
 	slices.Reverse(launches) // among equals the latest is best: the first is often a warm-up, on other data
-	slices.SortStableFunc(launches, func(a, b *recorder.Launch) int { return cmp.Compare(factor(a), factor(b)) })
-	best := factor(launches[0])
-	return slices.DeleteFunc(launches, func(l *recorder.Launch) bool { return factor(l) > max(best, nearEnough) })
+	slices.SortStableFunc(launches, func(a, b *recorder.Launch) int { return cmp.Compare(distance(k, a), distance(k, b)) })
+	limit := max(distance(k, launches[0]), nearEnough)
+	return slices.DeleteFunc(launches, func(l *recorder.Launch) bool { return distance(k, l) > limit })
 }
 
 func dataSize(l *recorder.Launch) (bytes int64) {

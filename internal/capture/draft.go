@@ -195,7 +195,7 @@ func (d *draft) summary() []string {
 	if d.editable != nil {
 		remarks = append(remarks, "edit "+d.path(d.editable.file))
 	}
-	if ratio := float64(d.launch.Time) / float64(d.kernel.Typical()); ratio > nearEnough || ratio > 0 && ratio < 1.0/nearEnough {
+	if d.launch.Time > 0 && distance(d.kernel, d.launch) > nearEnough && !hasMainShape(d.kernel, d.launch) {
 		remarks = append(remarks, "no typical launch was recorded, and this one took "+duration(d.launch.Time))
 	}
 	return append(remarks, d.remarks...)

@@ -26,6 +26,7 @@ func (c *capturer) openCLCode(d *draft) error {
 	if err != nil {
 		return err
 	}
+	src.Layouts = true
 	if d.params, err = d.trier.Compile.Params(d.trier.Device, src); err != nil {
 		return fmt.Errorf("its source does not build outside the program: %w", err)
 	}
@@ -120,21 +121,21 @@ func findSource(d *draft, kernel, file string, given []string, workingDirectory 
 			options[i] = "-I" + filepath.Join(workingDirectory, folder)
 		}
 	}
-	src, err := source.Find(os.DirFS(filepath.Dir(file)), kernel, options, d.trier.Device, filepath.Base(file))
+	find := func(options []string) (device.Source, error) {
+		return source.Find(os.DirFS(filepath.Dir(file)), kernel, options, d.trier.Device, filepath.Base(file))
+	}
+	src, err := find(options)
 	// A folder that gives no header would only make the copy's tree deeper.
-	src.Include = slices.DeleteFunc(slices.Clone(src.Include), func(folder string) bool { return !leadsToHeader(src, folder) })
-	return src, err
-}
-
-// leadsToHeader reports whether a folder holds a header, or the source might climb from it to one.
-func leadsToHeader(src device.Source, folder string) bool {
-	climbs := strings.Contains(src.Text, "../")
-	for header, text := range src.Headers {
-		if climbs = climbs || strings.Contains(text, "../"); strings.HasPrefix(header, folder+"/") {
-			return true
+	for i := len(options) - 1; i >= 0 && err == nil; i-- {
+		if !strings.HasPrefix(options[i], "-I") {
+			continue
+		}
+		fewer := slices.Delete(slices.Clone(options), i, i+1)
+		if without, err := find(fewer); err == nil && len(without.Headers) == len(src.Headers) {
+			src, options = without, fewer
 		}
 	}
-	return climbs || len(src.Links) > 0
+	return src, err
 }
 
 // The constants of CL/cl.h for images and samplers, with what a spec has for them.

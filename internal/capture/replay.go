@@ -79,6 +79,9 @@ func (d *draft) prove(try tryFunc) error {
 	if !slices.ContainsFunc(d.arrays, func(a *array) bool { return a.Changed || a.use == output || a.use == partialOutput }) {
 		return errors.New("it changes none of its memory, so it has no result to verify")
 	}
+	if err := d.typeStructs(); err != nil {
+		return err
+	}
 	err := d.checkSpec(try)
 	if err != nil && d.editable != nil && !d.recorded.named {
 		d.remarks = append(d.remarks, fmt.Sprintf("it runs the recorded code, since its source does not give the same result: %v", err))
@@ -163,7 +166,7 @@ func (d *draft) likelyCause() string {
 // suggest, it gets those that need no trust in them.
 func (d *draft) checkSpec(try tryFunc) error {
 	for _, a := range d.arrays {
-		if _, out := d.filesOf(a); out == afterFile {
+		if _, out := d.filesOf(a); out == afterFile && !slices.Contains(a.files, afterFile) {
 			if err := d.copyData(a, afterFile, d.launch.After(a.index)); err != nil {
 				return err
 			}

@@ -174,7 +174,9 @@ func (d *draft) args(data func(*array) table) string {
 	var args table
 	addArray := func(a *array) {
 		keys := data(a)
-		if a.stated || !keys.has("in") && !d.recorded.named {
+		if a.fields != nil {
+			keys.add("type", a.fields.String())
+		} else if a.stated || !keys.has("in") && !d.recorded.named {
 			keys.addText("type", a.element.Name)
 		}
 		args.add(tomlfile.Key(a.name), append(keys, a.keys...).String())
@@ -211,7 +213,7 @@ func (d *draft) arrayKeys(a *array) (keys table) {
 	if in == "" && out == "" && a.Image == nil {
 		keys.add("count", strconv.Itoa(a.count()))
 	}
-	if a.element.AllFloats() {
+	if a.element.AllFloats() || a.floatFields {
 		keys.addText("tolerance", "auto")
 	}
 	keys.addIf(a.unordered, "unordered")

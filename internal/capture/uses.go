@@ -90,8 +90,8 @@ func (d *draft) changedInOtherLaunch(a *array) bool {
 	return false
 }
 
-// findRewritten returns the arrays that the launch wrote with the values that they had. It flips the
-// last bit of a few elements, and sees which arrays do not stay so.
+// findRewritten returns the arrays that the launch wrote with the values that they had. It flips a
+// low bit of a few elements, and sees which arrays do not stay so.
 func (d *draft) findRewritten(try tryFunc) (rewritten []*array, err error) {
 	suspects, err := d.suspects()
 	if err != nil || suspects == nil {
@@ -131,7 +131,7 @@ func (d *draft) findRewritten(try tryFunc) (rewritten []*array, err error) {
 	return rewritten, nil
 }
 
-// nudged returns an array with some last bits flipped: where its pointers lead, and all over it.
+// nudged returns an array with some low bits flipped: where its pointers lead, and all over it.
 func (d *draft) nudged(a *array) ([]byte, error) {
 	const places = 251 // a prime, which falls in with no row's length
 	data, err := os.ReadFile(d.launch.Before(a.index))
@@ -141,12 +141,12 @@ func (d *draft) nudged(a *array) ([]byte, error) {
 	step := int64(max(a.element.Size, 8)) // so that untyped bytes change only in some number's lowest
 	starts := lists.Map(d.pointersTo(a.index), func(p pointer) int64 { return p.Offset })
 	for i := range int64(places) {
-		starts = append(starts, a.Size*i/places/step*step)
+		starts = append(starts, (a.Size*i/places/step+int64(a.index))*step) // elsewhere in each array, or a copy would restore nothing
 	}
 	slices.Sort(starts)
 	for _, at := range slices.Compact(starts) {
 		if at < a.Size {
-			data[at] ^= 1
+			data[at] ^= 1 << (a.index % 2)
 		}
 	}
 	return data, nil

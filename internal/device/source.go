@@ -64,6 +64,8 @@ type Source struct {
 	Include  []string // the folders to look for headers in
 	Kernel   string   // the entry point; in CUDA C++ perhaps a template instance
 	Func     HostFunc // for Go, in place of File and Text
+	// Layouts asks for those of its parameters' structs, also where each costs a compilation.
+	Layouts bool
 
 	Headers map[string]string // every file of the user's that a compiler could read for it, by path
 	Links   map[string]string // the symbolic links on the way to those, with their targets
@@ -111,7 +113,7 @@ func (s Source) Digest() string {
 
 // Key identifies all that the source gives a compiler.
 func (s Source) Key() string {
-	return fmt.Sprintf("%s %q %q %q %q", s.Digest(), s.File, s.Kernel, s.Options, lists.Map(s.Include, s.relative))
+	return fmt.Sprintf("%s %q %q %q %q %t", s.Digest(), s.File, s.Kernel, s.Options, lists.Map(s.Include, s.relative), s.Layouts)
 }
 
 // Distinct returns a source of the same code that shares no variables with s, or with one

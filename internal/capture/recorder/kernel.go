@@ -69,11 +69,22 @@ type statistics struct {
 // Typical returns the time of the launch in which the kernel's total time passes its half, from
 // the shortest launch up. Many tiny launches would drag a plain median away from where the time goes.
 func (k *Kernel) Typical() time.Duration {
-	var all, sum time.Duration
-	for _, bucket := range k.times {
-		all += bucket.Time
+	// A launch that was the first, or was interrupted, may outweigh all the others of its shape.
+	const fewest, shareOfOutliers = 4, 50
+	var outliers int64
+	if len(k.Shapes) > 0 && k.Shapes[0].Launches >= fewest {
+		outliers = 1 + k.Shapes[0].Launches/shareOfOutliers
 	}
-	for _, bucket := range k.times {
+	times := k.times
+	var all, sum time.Duration
+	for i, bucket := range slices.Backward(times[:]) {
+		if left := min(outliers, bucket.Launches); left > 0 {
+			times[i] = total{bucket.Launches - left, bucket.Time / time.Duration(bucket.Launches) * time.Duration(bucket.Launches-left)}
+			outliers -= left
+		}
+		all += times[i].Time
+	}
+	for _, bucket := range times {
 		if sum += bucket.Time; bucket.Launches > 0 && 2*sum >= all {
 			return bucket.Time / time.Duration(bucket.Launches)
 		}

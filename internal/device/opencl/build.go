@@ -31,7 +31,7 @@ func (d *clDevice) Target() device.Target { return d.info.Target }
 
 // programKey is the same for all the kernels of a source.
 func programKey(src device.Source) string {
-	src.Kernel = ""
+	src.Kernel, src.Layouts = "", false
 	return src.Key()
 }
 
@@ -59,6 +59,13 @@ func (d *clDevice) Compile(src device.Source, _ device.Target) (device.Binary, e
 	}
 	if d.info.Family == IntelCPU {
 		binary.Code = cmp.Or(objectDigest(binary.Image, binary.Entry), binary.Code)
+	}
+	if src.Layouts {
+		src.Layouts = false // for the probes
+		described := kernel{owner: d, source: src, params: binary.Params, inspected: map[int]bool{}}
+		for i := range binary.Params {
+			described.Inspect(i)
+		}
 	}
 	return binary, err
 }

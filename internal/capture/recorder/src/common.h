@@ -41,6 +41,7 @@ struct km_kernel {
     double due;             // the value of threads from which it is recorded again
     double latest_threads;  // of the latest launch
     double largest_threads; // among those that were recorded
+    bool outgrown;          // the launch in hand is much larger than those
     unsigned recordings;    // begun so far
     struct {
         unsigned number;

@@ -96,6 +96,7 @@ bool km_was_launched(km_kernel *k) {
 unsigned km_next_number(km_kernel *k) {
     if (k->recordings + 1 == KM_RECORDINGS) return 0;
     k->due = GROWTH * k->threads;
+    k->outgrown = k->latest_threads > 2 * k->largest_threads;
     if (k->latest_threads > k->largest_threads) k->largest_threads = k->latest_threads;
     return ++k->recordings;
 }

@@ -113,6 +113,7 @@ static km_kernel *least_important(int recordings, const km_kernel *but) {
 // make_room drops a recording that is worth less than one of this kernel, if there is one.
 static bool make_room(km_kernel *kernel) {
     km_kernel *k = least_important(1, kernel), *spare = least_important(2, NULL);
+    if (!spare && kernel->outgrown && kernel->kept_count > 0) spare = kernel;
     bool unlisted = k && km_rank(k) >= km_settings.top;
     if (spare && !unlisted) {
         drop_spare(spare);
