@@ -1,0 +1,3 @@
+#include "../unit.h"
+
+float offset(void) { return OFFSET * UNIT; }
