@@ -192,9 +192,9 @@ func (m *Meter) complete(c *builtCase, s *timings, elapsed time.Duration) bool {
 
 // batchOps is how many ops that take opTime go into one batch.
 func (c *builtCase) batchOps(opTime time.Duration) int {
-	// Lanes meet only at the end of a batch, and the host's buffers are reset while a batch is
-	// put together, so such ops go one at a time. So do CUDA graphs: queued back to back, one has read 40% too long.
-	if c.hasGraphs || c.UsesLanes() || c.Has(func(b *workload.Array) bool { return b.OnHost() && b.Role == workload.InPlace }) {
+	// Lanes meet only at the end of a batch, and the host's buffers are reset
+	// while a batch is put together, so such ops go one at a time.
+	if c.UsesLanes() || c.Has(func(b *workload.Array) bool { return b.OnHost() && b.Role == workload.InPlace }) {
 		return 1
 	}
 	return max(1, min(int(c.pace.batch/max(opTime, 1)), maxBatchSteps/len(c.Steps)))

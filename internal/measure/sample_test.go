@@ -109,7 +109,7 @@ func TestTheLowerMethodIsChosenAndALaterRoundKeepsIt(t *testing.T) {
 	}
 }
 
-func TestGraphsAreTimedOneAtATimeByTheConcurrentMethod(t *testing.T) {
+func TestGraphsAreTimedByTheConcurrentMethod(t *testing.T) {
 	m, d := newScriptedMeter(t, nil, Options{})
 	m.Info.Timer, d.hasGraphs = device.TimerCUPTI, true
 	const took = 600 * microsecond

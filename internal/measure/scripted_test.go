@@ -23,7 +23,7 @@ type scriptedDevice struct {
 	onSleep func(time.Duration)
 	// load, if set, makes a new copy of a kernel that is not written in Go.
 	load func() device.HostFunc
-	// hasGraphs makes every launch a CUDA graph, which reads too long behind another.
+	// hasGraphs makes every launch a CUDA graph.
 	hasGraphs bool
 }
 
@@ -73,9 +73,7 @@ func (d *scriptedDevice) Run(batch device.Batch) (timing device.Timing, _ error)
 		}
 		start := d.now
 		d.now = d.now.Add(d.spent)
-		if timing.HasGraphs = d.hasGraphs; d.hasGraphs && len(timing.Spans) > 0 {
-			start = start.Add(-d.spent / 3)
-		}
+		timing.HasGraphs = d.hasGraphs
 		timing.Spans = append(timing.Spans, device.Span{Start: start.UnixNano(), End: d.now.UnixNano()})
 	}
 	return timing, nil

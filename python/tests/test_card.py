@@ -46,7 +46,15 @@ def test_a_graph_counts_as_its_kernels(torch, spin, spins):
     with torch.cuda.graph(graph):
         for _ in range(3):
             spin()
-    assert spins(lambda _: graph.replay()) == pytest.approx(3, rel=0.05)
+
+    def mixed(_):
+        for _ in range(3):
+            spin()
+        graph.replay()
+        graph.replay()
+
+    assert spins(lambda _: graph.replay()) == pytest.approx(3, rel=0.02)
+    assert spins(mixed) == pytest.approx(9, rel=0.02)
 
 
 def test_work_on_the_cpu_counts(torch, card):

@@ -11,11 +11,13 @@ import (
 )
 
 // An activityTimer reads each command's start and end from CUPTI's records.
+//
+// They are on only during a timed batch. Once the serial method has been used, CUPTI 13.0 spoils
+// a graph that is first launched while they are on: each of its launches then writes its start
+// over another record's time. They also add code to every block, which the counters would count.
 type activityTimer struct {
 	*cupti
 	subscriber handle
-	kernelKind int32 // which of the two kinds of kernel record is on
-	ignored    int   // batches whose records have not been drained yet
 }
 
 // preloadTimer starts CUPTI ahead of [Open], which reports what goes wrong.
@@ -34,7 +36,7 @@ func startActivityTimer(d *cudaDevice) (*activityTimer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &activityTimer{cupti: c, kernelKind: activityConcurrentKernel}
+	t := &activityTimer{cupti: c}
 	// CUPTI has one client, and only this call tells whether that is someone else.
 	if err := c.check("cuptiSubscribe", c.subscribe(&t.subscriber, c.onCall, 0)); err != nil {
 		return nil, fmt.Errorf("a profiler or memory checker may hold it (%w)", err)
@@ -45,18 +47,13 @@ func startActivityTimer(d *cudaDevice) (*activityTimer, error) {
 	return t, nil
 }
 
-// try turns the records on, and checks them on one launch.
+// try checks the records on one launch.
 func (t *activityTimer) try(d *cudaDevice) error {
 	if err := t.check("cuptiActivityRegisterCallbacks", t.register(t.onRequest, t.onComplete)); err != nil {
 		return err
 	}
 	if err := t.check("cuptiEnableCallback", t.enableCall(1, t.subscriber, callbackDriver, markerCall)); err != nil {
 		return err
-	}
-	for _, kind := range t.kinds() {
-		if err := t.check("cuptiActivityEnable", t.enable(kind)); err != nil {
-			return err
-		}
 	}
 	g, err := newGate(d)
 	if err != nil {
@@ -67,27 +64,31 @@ func (t *activityTimer) try(d *cudaDevice) error {
 	return errors.Join(err, g.flag.Free())
 }
 
-func (t *activityTimer) kinds() []int32 { return []int32{activityCopy, activityFill, t.kernelKind} }
-
-func (t *activityTimer) setSerial(serial bool) error {
-	old := t.kernelKind
-	if t.kernelKind = activityConcurrentKernel; serial {
-		t.kernelKind = activitySerialKernel
+// record returns the records of the work that run queues.
+func (t *activityTimer) record(serial bool, run func() error) (_ []record, err error) {
+	kinds := []int32{activityCopy, activityFill, activityConcurrentKernel}
+	if serial {
+		kinds[2] = activitySerialKernel
 	}
-	if t.kernelKind == old {
-		return nil
+	for _, kind := range kinds {
+		if err := t.check("cuptiActivityEnable", t.enable(kind)); err != nil {
+			return nil, err
+		}
+		defer func() { err = cmp.Or(err, t.check("cuptiActivityDisable", t.disable(kind))) }()
 	}
-	return errors.Join(t.check("cuptiActivityDisable", t.disable(old)), t.check("cuptiActivityEnable", t.enable(t.kernelKind)))
+	err = wait(run())
+	records, drainErr := t.drain()
+	return records, cmp.Or(err, drainErr)
 }
 
 func (t *activityTimer) time(commands []command, batch device.Batch) (device.Timing, error) {
-	if err := cmp.Or(t.discard(), t.setSerial(batch.Serial)); err != nil {
-		return device.Timing{}, err
-	}
-	queued, queuing, err := t.queue(commands)
-	err = wait(err)
-	records, drainErr := t.drain()
-	if err = cmp.Or(err, drainErr); err != nil {
+	var queued queuedBatch
+	var queuing time.Duration
+	records, err := t.record(batch.Serial, func() (err error) {
+		queued, queuing, err = t.queue(commands)
+		return err
+	})
+	if err != nil {
 		return device.Timing{}, err
 	}
 	graphs := slices.ContainsFunc(records, func(r record) bool { return r.inGraph && queued.order(r.call) >= 0 })
@@ -131,28 +132,6 @@ func (t *activityTimer) queue(commands []command) (queued queuedBatch, queuing t
 	return queued, queuing, nil
 }
 
-// ignore lets the records of some untimed batches gather, since draining them costs more
-// than a small batch does.
-func (t *activityTimer) ignore() error {
-	const most = 32
-	if t.ignored++; t.ignored < most {
-		return nil
-	}
-	return t.discard()
-}
-
-func (t *activityTimer) discard() (err error) {
-	if t.ignored > 0 {
-		t.ignored = 0
-		_, err = t.drain()
-	}
-	return err
-}
-
 func (t *activityTimer) close() error {
-	var errs []error
-	for _, kind := range t.kinds() {
-		errs = append(errs, t.check("cuptiActivityDisable", t.disable(kind)))
-	}
-	return errors.Join(append(errs, t.discard(), t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber)))...)
+	return t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber))
 }

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -157,7 +156,7 @@ func (d *cudaDevice) uploadCopies() error {
 	} else if d.textures == nil {
 		return nil
 	}
-	if err = cmp.Or(wait(err), d.timer.ignore()); err == nil {
+	if err = wait(err); err == nil {
 		c.uploaded, c.pending = c.uploaded+len(c.pending), nil
 	}
 	return err

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"errors"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/cuda/profiler"
@@ -42,35 +41,13 @@ func (d *cudaDevice) OpenCounters(request device.CounterRequest) (device.Counter
 				return err
 			}
 		}
-		if err = d.recordActivity(false); err == nil {
-			s.session, err = d.chip.Open(d.context, request)
-		}
-		if err != nil {
-			return errors.Join(err, d.recordActivity(true))
-		}
-		return nil
+		s.session, err = d.chip.Open(d.context, request)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-// recordActivity turns the timer's records on or off. They add code to every block,
-// which the counters would count.
-func (d *cudaDevice) recordActivity(on bool) (err error) {
-	t, ok := d.timer.(*activityTimer)
-	if !ok {
-		return nil
-	}
-	for _, kind := range t.kinds() {
-		if on {
-			err = errors.Join(err, t.check("cuptiActivityEnable", t.enable(kind)))
-		} else {
-			err = errors.Join(err, t.check("cuptiActivityDisable", t.disable(kind)))
-		}
-	}
-	return err
 }
 
 func (s *counterSession) Pass(run func()) (done bool, err error) {
@@ -90,5 +67,5 @@ func (s *counterSession) Read() (kernels []device.KernelCounters, err error) {
 }
 
 func (s *counterSession) Close() error {
-	return s.owner.inContext(func() error { return errors.Join(s.session.Close(), s.owner.recordActivity(true)) })
+	return s.owner.inContext(s.session.Close)
 }

@@ -26,6 +26,7 @@ const (
 	recordStart             = 16
 	recordEnd               = 24
 	recordMemoryCorrelation = 44
+	recordKernelStream      = 48
 	recordKernelCorrelation = 92
 	recordKernelGraphNode   = 144 // since CUDA 11
 
@@ -54,8 +55,9 @@ type callbackData struct {
 type record struct {
 	call       uint32 // its correlation id, which rises with each call to the driver on any thread
 	start, end int64
-	toHost     bool // it is a copy to the host
-	inGraph    bool // it is a kernel of a graph
+	stream     uint32 // of a kernel
+	toHost     bool   // it is a copy to the host
+	inGraph    bool   // it is a kernel of a graph
 }
 
 // cupti is the library's activity API, of which a process has one.
@@ -160,13 +162,17 @@ func (c *cupti) readBuffer(context handle, stream uint32, buffer *byte, _, valid
 			continue
 		}
 		bytes := unsafe.Slice((*byte)(at), correlation+4)
-		records = append(records, record{
-			call:    binary.LittleEndian.Uint32(bytes[correlation:]),
-			start:   int64(binary.LittleEndian.Uint64(bytes[recordStart:])),
-			end:     int64(binary.LittleEndian.Uint64(bytes[recordEnd:])),
-			inGraph: correlation == recordKernelCorrelation && *(*uint64)(unsafe.Add(at, recordKernelGraphNode)) != 0,
-			toHost:  kind == activityCopy && bytes[recordCopyKind] == copyToHost,
-		})
+		r := record{
+			call:   binary.LittleEndian.Uint32(bytes[correlation:]),
+			start:  int64(binary.LittleEndian.Uint64(bytes[recordStart:])),
+			end:    int64(binary.LittleEndian.Uint64(bytes[recordEnd:])),
+			toHost: kind == activityCopy && bytes[recordCopyKind] == copyToHost,
+		}
+		if correlation == recordKernelCorrelation {
+			r.stream = binary.LittleEndian.Uint32(bytes[recordKernelStream:])
+			r.inGraph = *(*uint64)(unsafe.Add(at, recordKernelGraphNode)) != 0
+		}
+		records = append(records, r)
 	}
 	var dropped int64
 	err = errors.Join(err, c.check("cuptiActivityGetNumDroppedRecords", c.dropped(context, stream, &dropped)))

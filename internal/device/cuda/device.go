@@ -32,8 +32,6 @@ const cuptiTick = 32 * time.Nanosecond
 type timer interface {
 	// time returns a span for each command, as the batch's Detail and Serial ask.
 	time(commands []command, batch device.Batch) (device.Timing, error)
-	// ignore forgets the commands that were queued past the timer.
-	ignore() error
 	close() error
 }
 

@@ -135,8 +135,6 @@ func (t *eventTimer) queueBetweenEvents(commands []command) (queuing time.Durati
 	return queuing, err
 }
 
-func (*eventTimer) ignore() error { return nil }
-
 func (t *eventTimer) close() (err error) {
 	for _, event := range t.events {
 		err = errors.Join(err, cu.eventDestroy(event).of("cuEventDestroy"))

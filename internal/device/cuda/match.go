@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -23,8 +24,9 @@ type queuedCommand struct {
 }
 
 var (
-	errNoWork   = device.FunctionError{Err: errors.New("a call put no work on the card: it may return an earlier result, or leave its work for later")}
-	errLateWork = device.FunctionError{Err: errors.New("work was put on the card after the call had returned, as by a thread that ends later")}
+	errNoWork       = device.FunctionError{Err: errors.New("a call put no work on the card: it may return an earlier result, or leave its work for later")}
+	errLateWork     = device.FunctionError{Err: errors.New("work was put on the card after the call had returned, as by a thread that ends later")}
+	errSpoiledGraph = errors.New("CUPTI's times are wrong for a CUDA graph that was first launched while it was being timed; launch it once beforehand, or try -timer events")
 )
 
 // order places an id among the batch's, though ids wrap around. An earlier one is negative.
@@ -40,6 +42,9 @@ func (b queuedBatch) match(records []record) ([]device.Span, error) {
 		if r.start == 0 || r.end < r.start {
 			return nil, fmt.Errorf("CUPTI gave a record that starts at %d and ends at %d; try -timer events", r.start, r.end)
 		}
+	}
+	if slices.ContainsFunc(records, func(r record) bool { return r.inGraph }) && outlastsLaterLaunch(records) {
+		return nil, errSpoiledGraph
 	}
 	takeUpTo := func(id uint32) (taken []record) {
 		count := 0
@@ -71,6 +76,22 @@ func (b queuedBatch) match(records []record) ([]device.Span, error) {
 		return nil, errLateWork
 	}
 	return spans, nil
+}
+
+// outlastsLaterLaunch reports whether a kernel seems to end after one that was queued behind it
+// in its stream. The records are in the order of their calls.
+func outlastsLaterLaunch(records []record) bool {
+	earlier, latest := map[uint32]int64{}, map[uint32]int64{} // each stream's last end: before this call, and with it
+	for i, r := range records {
+		if i > 0 && r.call != records[i-1].call {
+			maps.Copy(earlier, latest)
+		}
+		if r.stream != 0 && r.end < earlier[r.stream] {
+			return true
+		}
+		latest[r.stream] = max(latest[r.stream], r.end)
+	}
+	return false
 }
 
 // wholeSpan lasts from the first start to the last end.

@@ -16,6 +16,9 @@ func TestMatchRecords(t *testing.T) {
 	external := func(from, to uint32) queuedCommand { return queuedCommand{external: true, from: from, to: to} }
 	ran := func(call uint32, start, end int64) record { return record{call: call, start: start, end: end} }
 	download := record{call: 3, start: 30, end: 35, toHost: true}
+	node := func(call, stream uint32, start, end int64) record {
+		return record{call: call, stream: stream, start: start, end: end, inGraph: true}
+	}
 	type commands = []queuedCommand
 	for name, test := range map[string]struct {
 		first    uint32
@@ -35,6 +38,13 @@ func TestMatchRecords(t *testing.T) {
 			want:     []int64{30, 1000, 10},
 		},
 		"a graph's nodes share an id": {commands: commands{external(1, 3)}, records: []record{ran(2, 40, 45), ran(2, 10, 20)}, want: []int64{15}},
+		"a graph's branches overlap": {
+			commands: commands{external(1, 3), external(4, 6)}, records: []record{node(2, 7, 10, 40), node(2, 7, 15, 20), node(5, 7, 50, 60)}, want: []int64{30, 10},
+		},
+		"graphs in two streams overlap": {commands: commands{external(1, 4)}, records: []record{node(2, 7, 10, 40), node(3, 8, 15, 20)}, want: []int64{30}},
+		"a node ends when a later launch of its graph starts": {
+			commands: commands{external(1, 5)}, records: []record{node(2, 7, 10, 49), node(3, 7, 30, 40), node(4, 7, 50, 60)}, wantErr: "times are wrong",
+		},
 		"streams overlap": {
 			commands: commands{external(1, 5)}, records: []record{ran(2, 10, 30), ran(3, 15, 20), ran(4, 25, 50)}, want: []int64{40},
 		},

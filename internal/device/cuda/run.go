@@ -57,7 +57,7 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 		}
 		separateCalls(commands)
 		if batch.Detail == device.Untimed || len(commands) == 0 {
-			return cmp.Or(wait(queueUntimed(commands)), d.timer.ignore())
+			return wait(queueUntimed(commands))
 		}
 		inFunctions := timeFunctions(commands)
 		if timing, err = d.timer.time(commands, batch); err != nil {
