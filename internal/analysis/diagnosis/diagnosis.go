@@ -127,7 +127,7 @@ type rule func(subject) *Diagnosis
 // The rules are in order: the first that holds applies, and the last always does.
 var (
 	counterRules = []rule{
-		copying, launchByCounters, fewBlocks, contendedAtomics, spills, bankConflicts, uncoalesced, thinThreads, divergence,
+		copying, launchByCounters, fewBlocks, contendedAtomics, spills, littleReuse, bankConflicts, uncoalesced, thinThreads, divergence,
 		idle, barriers, atPeak, occupancy, latency, fullQueue, dependencies, unsure,
 	}
 	timingRules = []rule{copying, launching, memoryByTimings, fewBlocksByShape, occupancyByShape, insideKernel}

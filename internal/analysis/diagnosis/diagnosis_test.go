@@ -14,7 +14,7 @@ import (
 // point takes figures as on a result line. Package analysis tests the rules on recorded ones.
 func point(t *testing.T, figures string) Evidence {
 	t.Helper()
-	p, fields := Evidence{Nanos: 1e5, Counters: counter.Readings{}}, strings.Fields(figures)
+	p, fields := Evidence{Nanos: 1e5, Bytes: 1e6, Counters: counter.Readings{}}, strings.Fields(figures)
 	for i := 0; i < len(fields); i += 2 {
 		value, err := strconv.ParseFloat(fields[i], 64)
 		if err != nil || !counter.Is(fields[i+1]) {
@@ -93,6 +93,10 @@ var cases = []struct {
 	{card + "90 %tensor 100 %tensor-rate 76 %math-peak", Tensor, "in use; do fewer products, or use a narrower type"},
 	{card + "60 %stall-queue", Latency, "wider accesses"},
 	{card + "88 %dram 3 kernels/op", Memory, "in the longest of its 3 kernels"},
+	// The arrays have a megabyte. Reuse comes before a small waste, and after a great one.
+	{card + "91 %l1 5000000 load-sectors/op 8 sectors/load 50 %load-use", Cache, "threads load 80 times the bytes"},
+	{card + "91 %l1 50000000 load-sectors/op 32 sectors/load 12.5 %load-use", Uncoalesced, ""},
+	{card + "88 %dram 60000 load-sectors/op 3000000 dram-read-B/op", Memory, "3 times the bytes that it must move; move each byte once"},
 	// An integrated GPU has no counters of its memory.
 	{card + "90 %stall-memory 95 %copy-rate 400 %cache-size", Memory, ""},
 	{card + "90 %dram 88 %roofline 5 %math-peak 67 fp32-peak-TFLOPS", Memory, "88% of its roofline (memory bandwidth), so the same work could be at most 1.14× as fast"},

@@ -32,5 +32,9 @@ func (s subject) headroom(limit Limit, trials sweep) string {
 	if bound < 2 {
 		times = fmt.Sprintf("%.2f", bound)
 	}
-	return fmt.Sprintf("it is at %s of its roofline (%s), so the same work could be at most %s× as fast", percent(share), roof, times)
+	text := fmt.Sprintf("it is at %s of its roofline (%s), so the same work could be at most %s× as fast", percent(share), roof, times)
+	if !s.has(counter.MathPeak) && s.v[counter.FP32Busy] > 2*share {
+		text += " (state its FLOPs for a closer bound)"
+	}
+	return text
 }

@@ -51,12 +51,13 @@ var (
 	reuseInBlock  = advise("reuse data in shared memory or registers, by computing more results per block", "less traffic to L2", falls(counter.L2Bytes))
 	largerTiles   = advise("use larger tiles, so that each value that is fetched serves more products", "larger tiles", falls(counter.Warps), falls(counter.L2Bytes))
 	reuseLoads    = advise("load each value once and reuse it in registers, by computing more results per thread", "fewer loads", falls(counter.LoadSectors))
+	moreReuse     = advise("compute a larger tile of results in each thread or warp, so that each loaded value serves many", "fewer loads", falls(counter.LoadSectors))
 	reuseShared   = advise("reuse each value in registers, by computing more results per thread, or load 16 bytes at a time", "less use of shared memory", falls(counter.Wavefronts))
 )
 
 // Waste.
 var (
-	fewerGlobalAtomics = advise("combine values within each block first, in registers or shared memory, or spread them over more addresses", "less contention", halves(atomicTime))
+	fewerGlobalAtomics = advise("combine more values within each block first, in registers or shared memory, or spread them over more addresses", "less contention", halves(atomicTime))
 	fewerSharedAtomics = advise("combine values within each warp first, or give each warp a copy of its own", "less contention", halves(counter.AtomicWavefronts))
 	fewerSpills        = advise("allow more registers, keep fewer values alive, and index arrays only by constants", "fewer spills", halves(counter.LocalSectors))
 	fewerConflicts     = advise("pad each row by an element or swizzle the index, so that a warp's threads reach different banks", "fewer conflicts", halves(counter.Conflicts))
@@ -80,7 +81,7 @@ var (
 	lessFP64          = advise("use single precision where it will do, and look for constants that lack their f", "")
 	fewerSpecial      = advise("call fewer: each division, root, exponential and conversion takes one, so multiply by reciprocals and move what repeats out of loops", "")
 	fewerIntegers     = runFewer("run fewer of them, and move those that repeat out of loops")
-	cheaperFunctions  = runFewer("divisions, remainders and exact functions such as powf and sinf take dozens each, so work them out once, divide by constants, or use fast intrinsics such as __powf and __fdividef")
+	cheaperFunctions  = runFewer("divisions, remainders and exact functions such as powf and sinf take dozens each, so work them out once, divide by constants, or where less accuracy will do, use fast intrinsics such as __powf")
 	fewerInstructions = runFewer("run fewer, by unrolling, wider accesses, or more results per thread")
 )
 

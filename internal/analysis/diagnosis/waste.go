@@ -48,6 +48,25 @@ func spills(s subject) *Diagnosis {
 	return s.say(Spills, "registers spill", []remedy{fewerSpills}, format, args...)
 }
 
+// littleReuse holds where the way to the data is full and the pipes are starved, because each byte is
+// fetched many times. Reuse then gains far more than mending conflicts or sectors that waste up to half.
+func littleReuse(s subject) *Diagnosis {
+	const leastTimes, starved = 16, 20 // the pipes' use is in percent
+	top, use := s.busiest()
+	if use < boundUse || top != l1 && top != l2 && top != shared || s.bytes == 0 || s.use(slices.MaxFunc(pipes, s.byUse)) >= starved {
+		return nil
+	}
+	needed := s.needed(accesses[0])
+	times := s.v[counter.LoadSectors] * sectorBytes * needed / s.bytes
+	if times < leastTimes || needed < 0.45 || s.v[counter.Conflicts] > s.v[counter.Wavefronts]/2 {
+		return nil
+	}
+	d := s.say(top.limit, "the same data is loaded again and again", []remedy{moreReuse},
+		"threads load %s times the bytes of the arrays, and the %s is %s", number(times), counter.Name(top.unit), cite(top.unit))
+	d.Units = append([]string{counter.LoadSectors}, d.Units...)
+	return d
+}
+
 func bankConflicts(s subject) *Diagnosis {
 	all, conflicts := s.v[counter.Wavefronts], s.v[counter.Conflicts]
 	top, use := s.busiest()
