@@ -97,6 +97,8 @@ var cases = []struct {
 	{card + "91 %l1 5000000 load-sectors/op 8 sectors/load 50 %load-use", Cache, "threads load 80 times the bytes"},
 	{card + "91 %l1 50000000 load-sectors/op 32 sectors/load 12.5 %load-use", Uncoalesced, ""},
 	{card + "88 %dram 60000 load-sectors/op 3000000 dram-read-B/op", Memory, "3 times the bytes that it must move; move each byte once"},
+	{card + "53 %issue 22 %stall-memory 29 %stall-shared 4700 load-sectors/op 18 sectors/load 22 %load-use", Uncoalesced, ""},
+	{card + "81 %issue 44 %fp32 30 %fp64", Issue, "single precision"},
 	// An integrated GPU has no counters of its memory.
 	{card + "90 %stall-memory 95 %copy-rate 400 %cache-size", Memory, ""},
 	{card + "90 %dram 88 %roofline 5 %math-peak 67 fp32-peak-TFLOPS", Memory, "88% of its roofline (memory bandwidth), so the same work could be at most 1.14× as fast"},
@@ -173,14 +175,15 @@ func TestTheSweepIsEvidence(t *testing.T) {
 
 func TestTheLineBehindTheLimitIsNamed(t *testing.T) {
 	line := func(kernel string, number int, stall record.Stall, share float64) record.SourceLine {
-		return record.SourceLine{Kernel: kernel, Place: record.Place{File: "k.cu", Line: number}, Share: share, Stalls: []record.StallShare{{Stall: stall, Share: share}}}
+		return record.SourceLine{Kernel: kernel, Place: record.Place{File: "k.cu", Line: number}, Share: share, Raw: share, Stalls: []record.StallShare{{Stall: stall, Share: share}}}
 	}
 	lines := []record.SourceLine{line("a", 3, record.StallMemory, 50), line("a", 7, record.StallShared, 30), line("b", 20, record.StallMemory, 15), line("a", 9, record.StallMath, 5)}
 	lines[1].Callers = []record.Place{{File: "tile.h", Line: 2}, {File: "k.cu", Line: 40}}
 	for figures, want := range map[string]string{
 		card + "88 %dram": "k.cu:3 takes 50% of the warps' time",
-		card + "90 %l1 1000 shared-wavefronts/op 900 bank-conflicts/op": "k.cu:7, called from k.cu:40, takes 30% of the warps' time",
-		"20 a:%time 80 b:%time 97 b:%active 5 b:%issue 90 b:%dram":      "k.cu:20 takes 15% of the warps' time",
+		card + "90 %l1 1000 shared-wavefronts/op 900 bank-conflicts/op":            "k.cu:7, called from k.cu:40, takes 30% of the warps' time",
+		"20 a:%time 80 b:%time 97 b:%active 5 b:%issue 90 b:%dram":                 "k.cu:20 takes 15% of the warps' time",
+		"20 b:%time 80 label:%time 97 label:%active 5 label:%issue 90 label:%dram": "k.cu:3 takes 50% of the warps' time",
 		card + "90 %fp32":        "",
 		card + "0.5 blocks/unit": "",
 	} {

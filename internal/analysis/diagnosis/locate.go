@@ -1,7 +1,9 @@
 package diagnosis
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/lists"
@@ -36,11 +38,10 @@ func (s subject) locate(d *Diagnosis, profile record.LineProfile) {
 		for i, unit := range d.Units {
 			d.Units[i] = s.kernel + ":" + unit
 		}
-		profile.Lines = lists.Where(profile.Lines, func(l record.SourceLine) bool { return counter.Prefix(l.Kernel) == s.kernel+":" })
 	} else if kernels := s.v[counter.Kernels]; kernels > 1 {
 		d.Finding = fmt.Sprintf("in the longest of its %.0f kernels, %s", kernels, d.Finding)
-		return // which of the lines are that one's is not known
 	}
+	profile.Lines = s.ownLines(profile.Lines)
 	stalls, onALine := lineStalls[d.Limit]
 	ranked := profile.Ranked(stalls...)
 	if !onALine || ranked == nil || ranked[0].ShareOf(stalls...) < leastLineShare {
@@ -52,4 +53,23 @@ func (s subject) locate(d *Diagnosis, profile record.LineProfile) {
 		place += ", called from " + line.Callers[len(line.Callers)-1].String() + ","
 	}
 	d.Evidence += fmt.Sprintf("; %s takes %s of the warps' time", place, percent(line.Share))
+}
+
+// ownLines returns the subject's lines among those of an op's kernels. Where it goes by a label or
+// has no name, it is the kernel with the most samples.
+func (s subject) ownLines(lines []record.SourceLine) []record.SourceLine {
+	kernels := lists.GroupBy(lines, func(l record.SourceLine) string { return l.Kernel })
+	if len(kernels) == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(kernels, func(own []record.SourceLine) bool { return counter.Prefix(own[0].Kernel) == s.kernel+":" }); i >= 0 {
+		return kernels[i]
+	}
+	total := func(own []record.SourceLine) (share float64) {
+		for _, line := range own {
+			share += line.Raw
+		}
+		return share
+	}
+	return slices.MaxFunc(kernels, func(a, b []record.SourceLine) int { return cmp.Compare(total(a), total(b)) })
 }

@@ -82,7 +82,7 @@ var (
 	fewerSpecial      = advise("call fewer: each division, root, exponential and conversion takes one, so multiply by reciprocals and move what repeats out of loops", "")
 	fewerIntegers     = runFewer("run fewer of them, and move those that repeat out of loops")
 	cheaperFunctions  = runFewer("divisions, remainders and exact functions such as powf and sinf take dozens each, so work them out once, divide by constants, or where less accuracy will do, use fast intrinsics such as __powf")
-	fewerInstructions = runFewer("run fewer, by unrolling, wider accesses, or more results per thread")
+	fewerInstructions = runFewer("run fewer, by moving what repeats out of loops, unrolling, wider accesses or more results per thread")
 )
 
 func runFewer(advice string) remedy {

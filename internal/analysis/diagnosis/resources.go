@@ -107,7 +107,11 @@ func (s subject) onMemory() bool {
 	if top, _ := s.busiest(); !s.waiting() {
 		return top == dram || top == l2 || top == l1
 	}
-	return s.v[counter.StallMemory]+s.v[counter.StallQueue] >= stallShare
+	stalled := s.v[counter.StallMemory] + s.v[counter.StallQueue]
+	if !s.mostlyShared() && s.use(special) < telling {
+		stalled += s.v[counter.StallShared] // global accesses can fill the queue to shared memory too
+	}
+	return stalled >= stallShare
 }
 
 // slowProducts reports whether the kernel spends much time in matrix instructions of which the chip has a faster kind.
@@ -193,6 +197,8 @@ func (s subject) relief(r resource, use float64) []remedy {
 		return []remedy{fewerIntegers}
 	case r == special:
 		return []remedy{fewerSpecial}
+	case s.use(fp64) >= 10 && s.use(fp32) > s.use(fp64):
+		return []remedy{lessFP64, fewerInstructions}
 	// Divisions and exact functions each take one special function among dozens of instructions.
 	case s.use(special) >= 15 && !onTensorCores:
 		return []remedy{cheaperFunctions}
