@@ -68,6 +68,13 @@ func (c *Console) Write(r record.Record) error {
 			text = record.Text(r)
 		}
 		text = c.style.Frame(r.Name.Full, text, "")
+	case record.LineProfile:
+		if r.Earlier {
+			return nil
+		}
+		if !c.showsLog() {
+			text = record.Text(r.Top(shownLines))
+		}
 	case record.Clocks:
 		if !c.showsLog() {
 			return nil
@@ -108,6 +115,9 @@ func (c *Console) Write(r record.Record) error {
 	}
 	return c.Print(text)
 }
+
+// shownLines is how many of a point's source lines a terminal shows.
+const shownLines = 3
 
 // showsLog keeps thousands of lines off a terminal, where the bar and the notes tell of them.
 func (c *Console) showsLog() bool { return c.style.Verbose || c.from.Stdout != origin.Terminal }

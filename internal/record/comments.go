@@ -56,6 +56,8 @@ func (r *reader) comment(line string) {
 			r.clocked[subject] = true
 			r.emit(Comment{key, value})
 		}
+	case linesKey:
+		r.startProfile(subject, text)
 	case "minimize":
 		r.emit(Minimize{word})
 	case "diagnosis":

@@ -10,13 +10,14 @@ import (
 
 // A History is what a file of results already holds.
 type History struct {
-	Commits, Shards, Samplings []string            // each one once
-	Configs                    map[string]Keys     // by device id; "" for plain Go benchmarks
-	Samples                    map[string][]Sample // by full name
-	Failures                   map[string]Failure  // by full name, of those that are not to be tried again
-	Sources                    map[string]string   // the digest of kernel sources, by full name
-	Methods                    map[string]string   // CUPTI's, by full name
-	SameAs                     map[string]string   // by full name
+	Commits, Shards, Samplings []string               // each one once
+	Configs                    map[string]Keys        // by device id; "" for plain Go benchmarks
+	Samples                    map[string][]Sample    // by full name
+	Failures                   map[string]Failure     // by full name, of those that are not to be tried again
+	Sources                    map[string]string      // the digest of kernel sources, by full name
+	Methods                    map[string]string      // CUPTI's, by full name
+	SameAs                     map[string]string      // by full name
+	Lines                      map[string]LineProfile // by full name
 
 	SearchLog []Record // each Search and Try, in order
 
@@ -31,7 +32,7 @@ var errForeign = errors.New("it is not a file of kernmeter results")
 // takes the text only as a run wrote it, and refuses a damaged result. The name is for messages.
 func readHistory(text *io.SectionReader, name string) (*History, error) {
 	h := &History{
-		Configs: map[string]Keys{}, Samples: map[string][]Sample{},
+		Configs: map[string]Keys{}, Samples: map[string][]Sample{}, Lines: map[string]LineProfile{},
 		Failures: map[string]Failure{}, Sources: map[string]string{}, Methods: map[string]string{}, SameAs: map[string]string{},
 	}
 	lines := newLineScanner(text, true)
@@ -82,6 +83,9 @@ func (h *History) Write(r Record) error {
 		}
 	case SameAs:
 		h.SameAs[r.Name] = r.First
+	case LineProfile:
+		r.Earlier = true
+		h.Lines[r.Name.Full] = r
 	case BadLine:
 		if r.Lost && h.ours {
 			return errors.New(r.Cause)

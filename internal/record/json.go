@@ -38,6 +38,16 @@ type jsonLine struct {
 	HeldDown   bool               `json:"held_down,omitempty"`
 	Limit      string             `json:"limit,omitempty"`
 	Cause      string             `json:"cause,omitempty"`
+	Lines      []jsonSourceLine   `json:"lines,omitempty"`
+}
+
+type jsonSourceLine struct {
+	Kernel string            `json:"kernel"`
+	File   string            `json:"file"`
+	Line   int               `json:"line"`
+	Share  float64           `json:"share"`
+	Raw    float64           `json:"raw"`
+	Stalls map[Stall]float64 `json:"stalls"`
 }
 
 // Write implements [Sink].
@@ -64,6 +74,19 @@ func (j *JSON) Write(r Record) error {
 	case Diagnosis:
 		line := j.line("diagnosis", r.Name, r.Text)
 		line.Limit = r.Limit
+		return j.out.Encode(line)
+	case LineProfile:
+		if r.Earlier {
+			return nil
+		}
+		line := j.line("lines", r.Name, "")
+		for _, l := range r.Ranked() {
+			stalls := map[Stall]float64{}
+			for _, part := range l.Stalls {
+				stalls[part.Stall] = roundShare(part.Share)
+			}
+			line.Lines = append(line.Lines, jsonSourceLine{l.Kernel, l.File, l.Line, roundShare(l.Share), roundShare(l.Raw), stalls})
+		}
 		return j.out.Encode(line)
 	case Verified:
 		return j.out.Encode(j.line("verified", r.Name, ""))

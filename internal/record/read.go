@@ -54,8 +54,9 @@ type reader struct {
 
 	names       map[string]Name // the recent ones, which every round repeats
 	units       map[string]bool
-	last, spare []Figure // the last sample's, and room for many more at one allocation
-	failure     *Failure // held back, since its cause and "# retry:" may follow
+	last, spare []Figure     // the last sample's, and room for many more at one allocation
+	failure     *Failure     // held back, since its cause and "# retry:" may follow
+	profile     *LineProfile // and this, until its last line
 
 	heldDown bool            // cardStateKey is set
 	clocked  map[string]bool // the devices that have had a "# clocks:" line
@@ -109,6 +110,7 @@ func read(lines *lineScanner, sink Sink) (*reader, error) {
 		return r.err
 	})
 	r.endFailure()
+	r.endProfile()
 	return r, cmp.Or(err, r.err)
 }
 
@@ -142,6 +144,10 @@ func (r *reader) take() {
 		return
 	}
 	r.endFailure()
+	if r.profile != nil && r.extendProfile(string(text)) {
+		return
+	}
+	r.endProfile()
 	switch {
 	case len(text) == 0:
 	case text[0] == '#':

@@ -13,7 +13,8 @@ type LineProfile struct {
 	Samples int
 	Files   []SourceFile
 	// Lines has an entry for each line and each chain of calls that leads to it, the largest share first.
-	Lines []SourceLine
+	Lines   []SourceLine
+	Earlier bool // as in a Sample
 }
 
 // A SourceFile identifies the text that a profile's line numbers refer to.
@@ -66,6 +67,22 @@ const (
 	StallOther   Stall = "other"
 )
 
+// Stack returns the line's place and then its callers', or nothing for code without line information.
+func (l SourceLine) Stack() []Place {
+	if l.Line == 0 {
+		return nil
+	}
+	return append([]Place{l.Place}, l.Callers...)
+}
+
+// File returns the file of this name.
+func (p LineProfile) File(name string) SourceFile {
+	if i := slices.IndexFunc(p.Files, func(f SourceFile) bool { return f.Name == name }); i >= 0 {
+		return p.Files[i]
+	}
+	return SourceFile{Name: name}
+}
+
 // ShareOf returns the part of the line's share that has one of these reasons, or with none, all of it.
 func (l SourceLine) ShareOf(stalls ...Stall) (share float64) {
 	if len(stalls) == 0 {
@@ -100,6 +117,13 @@ func (p LineProfile) Ranked(stalls ...Stall) []SourceLine {
 	}
 	slices.SortStableFunc(ranked, func(a, b SourceLine) int { return cmp.Compare(b.ShareOf(stalls...), a.ShareOf(stalls...)) })
 	return ranked
+}
+
+// Top returns the profile with only its costliest few lines, for a person to read.
+func (p LineProfile) Top(count int) LineProfile {
+	ranked := p.Ranked()
+	p.Lines, p.Files = ranked[:min(count, len(ranked))], nil
+	return p
 }
 
 // Add adds the shares of another line to l's.

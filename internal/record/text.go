@@ -57,6 +57,8 @@ func Text(r Record) string {
 		return r.text()
 	case Try:
 		return r.text()
+	case LineProfile:
+		return r.text()
 	case Tune:
 		return CommentText("tune", ShortName(r.Benchmark)+" "+strings.Join(r.Axes, ","))
 	case Driver:

@@ -1,0 +1,75 @@
+package record
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+const profiled = "BenchmarkScale/dev=cuda0/cache=cold"
+
+func exampleProfile() LineProfile {
+	const awkward = "my files/50% from é:1 in x.h"
+	return LineProfile{
+		Name: ParseName(profiled), Samples: 81920,
+		Files: []SourceFile{{awkward, strings.Repeat("ab", 20)}},
+		Lines: []SourceLine{
+			{"scale<1, 2>", Place{"scale.cu", 9}, nil, 40, 2.5, []StallShare{{StallShared, 40}}},
+			{"scale<1, 2>", Place{awkward, 5}, []Place{{"a.h", 3}, {"scale.cu", 19}}, 30.5, 0, []StallShare{{StallMemory, 30}, {StallQueue, 0.5}}},
+			{"scale<1, 2>", Place{awkward, 5}, []Place{{"scale.cu", 20}}, 20, 7, []StallShare{{StallQueue, 20}}},
+			{"library", Place{}, nil, 9.5, 9.5, []StallShare{{StallIssue, 9.5}}},
+			{"scale<1, 2>", Place{"scale.cu", 21}, nil, 0, 81, nil},
+		},
+	}
+}
+
+func readProfiles(t *testing.T, text string) (profiles []LineProfile, warnings []string) {
+	t.Helper()
+	if err := Read(strings.NewReader(profiled+" 1 5 ns/op\n"+text), "f", SinkFunc(func(r Record) error {
+		switch r := r.(type) {
+		case LineProfile:
+			profiles = append(profiles, r)
+		case BadLine:
+			warnings = append(warnings, r.Cause)
+		}
+		return nil
+	})); err != nil {
+		t.Fatal(err)
+	}
+	return profiles, warnings
+}
+
+func TestSourceLinesAreReadAsTheyWereWritten(t *testing.T) {
+	want := exampleProfile()
+	text := Text(want)
+	for _, saved := range []string{text + text, strings.ReplaceAll(text+"PASS\n"+text, "\n", "\r\n")} {
+		got, warnings := readProfiles(t, saved)
+		if diff := cmp.Diff([]LineProfile{want, want}, got); diff != "" || warnings != nil {
+			t.Errorf("%s%s%v", saved, diff, warnings)
+		}
+	}
+}
+
+func TestADamagedSourceLineCostsOnlyItself(t *testing.T) {
+	for _, damaged := range []string{"NaN% a.cu:1 in k:; raw 0.0", "1.0% a.cu:-1 in k:; raw 0.0", "1.0% a.cu:1 in k: mem", "/etc/passwd is 0"} {
+		got, warnings := readProfiles(t, Text(exampleProfile())+"#   "+damaged+"\n")
+		if len(got) != 1 || len(got[0].Lines) != 5 || len(got[0].Files) != 1 || len(warnings) != 1 || !strings.Contains(warnings[0], damaged) {
+			t.Errorf("%s: got %v and the warnings %q", damaged, got, warnings)
+		}
+	}
+}
+
+func TestRankingMergesALinesCalls(t *testing.T) {
+	p := exampleProfile()
+	top := p.Ranked()[0]
+	if top.Line != 5 || top.Share != 50.5 || top.Callers != nil || top.ShareOf(StallQueue) != 20.5 || len(p.Ranked()) != 3 {
+		t.Errorf("the first of %d is %#v", len(p.Ranked()), top)
+	}
+	if line := p.Ranked(StallShared)[0]; line.Line != 9 {
+		t.Errorf("by shared memory, the first is %v", line)
+	}
+	if diff := cmp.Diff(exampleProfile(), p); diff != "" {
+		t.Errorf("ranking changed the profile: %s", diff)
+	}
+}
