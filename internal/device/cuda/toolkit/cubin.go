@@ -121,8 +121,8 @@ func rankMember(header []byte, capability int) (name string, rank int) {
 	return name, rank
 }
 
-// openCubin gets past the toolkit's version, which stands where ELF's own should.
-func openCubin(image []byte) (*elf.File, error) {
+// OpenCubin gets past the toolkit's version, which stands where ELF's own should.
+func OpenCubin(image []byte) (*elf.File, error) {
 	const versionAt = 20
 	if image = bytes.Clone(image); len(image) >= versionAt+4 {
 		le.PutUint32(image[versionAt:], uint32(elf.EV_CURRENT))
@@ -131,7 +131,7 @@ func openCubin(image []byte) (*elf.File, error) {
 }
 
 func cubinEntries(image []byte) ([]entry, error) {
-	file, err := openCubin(image)
+	file, err := OpenCubin(image)
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +184,7 @@ func codeDigest(image []byte, entry string) string {
 	hash := sha256.New()
 	name, params := Readable(entry) // an anonymous namespace is mangled anew each time
 	fmt.Fprint(hash, name, params)
-	file, err := openCubin(image)
+	file, err := OpenCubin(image)
 	if err != nil {
 		hash.Write(ptxComment.ReplaceAll(image, nil))
 		return fmt.Sprintf("%.8x", hash.Sum(nil))

@@ -13,7 +13,7 @@ var hiddenScope = regexp.MustCompile(`(\(anonymous namespace\)|\b_INTERNAL_\w+|\
 // Variables returns the symbols of a cubin's __constant__ and __device__ variables by their names in the
 // source, such as totals::histogram. A name that several have is left out.
 func Variables(image []byte) map[string]string {
-	file, err := openCubin(image)
+	file, err := OpenCubin(image)
 	if err != nil {
 		return nil
 	}
