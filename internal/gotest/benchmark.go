@@ -66,7 +66,7 @@ func (p *testBinary) measure(ctx context.Context, from origin.Origin, screen *co
 		builds = append(builds, runner.Build{Program: old, Sink: screen.Against(), Out: from.Abs(options.AgainstOut)})
 	}
 	options.CommandLine = runner.CommandLine(typedFlags(), from.Dir)
-	options.Profile, options.Best = from.Abs(options.Profile), from.Abs(options.Best)
+	options.Dir, options.Profile, options.Best = from.Dir, from.Abs(options.Profile), from.Abs(options.Best)
 	run, err := runner.Prepare(ctx, &options, devices, builds...)
 	if err != nil {
 		return false, err

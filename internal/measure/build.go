@@ -18,6 +18,7 @@ import (
 // and not at each of its points.
 type builtKernel struct {
 	kernel   device.Kernel
+	binary   device.Binary
 	err      error
 	compiled Compilation
 	lastUse  int // as a count of points
@@ -55,6 +56,9 @@ func (m *Meter) build(c *builtCase) error {
 		if err := shape.CheckFor(m.Info, types); err != nil {
 			return err
 		}
+		if c.timed() {
+			m.prefetchWithLines(launch.Source)
+		}
 		built := m.built(launch.Source)
 		if built.err != nil {
 			return built.err
@@ -83,21 +87,26 @@ func (m *Meter) builtinKernel(name string) (device.Kernel, error) {
 func (m *Meter) built(source device.Source) *builtKernel {
 	k := &builtKernel{}
 	if source.Language == device.Go { // a closure may differ at each point
-		k.kernel, k.err = device.Build(m.device, source)
+		k.build(m.device, source)
 		return k
 	}
 	key := source.Key()
 	if known, ok := m.kernels[key]; ok {
 		k = known
 	} else if m.options.Pool == nil {
-		k.kernel, k.err = device.Build(m.device, source)
+		k.build(m.device, source)
 	} else {
-		var binary device.Binary
-		k.kernel, binary, k.err = m.options.Pool.Build(source)
-		k.compiled = Compilation{binary.Compiler, shortDigest(key), binary.Code}
+		k.kernel, k.binary, k.err = m.options.Pool.Build(source)
+		k.compiled = Compilation{k.binary.Compiler, shortDigest(key), k.binary.Code}
 	}
 	m.kernels[key], k.lastUse = k, m.points
 	return k
+}
+
+func (k *builtKernel) build(d device.Device, source device.Source) {
+	if k.binary, k.err = d.Compile(source, d.Target()); k.err == nil {
+		k.kernel, k.err = d.Load(k.binary)
+	}
 }
 
 // maxLoaded is how many kernels stay loaded from one point to the next. Each may take some
@@ -126,6 +135,7 @@ func (m *Meter) Prefetch(c workload.Case) {
 	for launch := range c.Launches {
 		if m.kernels[launch.Source.Key()] == nil && launch.Shape.CheckFor(m.Info, lists.Map(launch.Args, workload.Argument.Type)) == nil {
 			m.options.Pool.Prefetch(launch.Source)
+			m.prefetchWithLines(launch.Source)
 		}
 	}
 }

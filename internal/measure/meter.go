@@ -21,6 +21,8 @@ type Meter struct {
 	Trying bool
 	// LongChecks says that what the next points run has no sample yet, and may be checked for longer.
 	LongChecks bool
+	// WithLines has the next points' source lines sampled with their counters. Once is enough for a point.
+	WithLines bool
 	// Corrupted says that a failure has left the process unfit to measure in: a
 	// driver's error may stick, and a stray write may have landed anywhere. A kernel
 	// that stores its answers would carry them into the next point.
@@ -42,6 +44,7 @@ type Meter struct {
 	// slowStarts holds, by source, the longest first launch that was shown to be noise.
 	slowStarts map[string]time.Duration
 	noCounters string // why hardware counters cannot be read, once that is known
+	noLines    bool   // source lines cannot be sampled
 }
 
 // A clock is the host's time, by which a meter decides how long to go on. Tests script it.

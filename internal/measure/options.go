@@ -9,6 +9,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/compile"
 	"github.com/kernmeter/kernmeter/internal/counter"
 	"github.com/kernmeter/kernmeter/internal/profile"
+	"github.com/kernmeter/kernmeter/internal/record"
 )
 
 // Options hold for all the points that a [Meter] measures.
@@ -61,8 +62,9 @@ type Sample struct {
 	Took    time.Duration // on the host's clock, without compiling
 	Dropped bool          // it ended early, by Meter.SlowerThan
 
-	Notes    []string         `json:",omitempty"` // what holds for the whole device, to be said once
-	Counters counter.Readings `json:",omitempty"` // with Options.Counters or a profile
+	Notes    []string            `json:",omitempty"` // what holds for the whole device, to be said once
+	Counters counter.Readings    `json:",omitempty"` // with Options.Counters or a profile
+	Lines    *record.LineProfile `json:",omitempty"` // with Meter.WithLines; it has no Name
 }
 
 // add leaves out a figure that was not measured, or whose unit the user has taken.

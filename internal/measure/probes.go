@@ -39,6 +39,9 @@ func (m *Meter) probe(c *builtCase, sample *Sample) (counter.Readings, error) {
 			return nil, err
 		}
 	}
+	if err := m.addLines(c, launches, sample); err != nil {
+		return nil, err
+	}
 	addKernels(values, launches)
 	for _, launch := range launches {
 		if launch.step.Kind != workload.Launch {

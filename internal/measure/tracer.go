@@ -78,7 +78,7 @@ func (t *tracer) addOps(steps []workload.Step, items []device.QueueItem, ops [][
 		t.timedOps++
 		for i, span := range spans {
 			name := cmp.Or(steps[i].Kernel, transferName(items[i]), strings.ToLower(steps[i].Name()))
-			t.timed = append(t.timed, profile.Interval{Name: name, Span: span, Lane: steps[i].Lane})
+			t.timed = append(t.timed, profile.Interval{Name: name, Span: span, Lane: steps[i].Lane, IsKernel: steps[i].Kind != workload.Copy})
 		}
 	}
 }

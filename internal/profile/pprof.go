@@ -2,50 +2,97 @@ package profile
 
 import (
 	"io"
+	"math"
 
 	pprof "github.com/google/pprof/profile"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/sourcetext"
 )
 
 // deviceTimes is the time of the trace's device events, on stacks of benchmark,
-// device and kernel. Each sample is labelled with its point.
+// device, kernel and source lines. Each sample is labelled with its point.
 type deviceTimes struct {
 	profile   pprof.Profile
-	locations map[string]*pprof.Location
+	sources   *sourcetext.Finder
+	functions map[site]*pprof.Function // by a site with no line
+	locations map[site]*pprof.Location
 }
+
+// A site is a frame of a stack. Only the lines of a kernel have a file.
+type site struct {
+	name string
+	file record.SourceFile
+	line int
+}
+
+// The values of a sample.
+const (
+	launchesValue = iota
+	tracedValue
+	opValue
+	values
+)
 
 func (d *deviceTimes) add(benchmark, dev, point string, p *Timeline) {
-	samples := map[string]*pprof.Sample{}
-	for _, e := range p.Device {
-		sample := samples[e.Name]
-		if sample == nil {
-			sample = &pprof.Sample{
-				Location: []*pprof.Location{d.location(e.Name), d.location(dev), d.location(benchmark)},
-				Value:    make([]int64, 3),
-				Label:    map[string][]string{"point": {point}},
-			}
-			samples[e.Name] = sample
-			d.profile.Sample = append(d.profile.Sample, sample)
+	newSample := func(stack ...site) *pprof.Sample {
+		sample := &pprof.Sample{Value: make([]int64, values), Label: map[string][]string{"point": {point}}}
+		for _, s := range append(stack, site{name: dev}, site{name: benchmark}) {
+			sample.Location = append(sample.Location, d.location(s))
 		}
-		sample.Value[0]++
-		sample.Value[1] += e.End - e.Start
-		if e.Bytes == 0 {
-			sample.Value[2] = sample.Value[1] / int64(p.Ops)
+		d.profile.Sample = append(d.profile.Sample, sample)
+		return sample
+	}
+	samples := map[string]*pprof.Sample{}
+	var kernelNanos int64 // that the lines share
+	for _, e := range p.Device {
+		if samples[e.Name] == nil {
+			samples[e.Name] = newSample(site{name: e.Name})
+		}
+		value := samples[e.Name].Value
+		value[launchesValue]++
+		value[tracedValue] += e.End - e.Start
+		if p.Lines != nil && e.IsKernel {
+			kernelNanos += e.End - e.Start
+		} else if e.Bytes == 0 {
+			value[opValue] = value[tracedValue] / int64(p.Ops)
 		}
 	}
+	if kernelNanos == 0 {
+		return
+	}
+	left := kernelNanos / int64(p.Ops)
+	for _, line := range p.Lines.Lines {
+		nanos := min(left, int64(math.Round(float64(kernelNanos)/float64(p.Ops)*line.Share/100)))
+		newSample(sitesOf(line, p.Lines)...).Value[opValue] = nanos
+		left -= nanos
+	}
+	newSample(site{name: "(other lines)"}).Value[opValue] = left
 }
 
-func (d *deviceTimes) location(name string) *pprof.Location {
+// sitesOf puts every line under the kernel's name, so that pprof -list of the kernel shows them all.
+func sitesOf(line record.SourceLine, profile *record.LineProfile) []site {
+	if line.Stack() == nil {
+		return []site{{name: line.Kernel}}
+	}
+	return lists.Map(line.Stack(), func(p record.Place) site { return site{line.Kernel, profile.File(p.File), p.Line} })
+}
+
+func (d *deviceTimes) location(s site) *pprof.Location {
 	if d.locations == nil {
-		d.locations = map[string]*pprof.Location{}
+		d.functions, d.locations = map[site]*pprof.Function{}, map[site]*pprof.Location{}
 	}
-	if d.locations[name] == nil {
-		id := uint64(len(d.locations) + 1)
-		function := &pprof.Function{ID: id, Name: name}
-		d.locations[name] = &pprof.Location{ID: id, Line: []pprof.Line{{Function: function}}}
-		d.profile.Function = append(d.profile.Function, function)
-		d.profile.Location = append(d.profile.Location, d.locations[name])
+	whole := site{name: s.name, file: s.file}
+	if d.functions[whole] == nil {
+		d.functions[whole] = &pprof.Function{ID: uint64(len(d.functions) + 1), Name: s.name, Filename: d.sources.Path(s.file)}
+		d.profile.Function = append(d.profile.Function, d.functions[whole])
 	}
-	return d.locations[name]
+	if d.locations[s] == nil {
+		d.locations[s] = &pprof.Location{ID: uint64(len(d.locations) + 1), Line: []pprof.Line{{Function: d.functions[whole], Line: int64(s.line)}}}
+		d.profile.Location = append(d.profile.Location, d.locations[s])
+	}
+	return d.locations[s]
 }
 
 func (d *deviceTimes) write(w io.Writer) error {

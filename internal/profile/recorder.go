@@ -12,6 +12,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/analysis/diagnosis"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/sourcetext"
 )
 
 // A Recorder gathers the profiles of a run's points.
@@ -24,12 +25,13 @@ type Recorder struct {
 	untraced int
 }
 
-// NewRecorder makes dir, so that a bad one is refused before anything is measured.
-func NewRecorder(dir string) (*Recorder, error) {
+// NewRecorder makes dir, so that a bad one is refused before anything is measured. The pprof
+// profile names source files from the folder in which the command was typed.
+func NewRecorder(dir, typedIn string) (*Recorder, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, fmt.Errorf("-profile: %w", err)
 	}
-	return &Recorder{dir: dir}, nil
+	return &Recorder{dir: dir, times: deviceTimes{sources: sourcetext.NewFinder(typedIn)}}, nil
 }
 
 // Add records the point of this full name.

@@ -2,7 +2,10 @@
 // profile and a table of kernels.
 package profile
 
-import "github.com/kernmeter/kernmeter/internal/device"
+import (
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/record"
+)
 
 // A Timeline is what was seen of one point. It travels between processes as JSON.
 type Timeline struct {
@@ -12,14 +15,16 @@ type Timeline struct {
 	Kernels []KernelUsage
 	Bytes   int64 // that an op moves
 	Cold    bool
+	Lines   *record.LineProfile `json:",omitempty"`
 }
 
 // An Interval is something that took time.
 type Interval struct {
 	Name string
 	device.Span
-	Lane  int   `json:",omitempty"`
-	Bytes int64 `json:",omitempty"` // of a transfer that is no part of an op
+	Lane     int   `json:",omitempty"`
+	Bytes    int64 `json:",omitempty"` // of a transfer that is no part of an op
+	IsKernel bool  `json:",omitempty"` // as opposed to a copy
 }
 
 // A KernelUsage is one launch of a point.

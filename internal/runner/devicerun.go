@@ -189,6 +189,11 @@ func (d *deviceRun) measured(p *plannedPoint, event worker.Event) {
 	if !d.run.options.VerifyOnly {
 		d.emit(sample)
 	}
+	p.linesTaken = true
+	if result.Lines != nil {
+		result.Lines.Name = name
+		d.emit(*result.Lines)
+	}
 	d.run.estimate.sampled(p)
 	p.samples++
 }

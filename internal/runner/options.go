@@ -44,6 +44,7 @@ type Options struct {
 	Isolate        bool
 	Timer          string
 	Profile        string
+	Dir            string // in which the command was typed
 	Budget         Amount
 	Seed           uint64
 	Best           string

@@ -83,6 +83,9 @@ func (d *deviceRun) adoptPoints(h *record.History, points []*plannedPoint) {
 		for _, sample := range h.Samples[p.name] {
 			d.earlier, d.throttled = append(d.earlier, sample), d.throttled || sample.HeldDown
 		}
+		if lines, sampled := h.Lines[p.name]; sampled {
+			d.earlier, p.linesTaken = append(d.earlier, lines), true
+		}
 		if first := h.SameAs[p.name]; first != "" {
 			d.earlier = append(d.earlier, record.SameAs{Name: p.name, First: first})
 		}

@@ -130,6 +130,7 @@ func (l *listPicker) pick(_ context.Context, s *session) (*plannedPoint, worker.
 	}
 	request := p.request(l.kind, next)
 	request.LongChecks, request.IfAllowed = p.samples == 0, l.ifAllowed
+	request.WithLines = !p.linesTaken
 	return p, request, nil
 }
 

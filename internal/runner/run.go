@@ -72,7 +72,7 @@ func (r *Runner) prepareOwn(ctx context.Context, build Build) (err error) {
 		return err
 	}
 	if r.options.Profile != "" {
-		if r.own.recorder, err = profile.NewRecorder(r.options.Profile); err != nil {
+		if r.own.recorder, err = profile.NewRecorder(r.options.Profile, r.options.Dir); err != nil {
 			return err
 		}
 	}

@@ -198,6 +198,7 @@ func (s *Server) useDevice() (done func()) {
 func (s *Server) measure(c workload.Case, request Request) (result measure.Sample, report verify.Report, err error) {
 	defer s.useDevice()()
 	s.meter.SlowerThan, s.meter.Trying, s.meter.LongChecks = request.SlowerThan, request.Trying, request.LongChecks
+	s.meter.WithLines = request.WithLines
 	launch := func(c workload.Case) (err error) {
 		if request.Kind == Check {
 			result, err = s.meter.Verify(c)

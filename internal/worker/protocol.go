@@ -109,6 +109,7 @@ type Request struct {
 
 	IfAllowed  bool           `json:",omitempty"` // skip the point if a constraint or a filter rules it out
 	LongChecks bool           `json:",omitempty"` // see [measure.Meter]
+	WithLines  bool           `json:",omitempty"` // as there
 	Trying     bool           `json:",omitempty"` // likewise
 	Describe   bool           `json:",omitempty"` // the answer is to have Work
 	Method     measure.Method `json:",omitempty"` // by which earlier rounds timed the point

@@ -26,6 +26,7 @@ const (
 
 	jitErrorLog     = 5
 	jitErrorLogSize = 6
+	jitLineInfo     = 13
 )
 
 type kernel struct {
@@ -45,7 +46,9 @@ func (d *cudaDevice) Load(binary device.Binary) (device.Kernel, error) {
 	k := &kernel{owner: d, name: binary.Source.Kernel, params: binary.Params, resident: map[[2]int64]int32{}}
 	k.variables = sync.OnceValue(func() map[string]string { return toolkit.Variables(binary.Image) })
 	image := append(slices.Clip(binary.Image), 0) // PTX is a C string
-	if err := d.inContext(func() error { return k.load(image, binary.Entry) }); err != nil {
+	if err := d.inContext(func() error {
+		return k.load(image, binary.Entry, slices.ContainsFunc(binary.Source.Options, givesLines.MatchString))
+	}); err != nil {
 		return nil, errors.Join(fmt.Errorf("loading %s: %w", binary.Source.File, err), k.Free())
 	}
 	return k, nil
@@ -59,13 +62,16 @@ func (k *kernel) Free() error {
 	return k.owner.inContext(func() error { return cu.moduleUnload(k.module).of("cuModuleUnload") })
 }
 
-func (k *kernel) load(image []byte, entry string) error {
+func (k *kernel) load(image []byte, entry string, withLines bool) error {
 	log := make([]byte, 16<<10)
 	var pinner runtime.Pinner
 	pinner.Pin(&log[0])
 	defer pinner.Unpin()
 	options := []int32{jitErrorLog, jitErrorLogSize}
 	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), uintptr(len(log))}
+	if withLines { // which bears only on PTX
+		options, values = append(options, jitLineInfo), append(values, 1)
+	}
 	if err := cu.moduleLoad(&k.module, &image[0], uint32(len(options)), &options[0], &values[0]).of("cuModuleLoadDataEx"); err != nil {
 		advice := ""
 		switch {

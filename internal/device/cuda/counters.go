@@ -1,7 +1,6 @@
 package cuda
 
 import (
-
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/cuda/profiler"
 )

@@ -47,8 +47,14 @@ const (
 
 // A callbackData is a CUpti_CallbackData.
 type callbackData struct {
-	_    [8]uintptr
-	call uint32
+	returning uint32
+	_         uintptr
+	arguments *[2]handle // the call's first ones
+	_         uintptr
+	kernel    *byte // the name of one that is launched
+	context   handle
+	_         [2]uintptr
+	call      uint32
 }
 
 // A record is one kernel, copy or fill that the device ran.
@@ -76,6 +82,7 @@ type cupti struct {
 
 	onCall, onRequest, onComplete uintptr
 	lastMarker                    atomic.Uint32
+	watch                         atomic.Pointer[launchWatch] // while lines are sampled
 
 	mutex   sync.Mutex // the callbacks may come on a thread of CUPTI's
 	spare   []*byte
@@ -90,7 +97,13 @@ var loadCUPTI = sync.OnceValues(func() (*cupti, error) {
 		return nil, err
 	}
 	c := &cupti{}
-	c.onCall = purego.NewCallback(func(_ uintptr, _, _ uint32, data *callbackData) { c.lastMarker.Store(data.call) })
+	c.onCall = purego.NewCallback(func(_ uintptr, domain, id uint32, data unsafe.Pointer) {
+		if domain == callbackDriver && id == markerCall {
+			c.lastMarker.Store((*callbackData)(data).call)
+		} else if watch := c.watch.Load(); watch != nil {
+			watch.called(domain, id, data)
+		}
+	})
 	c.onRequest, c.onComplete = purego.NewCallback(c.lendBuffer), purego.NewCallback(c.readBuffer)
 	return c, library.BindAll(c)
 })

@@ -15,6 +15,9 @@ var cu12 struct {
 	launch         func(config *launchConfig, function handle, params *unsafe.Pointer, extra handle) result                                                                           `c:"cuLaunchKernelEx"`
 	activeClusters func(clusters *int32, function handle, config *launchConfig) result                                                                                                `c:"cuOccupancyMaxActiveClusters"`
 	encodeTiled    func(tensorMap *byte, dataType, rank int32, address handle, dims, strides *uint64, box, elementStrides *uint32, interleave, swizzle, promotion, fill int32) result `c:"cuTensorMapEncodeTiled"`
+
+	kernelFunction func(function *handle, kernel handle) result `c:"cuKernelGetFunction"`
+	funcModule     func(module *handle, function handle) result `c:"cuFuncGetModule"`
 }
 
 var errNeedsCUDA12 = device.Skipf("cooperative launches, clusters and tensor maps need a driver for CUDA 12")

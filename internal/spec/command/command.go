@@ -105,7 +105,7 @@ func Run(o *Options, files []string) (passed bool, err error) {
 	if o.Against != "" {
 		builds[1].Sink, builds[1].Out = screen.Against(), from.Abs(o.AgainstOut)
 	}
-	o.Profile, o.Best = from.Abs(o.Profile), from.Abs(o.Best)
+	o.Dir, o.Profile, o.Best = from.Dir, from.Abs(o.Profile), from.Abs(o.Best)
 	run, err := runner.Prepare(ctx, &o.Options, devices, builds...)
 	if err != nil {
 		return false, err

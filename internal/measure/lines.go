@@ -1,0 +1,156 @@
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/hotspot"
+	"github.com/kernmeter/kernmeter/internal/lists"
+	"github.com/kernmeter/kernmeter/internal/workload"
+)
+
+// minLineSamples keep a share's standard error under 2.5 points.
+const minLineSamples = 400
+
+// lineSampler returns the device's, if the next points are to have their lines sampled.
+func (m *Meter) lineSampler() (device.LineSampler, bool) {
+	if !m.WithLines || m.noLines || m.options.VerifyOnly || m.options.Counters == nil {
+		return nil, false
+	}
+	return device.Capability[device.LineSampler](m.device)
+}
+
+// prefetchWithLines has the build that is sampled compiled beside the one that is timed.
+func (m *Meter) prefetchWithLines(source device.Source) {
+	if sampler, ok := m.lineSampler(); ok && m.options.Pool != nil {
+		if withLines := sampler.WithLines(source); m.kernels[withLines.Key()] == nil {
+			m.options.Pool.Prefetch(withLines)
+		}
+	}
+}
+
+// addLines gives a sample the source lines that cost most. It samples a second build, so that
+// line information is never in the code that is timed. Only a failing op is an error.
+func (m *Meter) addLines(c *builtCase, launches []countedLaunch, sample *Sample) error {
+	sampler, ok := m.lineSampler()
+	if !ok || launches == nil {
+		return nil
+	}
+	op := &sampledOp{meter: m, builtCase: *c, binaries: map[*workload.Step]device.Binary{}}
+	op.kernels = maps.Clone(c.kernels)
+	request := device.LineRequest{OpTime: time.Duration(sample.Metrics[0].Value), Load: op.load, Run: op.run}
+	request.Warn = func(text string) { sample.warn(true, "%s", text) }
+	if op.eviction, op.err = m.eviction(c); op.eviction != nil && m.Info.PeakBandwidth > 0 {
+		request.BetweenOps = time.Duration(float64(m.evictor.Size) / m.Info.PeakBandwidth * 1e9)
+	}
+	var steps []hotspot.Step
+	for _, launch := range launches {
+		step := hotspot.Step{Nanos: launch.Nanos}
+		if launch.step.Kind == workload.Launch {
+			source := launch.step.Source
+			built := m.built(sampler.WithLines(source))
+			if built.err != nil {
+				sample.warn(true, "no source lines, since the build with line information failed: %v", built.err)
+				return nil
+			}
+			sample.warn(!sampler.SameCode(built.binary, m.built(source).binary), "line information changes the machine code, so the lines are of code that differs from what was timed")
+			op.binaries[launch.step] = built.binary
+			step.Entry, step.Source = built.binary.Entry, source
+			if len(launches) > 1 { // as its counters are named
+				step.Name = strings.TrimSuffix(counter.Prefix(cmp.Or(launch.step.Label, launch.step.Name())), ":")
+			}
+		}
+		steps, request.AtomicLoad = append(steps, step), max(request.AtomicLoad, atomicLoad(launch.Values))
+	}
+
+	samples, err := sampler.SampleLines(request)
+	if err := op.close(); err != nil {
+		return fmt.Errorf("while its source lines were sampled: %w", err)
+	}
+	if err != nil {
+		m.noLines = true
+		if m.noCounters == "" { // or else that note has told the cause
+			sample.Notes = append(sample.Notes, "no source lines: "+err.Error())
+		}
+		return nil
+	}
+	switch profile := hotspot.Profile(steps, m.withoutHelpers(samples, steps)); {
+	case profile.Samples < minLineSamples:
+		sample.warn(true, "no source lines: its kernels are too brief to be sampled, have no line information, or are in a CUDA graph")
+	case profile.Ranked() == nil:
+		sample.warn(true, "no source lines: its kernels have no line information, which nvcc adds with -lineinfo")
+	default:
+		sample.Lines = &profile
+		if sample.Profile != nil {
+			sample.Profile.Lines = sample.Lines
+		}
+	}
+	return nil
+}
+
+// withoutHelpers leaves out the kernels that ran only to reset buffers or to empty the cache.
+func (m *Meter) withoutHelpers(samples []device.LineSamples, steps []hotspot.Step) []device.LineSamples {
+	helpers := map[string]bool{}
+	for _, built := range m.kernels {
+		helpers[built.binary.Entry] = !slices.ContainsFunc(steps, func(step hotspot.Step) bool { return step.Entry == built.binary.Entry })
+	}
+	return lists.Where(samples, func(s device.LineSamples) bool { return !helpers[s.Function] })
+}
+
+// atomicLoad returns how busy the busiest atomic unit is, where that stands out from the rest of L2.
+func atomicLoad(values counter.Readings) float64 {
+	if values[counter.AtomicBusy] < 2*values[counter.L2Busy] {
+		return 0
+	}
+	return values[counter.AtomicBusy] / 100
+}
+
+// A sampledOp is a case with the kernels that have line information.
+type sampledOp struct {
+	builtCase
+	meter    *Meter
+	binaries map[*workload.Step]device.Binary
+	eviction []device.QueueItem
+	loaded   []device.Kernel
+	err      error
+}
+
+func (op *sampledOp) load() bool {
+	if op.err != nil {
+		return false
+	}
+	bySource := map[string]device.Kernel{} // launches of one kernel share its module's variables
+	for step, binary := range op.binaries {
+		key := step.Source.Key()
+		if bySource[key] == nil {
+			if bySource[key], op.err = op.meter.device.Load(binary); op.err != nil {
+				return false
+			}
+			op.loaded = append(op.loaded, bySource[key])
+		}
+		op.kernels[step] = bySource[key]
+	}
+	return true
+}
+
+// run runs the op untimed, on buffers that are as a timed op finds them.
+func (op *sampledOp) run() bool {
+	if op.err == nil {
+		op.meter.enqueue(op.eviction...)
+		_, op.err = op.meter.oneOp(&op.builtCase, device.Untimed)
+	}
+	return op.err == nil
+}
+
+func (op *sampledOp) close() error {
+	for _, kernel := range op.loaded {
+		op.err = cmp.Or(op.err, kernel.Free())
+	}
+	return op.err
+}
