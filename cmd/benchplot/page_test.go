@@ -24,7 +24,7 @@ import (
 const markup = `"></title></script><!--<script>document.title='run'</script><marquee>&amp;#?%`
 
 // reports are the folders that the page's tests read.
-type reports struct{ suite, hostile, pair, search, counters, moved, machines, crowded string }
+type reports struct{ suite, hostile, pair, search, counters, moved, machines, crowded, versions, oneVersion string }
 
 func TestReportInChromium(t *testing.T) {
 	shared := newTab(t)
@@ -49,6 +49,7 @@ func TestReportInChromium(t *testing.T) {
 	r.moved = draw("-base", filepath.Join(counted, "1.txt"), filepath.Join(counted, "2.txt"))
 	machines := analysistest.Folder(t, machineRun("cuda0", 10), machineRun("opencl0", 20))
 	r.machines = draw(filepath.Join(machines, "1.txt"), filepath.Join(machines, "2.txt"))
+	r.versions, r.oneVersion = drawSourceReports(t, draw)
 	for _, test := range []struct {
 		name string
 		run  func(tab, reports)
@@ -57,7 +58,7 @@ func TestReportInChromium(t *testing.T) {
 		{"side by side", sideBySide}, {"finding", finding}, {"links and Back", linksAndBack}, {"a comparison", comparison},
 		{"a search", aSearch}, {"counters", counters}, {"every view", everyView}, {"text stays text", textStaysText}, {"files", files},
 		{"a file for each machine", aFileForEachMachine}, {"ratios", ratios}, {"verdicts", verdicts}, {"too much to draw", tooMuchToDraw},
-		{"dark mode", darkMode}, {"no script", noScript}, {"a phone", aPhone},
+		{"source lines", sourceLines}, {"dark mode", darkMode}, {"no script", noScript}, {"a phone", aPhone},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			tab := tab{t, shared.ctx}

@@ -26,6 +26,7 @@ type pageData struct {
 	Machines   []machineData    `json:"machines"`
 	Searches   []searchData     `json:"searches"`
 	Rule       ruleData         `json:"rule"`
+	Source     *sourceData      `json:"source"` // nil if no point has lines
 
 	home map[*analysis.Result]*benchmarkData
 }

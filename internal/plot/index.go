@@ -16,6 +16,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/plot/selection"
 	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/record"
+	"github.com/kernmeter/kernmeter/internal/sourcetext"
 )
 
 //go:embed page
@@ -45,6 +46,8 @@ type page struct {
 	Unlisted      int // further tunings
 	Searches      []searchView
 	Limits        []table
+	SourceTables  []table
+	HasSource     bool
 	Verdicts      []string
 	Benchmarks    *table
 	Main          []figureView
@@ -91,6 +94,8 @@ func (r *report) index(w io.Writer, heights []int) error {
 	p.addPublished(d, published, r.Families)
 	p.addSearches(d, r.Searches)
 	p.addLimits(d, r.Judged)
+	d.addSource(sourcetext.NewFinder("."))
+	p.addSourceTables(d.Source, r)
 	p.addBenchmarks(d)
 	p.addPreviews(d, r.Judged, published)
 	var rest []figureView
@@ -121,7 +126,7 @@ func (r *report) index(w io.Writer, heights []int) error {
 		return err
 	}
 	p.Style, p.Data = template.CSS(pageText("page.css")), template.JS(data)
-	p.Script = template.JS("'use strict';\n{\n" + pageText("base.js", "verdict.js", "merge.js", "view.js", "chart.js", "table.js", "explore.js", "app.js") + "}")
+	p.Script = template.JS("'use strict';\n{\n" + pageText("base.js", "verdict.js", "merge.js", "view.js", "chart.js", "table.js", "explore.js", "source.js", "app.js") + "}")
 	// The template would drop the signature, as it does every comment.
 	if _, err := io.WriteString(w, signatures[indexFile]+"\n"); err != nil {
 		return err

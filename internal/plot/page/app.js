@@ -44,9 +44,9 @@ function keepFocus(redraw) {
   if (name) [...currentTab.querySelectorAll('[data-focus]')].find(node => node.dataset.focus === name)?.focus({preventScroll: true});
 }
 
-// keepTab makes the explorer's tab come back as it was left.
+// keepTab makes the explorer and the source view come back as they were left.
 function keepTab(params) {
-  if (currentTab.id === 'explore') tabLinks.find(link => linksTo(link, currentTab)).setAttribute('href', `#explore?${params}`);
+  if (['explore', 'source'].includes(currentTab.id)) tabLinks.find(link => linksTo(link, currentTab)).setAttribute('href', `#${currentTab.id}?${params}`);
 }
 
 // render shows what the address names: a tab, or something inside one, which it returns.
@@ -59,6 +59,7 @@ function render() {
   keepTab(params);
   if (document.activeElement !== searchBox) searchBox.value = name === 'find' ? params.get('q') ?? '' : '';
   if (currentTab.id === 'explore') keepFocus(() => (target = explore(params)));
+  if (currentTab.id === 'source') keepFocus(() => showSource(params));
   if (currentTab.id === 'find') find(params);
   for (let fold = target?.closest('details'); fold; fold = fold.parentElement.closest('details')) fold.open = true;
   drawCharts();

@@ -168,6 +168,7 @@ function details(view, shown) {
   return [html('h3', null, `${benchmark.title}: ${describe(benchmark.axes, point)}`),
     html('p', {class: 'aside'}, [machine.model, machine.timer && 'timer ' + machine.timer, machine.run + (machine.published ? ', published' : '') + (machine.older ? ', an older run' : '')].filter(Boolean).join(' · ')),
     benchmark.notes?.[point]?.map(note => html('p', {class: 'note'}, note)),
+    sourceLinks(benchmark, point, pin),
     pin && html('p', {class: 'aside'}, `Pinned: ${pin.benchmark.title}: ${describe(pin.benchmark.axes, pin.point)}`),
     !pin && params.has('pin') && params.get('pin') !== id && html('p', {class: 'warning'}, 'The pinned point is not in this report.'),
     pin && timerWarning([machine, machineOf(pin.benchmark, pin.point)]),
