@@ -1,6 +1,9 @@
 package device
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // A LineSampler is a device that can tell on which source lines its kernels spend their time.
 type LineSampler interface {
@@ -12,6 +15,9 @@ type LineSampler interface {
 	// user can do about it.
 	SampleLines(LineRequest) ([]LineSamples, error)
 }
+
+// ErrOpNotSampled marks a failure to sample one op, where others may succeed.
+var ErrOpNotSampled = errors.New("its kernels could not be sampled")
 
 // A LineRequest is an op to sample.
 type LineRequest struct {

@@ -54,6 +54,16 @@ const (
 	headerText = "__device__ float sum(float *x) {\n    return __shfl_xor_sync(~0u, x[threadIdx.x], 1);\n}\n"
 )
 
+func compileWith(t *testing.T, source device.Source, compiler string, options []string) device.Binary {
+	t.Helper()
+	source.Options = append([]string{"--compiler=" + compiler}, options...)
+	binary, err := toolkit.Compiler{}.Compile(source, device.Target{Arch: "sm_90a"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return binary
+}
+
 func TestHeadersKeepTheirLinesThroughEitherCompiler(t *testing.T) {
 	emptyCache(t)
 	folder, _ := filepath.EvalSymlinks(t.TempDir())
@@ -70,14 +80,7 @@ func TestHeadersKeepTheirLinesThroughEitherCompiler(t *testing.T) {
 				}
 				source.Language, source.File, source.Kernel = device.CUDACpp, "src/k.cu", "k"
 				source.Text = kernelText
-				compile := func(options ...string) device.Binary {
-					source.Options = append(options, "--compiler="+compiler)
-					binary, err := toolkit.Compiler{}.Compile(source, device.Target{Arch: "sm_90a"})
-					if err != nil {
-						t.Fatal(err)
-					}
-					return binary
-				}
+				compile := func(options ...string) device.Binary { return compileWith(t, source, compiler, options) }
 				binary := compile("-lineinfo")
 				if source.Dir == "" && (!sass.SameCode(compile(), binary) || sass.SameCode(compile("-DthreadIdx=blockIdx"), binary)) {
 					t.Error("line information seems to change the code, or another index does not")

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,7 +58,7 @@ func (m *Meter) addLines(c *builtCase, launches []countedLaunch, sample *Sample)
 			built := m.built(sampler.WithLines(source))
 			if built.err != nil {
 				sample.warn(true, "no source lines, since the build with line information failed: %v", built.err)
-				return nil
+				return nil //nolint:nilerr // the point keeps its sample
 			}
 			sample.warn(!sampler.SameCode(built.binary, m.built(source).binary), "line information changes the machine code, so the lines are of code that differs from what was timed")
 			op.binaries[launch.step] = built.binary
@@ -72,6 +73,10 @@ func (m *Meter) addLines(c *builtCase, launches []countedLaunch, sample *Sample)
 	samples, err := sampler.SampleLines(request)
 	if err := op.close(); err != nil {
 		return fmt.Errorf("while its source lines were sampled: %w", err)
+	}
+	if errors.Is(err, device.ErrOpNotSampled) {
+		sample.warn(true, "no source lines: %v", err)
+		return nil
 	}
 	if err != nil {
 		m.noLines = true

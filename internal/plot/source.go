@@ -149,7 +149,7 @@ func (p *page) addSourceTables(s *sourceData, r *report) {
 		if line.Stalls != nil {
 			stall = string(line.Stalls[0].Stall)
 		}
-		return []string{titles[p], line.Place.String(), fmt.Sprint(math.Round(line.Share), quantity.Percent), stall, s.code(p, line.Place)}
+		return []string{titles[p], line.String(), fmt.Sprint(math.Round(line.Share), quantity.Percent), stall, s.code(p, line.Place)}
 	})
 	top.Links = lists.Map(points, link)
 	p.HasSource, p.SourceTables = true, lists.Where([]table{top.withoutEmptyColumns(), moved}, func(t table) bool { return len(t.Rows) > 0 })

@@ -39,12 +39,12 @@ func TestLinesShareTheKernelsTime(t *testing.T) {
 	}
 	var got []string
 	for _, sample := range p.Sample {
-		text := fmt.Sprint(sample.Value)
+		text := fmt.Append(nil, sample.Value)
 		for _, location := range sample.Location[:len(sample.Location)-2] {
 			line := location.Line[0]
-			text += fmt.Sprintf(" %s@%s:%d", line.Function.Name, line.Function.Filename, line.Line)
+			text = fmt.Appendf(text, " %s@%s:%d", line.Function.Name, line.Function.Filename, line.Line)
 		}
-		got = append(got, text)
+		got = append(got, string(text))
 	}
 	want := []string{"[2 1000 500] upload@:0", "[2 2000 0] k@:0", "[0 0 700] k@gone.h:3 k@src/k.cu:9", "[0 0 290] k@src/k.cu:10", "[0 0 10] (other lines)@:0"}
 	if !slices.Equal(got, want) {

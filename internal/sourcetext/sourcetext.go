@@ -64,7 +64,7 @@ func decode(content []byte) (string, error) {
 
 // keptPath returns where the cache has a text, or "" if there is no cache.
 func keptPath(file record.SourceFile) string {
-	if machine.CacheDir() == "" {
+	if machine.CacheDir() == "" || os.Getenv("KERNMETER_CACHE_SIZE") == "0" {
 		return ""
 	}
 	return filepath.Join(machine.CacheDir(), "sources", file.Digest+"-"+path.Base(file.Name))

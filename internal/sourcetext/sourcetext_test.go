@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/record"
@@ -34,10 +35,7 @@ func write(t *testing.T, name, content string) {
 }
 
 func TestAFileIsFoundHoweverItWasSaved(t *testing.T) {
-	utf16 := "\xff\xfe"
-	for _, r := range text {
-		utf16 += string(r) + "\x00"
-	}
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
 	for _, saved := range []string{text, "\ufeff" + text, "__global__ void k() {\r\n}\r\n", utf16} {
 		folder := project(t, "src/gpu/k.cu", saved)
 		write(t, filepath.Join(folder, "k.cu"), "another of that name")

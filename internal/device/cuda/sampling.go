@@ -89,7 +89,7 @@ func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSampl
 		evidence.TritonPTX = toolkit.TritonPTX(counts[checksum][0].Function, withLines[checksum])
 		found, err := sass.Attribute(withLines[checksum], evidence)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w: %w", device.ErrOpNotSampled, err)
 		}
 		lines = append(lines, found...)
 	}
@@ -134,6 +134,9 @@ func (d *cudaDevice) samplePCs(request device.LineRequest, period, ops int) (cou
 			}
 		}
 	})
+	if copyErr != nil {
+		copyErr = fmt.Errorf("%w: %w", device.ErrOpNotSampled, copyErr)
+	}
 	cubins, closeErr := watch.close()
 	return counts, cubins, cmp.Or(err, copyErr, closeErr)
 }

@@ -22,8 +22,8 @@ var accessMetrics = map[string]func(*sass.Access) *float64{
 // These follow cupti_sass_metrics.h.
 type (
 	metricConfig struct {
-		id          uint64
-		granularity uint8 // 0 sums up the whole card
+		id uint64
+		_  uint8 // its granularity: 0 sums up the whole card
 	}
 	instructionData struct {
 		paramsHeader

@@ -2,6 +2,7 @@ package profiler
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/cuda/sass"
 )
 
@@ -35,7 +37,7 @@ const (
 )
 
 // ErrTooManySamples says that the card took samples faster than they could be read.
-var ErrTooManySamples = errors.New("the card's buffer of samples overflowed")
+var ErrTooManySamples = fmt.Errorf("%w: the card's buffer of samples overflowed", device.ErrOpNotSampled)
 
 // These follow cupti_pcsampling.h.
 type (

@@ -68,7 +68,7 @@ func (c *cubin) readLineTable(name string) (map[elf.SectionIndex][]*row, error) 
 // lineRelocations returns what each address in the line table is relative to, by its offset there.
 func (c *cubin) lineRelocations(table string) (map[int]elf.Symbol, error) {
 	relocated := map[int]elf.Symbol{}
-	for name, size := range map[string]int{".rel" + table: 16, ".rela" + table: 24} {
+	for name, size := range map[string]int{".rel" + table: 16, ".rela" + table: 24} { //nolint:misspell // ELF's name
 		section := c.file.Section(name)
 		if section == nil {
 			continue

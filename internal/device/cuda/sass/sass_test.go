@@ -105,6 +105,15 @@ var mnemonicsOf = map[unit]string{
 	asyncProduct: "HGMMA IGMMA QGMMA",
 }
 
+func unitOf(mnemonic string) unit {
+	for unit, mnemonics := range mnemonicsOf {
+		if slices.Contains(strings.Fields(mnemonics), mnemonic) {
+			return unit
+		}
+	}
+	return arithmetic
+}
+
 func TestDecodingAgreesWithNvdisasm(t *testing.T) {
 	conditional := regexp.MustCompile(`\.DIV|\.CONV| !?U?P\d,`)
 	eachArch(t, func(t *testing.T, image []byte, code []listed) {
@@ -123,13 +132,7 @@ func TestDecodingAgreesWithNvdisasm(t *testing.T) {
 					t.Errorf("%s+%#x, %s%s%s: %s is %v, want %v", l.kernel, l.at*instructionBytes, l.guard, l.name, l.operands, what, got, want)
 				}
 			}
-			want := arithmetic
-			for unit, mnemonics := range mnemonicsOf {
-				if slices.Contains(strings.Fields(mnemonics), l.mnemonic()) {
-					want = unit
-				}
-			}
-			check("its unit", in.unit(), want)
+			check("its unit", in.unit(), unitOf(l.mnemonic()))
 			if stack := stackText(rowAt(s.rows, uint64(l.at)*instructionBytes).stack()); l.newLine {
 				check("its stack", stack, l.stack)
 			} else { // nvdisasm says nothing where only a caller changes

@@ -21,8 +21,9 @@ var (
 
 // A ptxPlace is a source line that some PTX comes from, and the matches of ptxCall there.
 type ptxPlace struct {
-	line  int
-	calls [][]string
+	line   int
+	calls  [][]string
+	caller *row // made of those
 }
 
 // placesOf returns the place of each line of PTX, from 1. It is nil before the first.
@@ -74,15 +75,16 @@ func (c *cubin) addCalls(ptx string) error {
 }
 
 // callersOf returns the calls that lead to a line, unless the two tables disagree on that line.
-func (p *ptxPlace) callersOf(line int, files map[string]*device.LineFile) (caller *row) {
+func (p *ptxPlace) callersOf(line int, files map[string]*device.LineFile) *row {
 	if p == nil || p.line != line {
 		return nil
 	}
 	for _, call := range slices.Backward(p.calls) {
 		if file := files[path.Base(call[1])]; file != nil {
-			caller = &row{frame: device.Frame{File: file}, caller: caller}
-			caller.frame.Line, _ = strconv.Atoi(call[2]) // only digits
+			p.caller = &row{frame: device.Frame{File: file}, caller: p.caller}
+			p.caller.frame.Line, _ = strconv.Atoi(call[2]) // only digits
 		}
 	}
-	return caller
+	p.calls = nil
+	return p.caller
 }
