@@ -75,7 +75,7 @@ type foundLine struct {
 
 func (l foundLine) placed() record.SourceLine {
 	if places := lists.Map(l.frames, func(f frame) record.Place { return record.Place{File: f.file.name, Line: f.line} }); len(places) > 0 {
-		l.Place, l.Callers = places[0], places[1:]
+		l.Place, l.Callers = places[0], append([]record.Place(nil), places[1:]...) // nil without any, as when it is read back
 	}
 	return l.SourceLine
 }

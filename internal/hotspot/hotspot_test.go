@@ -112,7 +112,7 @@ func TestAKernelGetsItsShareOfTheTime(t *testing.T) {
 		samplesOf("_Z6narrowv", 100, device.Frame{File: file, Line: 2}),
 		samplesOf("_ZN2at6native4reluILi4EEEvi", 900),
 	})
-	if want := "70 narrow [k.cu:2]; 20 wide [k.cu:1]; 10 relu []"; summary(p) != want || p.Samples != 10000 {
+	if want := "70 narrow [k.cu:2]; 20 wide [k.cu:1]; 10 relu []"; summary(p) != want || p.Samples != 10000 || p.Lines[0].Callers != nil {
 		t.Errorf("got %s of %d samples, want %s", summary(p), p.Samples, want)
 	}
 }
