@@ -5,6 +5,7 @@
 #   ROUNDS=6      how many rounds
 #   DEVICE=cuda0  as -device
 #   PEERS=BINARY  a build of this package (go test -c), for a machine without Go
+#   BUILT=DIR     keep the peers' compiled code here, and use what is there already
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 out=${OUT:-results/peers-$(date -u +%Y%m%d-%H%M%S).txt}
@@ -13,9 +14,11 @@ if [ -s "$out" ]; then
 	exit 2
 fi
 mkdir -p "$(dirname "$out")"
-KERNMETER_PEERS=$(mktemp -d)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "${BUILT:-$scratch}"
+KERNMETER_PEERS=$(cd "${BUILT:-$scratch}" && pwd)
 export KERNMETER_PEERS
-trap 'rm -rf "$KERNMETER_PEERS"' EXIT
 
 missing() { echo "# note: peers: not timed: $1" | tee -a "$out"; }
 
@@ -23,7 +26,9 @@ missing() { echo "# note: peers: not timed: $1" | tee -a "$out"; }
 build() {
 	local peer=$1
 	shift
-	if ! command -v "$1" >/dev/null; then
+	if [ -e "$KERNMETER_PEERS/$peer.so" ]; then
+		return
+	elif ! command -v "$1" >/dev/null; then
 		missing "$peer, since there is no $1"
 	elif ! "$@" -shared -o "$KERNMETER_PEERS/$peer.so"; then
 		missing "$peer, since $1 cannot build it"
@@ -31,7 +36,7 @@ build() {
 }
 
 if [ -z "${PEERS:-}" ]; then
-	PEERS=$KERNMETER_PEERS/peers
+	PEERS=$scratch/peers
 	commit=$(go -C "$here/../.." run ./internal/tools/commitid) || true # outside git, results name the binary
 	go -C "$here" test -c -o "$PEERS" -ldflags "-X github.com/kernmeter/kernmeter/internal/origin.Stamp=$commit"
 fi
@@ -41,11 +46,11 @@ python=yes
 if ! python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
 	python=
 	missing "PyTorch and Triton, since python3 has no torch that sees a CUDA card"
-elif ! python3 "$here/programs/triton_halve.py" "$KERNMETER_PEERS"; then
+elif ! compgen -G "$KERNMETER_PEERS/*.cubin" >/dev/null && ! python3 "$here/programs/triton_halve.py" "$KERNMETER_PEERS"; then
 	missing "Triton's cubins, since python3 cannot compile them"
 fi
 
-round=$KERNMETER_PEERS/round.txt
+round=$scratch/round.txt
 for _ in $(seq "${ROUNDS:-6}"); do
 	"$PEERS" -test.bench . ${DEVICE:+-device "$DEVICE"} | grep -v '^PASS$\|^# next:' | tee "$round" | tee -a "$out"
 	# Python's results go under cuda0's configuration, at the sizes that ours had.
