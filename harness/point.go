@@ -59,6 +59,9 @@ func (p Point) Device() Device {
 	}
 }
 
+// Cold reports whether no op will find its data in the cache: see [Cache].
+func (p Point) Cold() bool { return p.cold }
+
 // Skipf skips the point and does not return. Skips are summed up by their text,
 // so give the reason and leave out the point's values.
 func (Point) Skipf(format string, args ...any) {

@@ -32,20 +32,21 @@ const (
 type tiling struct {
 	vectors int // per thread
 	blocks  int
-	when    prefetch
+	hint    cacheHint
 	lead    int // how many tiles ahead a block prefetches
 }
 
-// A prefetch says when a block asks for a later one's tile, as in tiles.cu.
-type prefetch int
+// A cacheHint is what a block tells the L2 cache, as in tiles.cu.
+type cacheHint int
 
 const (
-	never prefetch = iota
-	withLoads
-	afterStores
+	noHint            cacheHint = iota
+	prefetchWithLoads           // it asks for a later block's tile
+	prefetchAfterStores
+	evictInput // its input is the first to go
 )
 
-func tilingFor(d harness.Device, n, block int) tiling {
+func tilingFor(d harness.Device, n, block int, cold bool) tiling {
 	resident := vectorBytes * d.Units * d.ThreadsPerUnit // the bytes in flight, at one vector per thread
 	fits := 4*n <= maxVectors*resident
 	leastTile := max(minTileBytes, int(d.PeakBandwidth/2*blockInterval)/d.Units)
@@ -59,27 +60,31 @@ func tilingFor(d harness.Device, n, block int) tiling {
 	}
 	s.blocks = ceilDiv(4*n, tile())
 	switch {
+	case fits && cold:
+		// New lines then replace the input's clean ones, so the reads do not wait for write-backs.
+		// A hot input would be dropped before its next use.
+		s.hint = evictInput
 	case fits:
 	case d.PeakBandwidth*queueTime <= float64(resident):
 		// A little ahead puts the requests in better order. Further, and the cache drops tiles before use.
-		s.when, s.lead = withLoads, resident/12/tile()
+		s.hint, s.lead = prefetchWithLoads, resident/12/tile()
 	default:
 		// The threads cannot keep this memory busy, least of all in large blocks, which leave long gaps as they end.
-		s.when, s.lead = afterStores, max(resident/2/tile(), 3*d.Units)
+		s.hint, s.lead = prefetchAfterStores, max(resident/2/tile(), 3*d.Units)
 	}
 	return s
 }
 
-func tunedOnGPU(d harness.Device, in, out harness.Memory, n, block int) harness.Case {
-	s := tilingFor(d, n, block)
+func tunedOnGPU(d harness.Device, in, out harness.Memory, n, block int, cold bool) harness.Case {
+	s := tilingFor(d, n, block, cold)
 	launch := harness.Launch(Sources, fmt.Sprint("halve_tuned", s.vectors))
 	switch {
 	case d.API != harness.CUDA:
 		launch = launch.Args(in, out, uint64(n))
 	case n%(4*s.vectors*block) == 0 && slices.Contains(tileBlocks, block) && n/4 <= math.MaxUint32:
-		launch = harness.Launch(tileSources, fmt.Sprintf("halve_tiles<%d, %d, %d>", block, s.vectors, s.when)).
+		launch = harness.Launch(tileSources, fmt.Sprintf("halve_tiles<%d, %d, %d>", block, s.vectors, s.hint)).
 			Args(in, out, uint32(s.lead), uint32(max(s.blocks-s.lead, 0)))
-	case s.when == never:
+	case s.hint == noHint, s.hint == evictInput:
 		launch = launch.Args(in, out, uint64(n), uint32(s.blocks)) // past the end, so none is asked for
 	default:
 		launch = launch.Args(in, out, uint64(n), uint32(s.lead))

@@ -49,12 +49,12 @@ func Launch(p harness.Point, version string, in, out harness.Memory, n, block in
 		return harness.Launch(Sources, "halve_direct").Threads(n).Block(block).
 			Args(in, out, uint64(n)).Host(directOnHost)
 	case "tuned":
-		return tuned(p.Device(), in, out, n, block)
+		return tuned(p.Device(), in, out, n, block, p.Cold())
 	}
 	panic(fmt.Sprintf("halve: no version %q", version))
 }
 
-func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case {
+func tuned(d harness.Device, in, out harness.Memory, n, block int, cold bool) harness.Case {
 	switch {
 	case d.API == harness.Host:
 		// A store that passes the cache saves reading its line first, a third of the traffic.
@@ -71,7 +71,7 @@ func tuned(d harness.Device, in, out harness.Memory, n, block int) harness.Case 
 		return harness.Launch(Sources, kernel).Threads(ceilDiv(n, 16*lines)).Block(block).
 			Args(in, out, uint64(n), uint32(lines))
 	}
-	return tunedOnGPU(d, in, out, n, block)
+	return tunedOnGPU(d, in, out, n, block, cold)
 }
 
 const (

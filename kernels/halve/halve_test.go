@@ -40,7 +40,7 @@ func TestAnySizeAndBlock(t *testing.T) {
 // TestWholeTiles takes sizes at which a card of any size uses each count of vectors, and prefetches.
 func TestWholeTiles(t *testing.T) {
 	n, block := harness.Axis("n", 1<<12, 1<<15, 1<<17, 1<<20, 3<<23), harness.Axis("block", tileBlocks...)
-	harness.Sweep(t, n, block).Run(func(p harness.Point) harness.Case {
+	harness.Sweep(t, harness.Cache(), n, block).Run(func(p harness.Point) harness.Case {
 		if p.Device().API != harness.CUDA {
 			p.Skipf("only CUDA has a kernel for whole tiles")
 		}
@@ -57,17 +57,20 @@ func TestShapesFollowTheCard(t *testing.T) {
 		n, block int
 		want     tiling
 	}{
-		{h100, 1 << 16, 256, tiling{1, 64, never, 0}},
-		{h100, 1 << 18, 512, tiling{2, 64, never, 0}},
-		{h100, 1 << 22, 128, tiling{4, 2048, never, 0}},
-		{h100, 1 << 28, 64, tiling{1, 1 << 20, withLoads, 352}},
-		{h200, 1 << 28, 64, tiling{2, 1 << 19, afterStores, 1056}},
-		{h200, 1<<28 + 1, 1024, tiling{1, 1<<16 + 1, afterStores, 396}},
-		{harness.Device{Units: 40}, 1000, 32, tiling{2, 4, withLoads, 0}}, // all that some OpenCL runtimes tell
+		{h100, 1 << 16, 256, tiling{1, 64, evictInput, 0}},
+		{h100, 1 << 18, 512, tiling{2, 64, evictInput, 0}},
+		{h100, 1 << 22, 128, tiling{4, 2048, evictInput, 0}},
+		{h100, 1 << 28, 64, tiling{1, 1 << 20, prefetchWithLoads, 352}},
+		{h200, 1 << 28, 64, tiling{2, 1 << 19, prefetchAfterStores, 1056}},
+		{h200, 1<<28 + 1, 1024, tiling{1, 1<<16 + 1, prefetchAfterStores, 396}},
+		{harness.Device{Units: 40}, 1000, 32, tiling{2, 4, prefetchWithLoads, 0}}, // all that some OpenCL runtimes tell
 	} {
-		if got := tilingFor(c.device, c.n, c.block); got != c.want {
+		if got := tilingFor(c.device, c.n, c.block, true); got != c.want {
 			t.Errorf("%d elements in blocks of %d on %+v: got %+v, want %+v", c.n, c.block, c.device, got, c.want)
 		}
+	}
+	if got := tilingFor(h200, 1<<22, 128, false); got.hint != noHint {
+		t.Errorf("a hot input gets the hint %d", got.hint)
 	}
 }
 
@@ -87,7 +90,7 @@ func TestTheGPUsKernelOnAnyDevice(t *testing.T) {
 	n, block := harness.Axis("n", 3, 1024, 5003), harness.Axis("block", 1, 100)
 	harness.Sweep(t, n, block).Where(func(p harness.Point) bool { return p.Device().API != harness.Host }).Run(func(p harness.Point) harness.Case {
 		in, want := Data(p, n.At(p))
-		return tunedOnGPU(p.Device(), harness.In(in), harness.Out(want), n.At(p), block.At(p))
+		return tunedOnGPU(p.Device(), harness.In(in), harness.Out(want), n.At(p), block.At(p), p.Cold())
 	})
 }
 
@@ -99,7 +102,7 @@ func TestStreaming(t *testing.T) {
 		in, want := Data(p, n)
 		smallCPU := p.Device()
 		smallCPU.CacheBytes, smallCPU.GPU = 0, smallCPU.API == harness.CUDA
-		return tuned(smallCPU, harness.In(in), harness.Out(want), n, 16)
+		return tuned(smallCPU, harness.In(in), harness.Out(want), n, 16, p.Cold())
 	})
 }
 

@@ -3,8 +3,22 @@
 // checks. That leaves eight instructions before the first load, and saves a twentieth of
 // a small launch. Indexes count int4, in 32 bits.
 
-// When a block prefetches.
-enum { NEVER, WITH_LOADS, AFTER_STORES };
+// What a block tells the L2 cache.
+enum { NO_HINT, PREFETCH_WITH_LOADS, PREFETCH_AFTER_STORES, EVICT_INPUT };
+
+template <int hint> __device__ int4 load(const int4 *from) {
+#if __CUDA_ARCH__ >= 800
+    if (hint == EVICT_INPUT) {
+        int4 v;
+        unsigned long long policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
+        asm volatile("ld.global.nc.L2::cache_hint.v4.s32 {%0, %1, %2, %3}, [%4], %5;"
+                     : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w) : "l"(from), "l"(policy));
+        return v;
+    }
+#endif
+    return __ldg(from);
+}
 
 // The first `blocks` blocks each ask for the tile that lies `lead` blocks on.
 template <unsigned tile> __device__ void prefetch(const int *in, unsigned lead, unsigned blocks) {
@@ -14,25 +28,25 @@ template <unsigned tile> __device__ void prefetch(const int *in, unsigned lead, 
 #endif
 }
 
-template <unsigned block, unsigned vectors, int when>
+template <unsigned block, unsigned vectors, int hint>
 __global__ void halve_tiles(const int *in, int *out, unsigned lead, unsigned prefetching) {
     unsigned i = blockIdx.x * (block * vectors) + threadIdx.x;
-    if (when == WITH_LOADS) prefetch<block * vectors>(in, lead, prefetching);
+    if (hint == PREFETCH_WITH_LOADS) prefetch<block * vectors>(in, lead, prefetching);
     const int4 *from = (const int4 *)in + i;
     int4 *to = (int4 *)out + i;
     int4 v[vectors];
 #pragma unroll
-    for (int k = 0; k < vectors; k++) v[k] = __ldg(from + k * block);
+    for (int k = 0; k < vectors; k++) v[k] = load<hint>(from + k * block);
 #pragma unroll
     for (int k = 0; k < vectors; k++) to[k * block] = make_int4(v[k].x / 2, v[k].y / 2, v[k].z / 2, v[k].w / 2);
-    if (when == AFTER_STORES) prefetch<block * vectors>(in, lead, prefetching);
+    if (hint == PREFETCH_AFTER_STORES) prefetch<block * vectors>(in, lead, prefetching);
 }
 
 // The shipped PTX must hold every instance. With a compiler at hand, only the one in use is made.
 #if __CUDA_ARCH__ == 500
-#define INSTANCE(block, vectors, when) template __global__ void halve_tiles<block, vectors, when>(const int *, int *, unsigned, unsigned);
-#define VECTORS(block, when) INSTANCE(block, 1, when) INSTANCE(block, 2, when) INSTANCE(block, 4, when)
-#define BLOCK(block) VECTORS(block, NEVER) VECTORS(block, WITH_LOADS) VECTORS(block, AFTER_STORES)
+#define INSTANCE(block, vectors, hint) template __global__ void halve_tiles<block, vectors, hint>(const int *, int *, unsigned, unsigned);
+#define VECTORS(block, hint) INSTANCE(block, 1, hint) INSTANCE(block, 2, hint) INSTANCE(block, 4, hint)
+#define BLOCK(block) VECTORS(block, NO_HINT) VECTORS(block, PREFETCH_WITH_LOADS) VECTORS(block, PREFETCH_AFTER_STORES) VECTORS(block, EVICT_INPUT)
 BLOCK(32) BLOCK(64) BLOCK(128) BLOCK(256) BLOCK(512) BLOCK(1024)
 
 // Without one definition that is no template, NVRTC puts a random id in the PTX's internal names.

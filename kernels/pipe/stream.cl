@@ -1,5 +1,6 @@
 // The producer and consumer of stream.cu, which explains them, in OpenCL 1.2. That has
 // neither a clock nor a fence between work-groups, so each runtime supplies its own.
+// Not all have a clock, so `patience` counts polls here.
 
 #include "stream.h"
 

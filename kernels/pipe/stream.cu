@@ -8,7 +8,7 @@
 //
 // No launch can hang. Only a running block holds a ticket, and blocks join the two ends
 // alternately as they start, so any two that are resident can finish the work. A block that
-// has polled `patience` times gives up, and with it all the others, in later launches too.
+// has waited `patience` nanoseconds gives up, and with it all the others, in later launches too.
 
 #include "stream.h"
 
@@ -39,13 +39,20 @@ __device__ void storeRelease(unsigned *to, unsigned value) {
 #endif
 }
 
+// A wait reads the clock after each so many polls. Few last that long, so a kernel that was
+// only preempted does not give up.
+#define POLLS 256
+
 // Returns an end's next batch once its slot is ready, or NO_BATCH.
 __device__ unsigned take(unsigned *control, volatile unsigned *stalled, unsigned end, unsigned batches, unsigned slots, unsigned patience) {
     unsigned ticket = atomicAdd(control + TICKETS(end), 1);
     if (ticket >= batches) return NO_BATCH;
+    unsigned since;
     for (unsigned polls = 1; loadAcquire(control + TURN(ticket % slots)) != ticket / slots * 2 + end; polls++) {
-        if (polls >= patience) atomicCAS((unsigned *)stalled, 0, GAVE_UP(end));
-        if (polls >= patience || polls % 64 == 0 && *stalled) return NO_BATCH;
+        if (polls % POLLS != 0) continue;
+        if (polls == POLLS) since = now();
+        else if (now() - since > patience) atomicCAS((unsigned *)stalled, 0, GAVE_UP(end));
+        if (*stalled) return NO_BATCH;
     }
     return ticket;
 }

@@ -40,10 +40,11 @@ const (
 	threadsPerUnit   = 1024
 	maxBlocksPerUnit = 16
 
-	// A wait is bounded in polls, which unlike a clock stop while the kernel is preempted.
-	// Each of these takes a second or two.
-	gpuPatience = 1 << 22
-	cpuPatience = 1 << 31
+	// How long a wait may last: a second or two. CUDA counts nanoseconds, since a sanitizer makes
+	// a poll far slower, and the others count polls.
+	cudaPatience = 2e9
+	gpuPatience  = 1 << 22
+	cpuPatience  = 1 << 31
 )
 
 // A Stream is a producer and a consumer that run at once, with a small queue between
@@ -92,6 +93,9 @@ func (s Stream) plan(p harness.Point) streamPlan {
 		plan.batch, plan.patience = min(perBlock, s.Capacity/minSlots), gpuPatience
 		// An end has no use for more blocks than there are slots.
 		plan.blocks = min(2*plan.slots(), d.Units*min(max(threadsPerUnit/s.Block, 1), maxBlocksPerUnit))
+	}
+	if d.API == harness.CUDA {
+		plan.patience = cudaPatience
 	}
 	return plan
 }
