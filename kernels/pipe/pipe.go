@@ -1,5 +1,6 @@
 // Package pipe hands packets from a producer kernel to a consumer kernel, through
-// an OpenCL 2.0 pipe or through a ring in global memory that behaves like one.
+// an OpenCL 2.0 pipe or through a ring in global memory that behaves like one. In a
+// [Case] the consumer starts when the producer has ended; in a [Stream] both run at once.
 package pipe
 
 import (

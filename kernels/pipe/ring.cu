@@ -6,7 +6,8 @@
 // under thousands of blocks. The first takes room, and gives it back if there was
 // too little. Only then does the second take places, so a failure leaves no hole.
 // The ring has a power of two of places, so that they follow the counters through
-// their overflow; capacity alone bounds the queue.
+// their overflow; capacity alone bounds the queue. When it is nearly full or empty, a small
+// reservation can fail while a larger one is failing.
 
 #include "packet.h"
 
