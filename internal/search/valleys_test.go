@@ -66,7 +66,7 @@ var heldOut = []trap{
 		return min(4+25*apart(x, 2, 4./9), 3.5+50*apart(x, 2, 1./9, 8./9), 3+60*apart(x, 2, 8./9, 8./9, 1./9), 1+90*apart(x, 2, 7./9, 1./9))
 	})},
 	{"long-axes", shaped(4, steps(100, 1, 1), func(x []float64, _ int64) float64 {
-		return min(5+10*apart(x, 2, 0.3, 0.6), 1+250*apart(x, 2, 0.85, 0.15)+100*math.Pow(x[0]+x[1]-1, 2))
+		return min(5+10*apart(x, 2, 0.3, 0.6), 1+250*apart(x, 2, 0.85, 0.15)+100*((x[0]+x[1]-1)*(x[0]+x[1]-1)))
 	})},
 	{"switches", shaped(27, Dimension{Len: 2}, func(x []float64, _ int64) float64 {
 		off := apart(x, 1, 0, 1, 1)
