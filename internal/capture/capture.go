@@ -78,7 +78,6 @@ type capturer struct {
 	command []string
 	session *recorder.Session
 	triers  map[[3]string]*command.Trier // by API, device and driver
-	folders map[string][]string          // the -I options that each CUDA source has been found to need
 	notes   []string
 }
 
@@ -98,7 +97,7 @@ func Run(o *Options, engine *command.Options, words []string, stderr io.Writer) 
 	if _, missing := os.Stat(o.Folder); missing != nil {
 		defer os.Remove(o.Folder) // only if it stays empty
 	}
-	c := &capturer{Options: o, engine: engine, command: words, triers: map[[3]string]*command.Trier{}, folders: map[string][]string{}}
+	c := &capturer{Options: o, engine: engine, command: words, triers: map[[3]string]*command.Trier{}}
 	if err := c.start(); err != nil {
 		return 0, err
 	}

@@ -29,6 +29,9 @@ func (c *capturer) cudaCode(d *draft) error {
 		return err
 	}
 	d.params = recorded.Params
+	if err := c.cudaSource(d, recorded); err != nil {
+		return err
+	}
 	if d.editable == nil {
 		d.params = tritonParams(recorded, d.params)
 	}
@@ -83,12 +86,7 @@ func isPointedTo(l *recorder.Launch, memory int) bool {
 
 // settleMemory leaves out what no argument leads to, and joins neighbours if the launch asks for that.
 func (d *draft) settleMemory() error {
-	var groups [][]int
-	for i, m := range d.launch.Memory {
-		if m.Variable != "" || isPointedTo(d.launch, i) {
-			groups = append(groups, []int{i})
-		}
-	}
+	groups := singly(d.launch)
 	if d.launch.Joined {
 		groups = joinNeighbours(d.launch, groups)
 		d.remarks = append(d.remarks, "neighbouring allocations are one array, since a pointer to the start of one also marks the end of another")
@@ -101,46 +99,6 @@ func (d *draft) settleMemory() error {
 		d.launch = regrouped
 	}
 	return err
-}
-
-// joinNeighbours joins the groups, of one allocation each, where one starts at the end of another
-// and some pointer is to that very place.
-func joinNeighbours(l *recorder.Launch, single [][]int) (groups [][]int) {
-	single = slices.SortedFunc(slices.Values(single), func(a, b []int) int { return int(l.Memory[a[0]].Address - l.Memory[b[0]].Address) })
-	for i, group := range single {
-		if i > 0 && isSeam(l, single[i-1][0], group[0]) {
-			groups[len(groups)-1] = append(groups[len(groups)-1], group[0])
-		} else {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
-
-func isSeam(l *recorder.Launch, first, second int) bool {
-	a, b := l.Memory[first], l.Memory[second]
-	isVariable := slices.ContainsFunc(l.Variables, func(v recorder.Variable) bool { return v.Memory == first || v.Memory == second })
-	return a.Address+a.Size == b.Address && !isVariable && slices.ContainsFunc(l.Params, func(p recorder.Param) bool {
-		return slices.ContainsFunc(p.Pointers, func(p recorder.Pointer) bool { return p.Memory == second && p.Offset == 0 })
-	})
-}
-
-// withJoined adds a last try for a kernel that may take a range as its start and its end. Allocations
-// are packed, so the end of one is often the start of the next, and nothing tells which is meant.
-func withJoined(launches []*recorder.Launch) []*recorder.Launch {
-	if launches == nil || launches[0].HoldsPointers {
-		return launches
-	}
-	joined := *launches[0]
-	joined.Joined = true
-	for first := range joined.Memory {
-		for second := range joined.Memory {
-			if joined.Memory[first].Address != 0 && isSeam(&joined, first, second) {
-				return append(launches, &joined)
-			}
-		}
-	}
-	return launches
 }
 
 // cudaCause returns what the recorder saw that may keep a launch from being replayed, or "".

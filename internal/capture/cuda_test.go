@@ -63,6 +63,7 @@ func writeFiles(t *testing.T, folder string, files map[string]string) {
 // recordedProject builds the project with some options, and returns its folder and a recording of its kernel.
 func recordedProject(t *testing.T, options ...string) (c *capturer, k *recorder.Kernel, project string) {
 	t.Helper()
+	t.Setenv("KERNMETER_COMPILER", "nvrtc") // or nvcc would take seconds to miss the same header
 	card, _ := cuda.DescribeAbsent("sm_90")
 	if err := toolkit.CheckCompiler(card.Target); err != nil {
 		devicetest.Absent(t, "nvrtc", err.Error())
@@ -98,7 +99,7 @@ func recordedProject(t *testing.T, options ...string) (c *capturer, k *recorder.
 	}
 	c = &capturer{
 		Options: &Options{Folder: t.TempDir()}, session: &recorder.Session{Folder: l.Folder},
-		triers: map[[3]string]*command.Trier{{"cuda"}: trier}, folders: map[string][]string{},
+		triers: map[[3]string]*command.Trier{{"cuda"}: trier},
 	}
 	return c, &recorder.Kernel{API: "cuda", Name: built.Entry, Recorded: []*recorder.Launch{l}}, project
 }
@@ -107,6 +108,9 @@ func drafted(t *testing.T, c *capturer, k *recorder.Kernel, l *recorder.Launch) 
 	t.Helper()
 	d := &draft{outcome: &outcome{kernel: k}, launch: l, parent: c.Folder}
 	if err := c.begin(t.Context(), d); err != nil {
+		t.Fatal(err)
+	}
+	if err := c.writeFiles(d); err != nil {
 		t.Fatal(err)
 	}
 	return d
@@ -149,15 +153,15 @@ func encoded(arg device.Arg) []byte {
 
 func TestACUDASpecGivesBackTheRecordedArguments(t *testing.T) {
 	c, k, _ := recordedProject(t)
-	launches := withJoined(k.Recorded)
-	if len(launches) != 2 {
-		t.Fatalf("there are %d tries for a pointer that is both an end and a start", len(launches))
+	launches := withOtherReadings(k.Recorded)
+	if len(launches) != 3 || len(launches[1].Params[0].Pointers) != 1 || !launches[2].Joined {
+		t.Fatalf("there are %d tries for a pointer to an odd place, and one that is both an end and a start", len(launches))
 	}
 	for i, l := range launches {
 		d := drafted(t, c, k, l)
 		text := d.trialText(func(a *array) string { return map[bool]string{true: beforeFile}[a.Changed] })
 		args := replayedArgs(t, d, text)
-		if d.editable != nil || len(d.arrays) != 3-i || len(args) != 6 {
+		if d.editable != nil || len(d.arrays) != []int{3, 3, 2}[i] || len(args) != 6 {
 			t.Fatalf("try %d has %d arrays and %d arguments:\n%s", i, len(d.arrays), len(args), text)
 		}
 		for at := range 2 {
@@ -175,6 +179,38 @@ func TestACUDASpecGivesBackTheRecordedArguments(t *testing.T) {
 		if counts.Symbol != "tables::counts" || !counts.Written || args[5] != device.Shared(64) {
 			t.Errorf("try %d ends with %+v", i, args[4:])
 		}
+	}
+}
+
+func TestCUDASourceIsFoundByItsLineInformation(t *testing.T) {
+	c, k, project := recordedProject(t, "-lineinfo", "--use_fast_math")
+	d := drafted(t, c, k, k.Recorded[0])
+	text := d.text()
+	for _, want := range []string{
+		`source = "fit/app/main.cu"`, `kernel = "fit<float>"`, `options = ["--use_fast_math"]`, `include = ["fit/common"]`,
+		`p.fields.n = { at = 8, value = 117901063, type = "int32" }`, `source = "fit/recorded.cubin"`, `params = ["p", "end", "map"]`,
+	} {
+		if !strings.Contains(text, want) || d.remarks != nil {
+			t.Errorf("with the remarks %q, it lacks %s:\n%s", d.remarks, want, text)
+		}
+	}
+	if y := d.arrays[1]; y.element.Name != "float32" {
+		t.Errorf("%s holds %s", y.name, y.element.Name)
+	}
+	if err := os.RemoveAll(project); err != nil {
+		t.Fatal(err)
+	}
+	replayedArgs(t, d, text) // the copy needs nothing else
+	if d = drafted(t, c, k, k.Recorded[0]); d.editable != nil || !strings.Contains(fmt.Sprint(d.remarks), "its source is no longer at "+project) {
+		t.Errorf("without its source: %q", d.remarks)
+	}
+}
+
+func TestCUDASourceThatGivesOtherCodeIsPointedOut(t *testing.T) {
+	c, k, project := recordedProject(t)
+	c.Sources = []string{filepath.Join(project, "app/kernel.cuh")}
+	if d := drafted(t, c, k, k.Recorded[0]); d.editable == nil || !strings.Contains(fmt.Sprint(d.remarks), "compiles to other code") {
+		t.Errorf("without the macro of main.cu: %q", d.remarks)
 	}
 }
 

@@ -8,11 +8,15 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/spec/command"
 )
 
@@ -63,7 +67,7 @@ var languages = map[string]language{
 // makeSpecs works on all kernels together, since starting a worker costs more than a replay.
 func (c *capturer) makeSpecs(ctx context.Context, kernels []*recorder.Kernel) (outcomes []*outcome, err error) {
 	for _, k := range kernels {
-		o := &outcome{kernel: k, untried: withJoined(candidates(k))}
+		o := &outcome{kernel: k, untried: withOtherReadings(candidates(k))}
 		if o.untried == nil {
 			o.cause = errors.New(cmp.Or(k.Refused, "the program ended before any launch of it was recorded"))
 		}
@@ -82,6 +86,12 @@ func (c *capturer) makeSpecs(ctx context.Context, kernels []*recorder.Kernel) (o
 		if drafts == nil {
 			break
 		}
+		var writers errgroup.Group // since a source may take seconds to compile
+		writers.SetLimit(runtime.GOMAXPROCS(0))
+		for _, d := range lists.Where(drafts, func(d *draft) bool { return d.err == nil }) {
+			writers.Go(func() error { d.err = c.writeFiles(d); return nil })
+		}
+		_ = writers.Wait() // each draft has its own error
 		err = replay(ctx, drafts)
 		for _, d := range drafts {
 			d.err = cmp.Or(d.err, err)
@@ -91,20 +101,22 @@ func (c *capturer) makeSpecs(ctx context.Context, kernels []*recorder.Kernel) (o
 	return outcomes, err
 }
 
-// begin writes a draft's files.
+// begin gives a draft its device and its name.
 func (c *capturer) begin(ctx context.Context, d *draft) (err error) {
 	if len(d.launch.Memory) == 0 {
 		d.untried = nil
 		return errors.New("it takes no memory, so it has no result to verify")
 	}
-	l := languages[d.kernel.API]
-	if d.trier, err = c.trierFor(ctx, d, l.Language); err != nil {
+	if d.trier, err = c.trierFor(ctx, d, languages[d.kernel.API].Language); err != nil {
 		return err
 	}
-	if d.name, err = claimName(c.Folder, d.kernel.Name); err != nil {
-		return err
-	}
-	if err := l.findCode(c, d); err != nil {
+	d.name, err = claimName(c.Folder, d.kernel.Name)
+	return err
+}
+
+// writeFiles may run for several drafts at once.
+func (c *capturer) writeFiles(d *draft) error {
+	if err := languages[d.kernel.API].findCode(c, d); err != nil {
 		return err
 	}
 	d.nameParams()

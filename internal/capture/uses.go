@@ -223,7 +223,13 @@ func (d *draft) judgeMarked(a *array, got []byte) error {
 // moves. Reads leave no trace, so it goes by the writes and the pointers.
 func (d *draft) movesAllItsMemory() bool {
 	const most = 0.9
-	return !slices.ContainsFunc(d.arrays, func(a *array) bool {
+	var slack int64
+	for _, a := range d.arrays {
+		if a.use == input {
+			slack += a.Slack
+		}
+	}
+	return float64(slack) <= (1-most)*float64(dataSize(d.launch)) && !slices.ContainsFunc(d.arrays, func(a *array) bool {
 		pointers := d.pointersTo(a.index)
 		partly := len(pointers) > 1 || len(pointers) == 1 && pointers[0].Offset > 0 || a.use != input && a.changedShare < most
 		return partly && float64(a.Size) > (1-most)*float64(dataSize(d.launch))

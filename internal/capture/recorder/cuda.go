@@ -69,11 +69,12 @@ func (l *Launch) Regrouped(groups [][]int) (_ *Launch, err error) {
 	for index, group := range groups {
 		whole := &next.Memory[index]
 		*whole = l.Memory[group[0]]
-		whole.Size = 0
+		whole.Size, whole.Slack = 0, 0
 		var before, after []string
 		for _, part := range group {
 			starts[part] = Pointer{Memory: index, Offset: whole.Size}
 			whole.Size += l.Memory[part].Size
+			whole.Slack += l.Memory[part].Slack
 			whole.Changed = whole.Changed || l.Memory[part].Changed
 			before, after = append(before, l.Before(part)), append(after, l.After(part))
 		}

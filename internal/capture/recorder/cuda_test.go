@@ -60,15 +60,16 @@ extern "C" __global__ void k(char a, double *b, int4 c) { printf("%d", table[a] 
 	}
 
 	// The allocator calls the profiler in another library, through a table that is read-only once it is loaded.
-	const report = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE(void *address, long size, long a, long b, short device)"
+	const name = "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+	const report = name + "(void *address, long size, long a, long b, short device)"
 	folder := t.TempDir()
-	library := func(name, text string, flags ...string) string {
-		path := filepath.Join(folder, name)
+	library := func(file, text string, flags ...string) string {
+		path := filepath.Join(folder, file)
 		runWith(t, []byte(text), slices.Concat([]string{"cc", "-shared", "-fPIC", "-Wl,-z,relro,-z,now", "-o", path, "-xc", "-", "-xnone"}, flags)...)
 		return path
 	}
 	profiler := library("libprofiler.so", "int puts(const char *); void "+report+` { puts("reported"); }`)
-	allocator := library("liballocator.so", "void "+report+"; void give_block(void *address, long size) {"+report[:strings.Index(report, "(")]+"(address, size, 0, 0, 1); }", profiler)
+	allocator := library("liballocator.so", "void "+report+"; void give_block(void *address, long size) {"+name+"(address, size, 0, 0, 1); }", profiler)
 	program := filepath.Join(folder, "program")
 	runWith(t, nil, "cc", "-o", program, "testdata/cuda_parts.c", "src/cuda_cubin.c", "src/cuda_memory.c", "src/cuda_imports.c", allocator, "-pthread", "-ldl")
 

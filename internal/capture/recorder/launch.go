@@ -68,6 +68,7 @@ type Memory struct {
 	Constant bool   `json:"constant"`
 	Image    *Image `json:"image"`   // if it is one of OpenCL's
 	Address  int64  `json:"address"` // in the program, if it is CUDA's
+	Slack    int64  `json:"slack"`   // so many of its bytes may be an allocator's, and no part of the program's array
 	Managed  bool   `json:"managed"`
 }
 

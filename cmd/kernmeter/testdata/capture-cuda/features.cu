@@ -94,6 +94,11 @@ __global__ void by_tensor_map_in_struct(const __grid_constant__ Tiles tiles) { c
 __global__ void no_table(const float *const *table, float *y) { y[thread_index()] = table[0][thread_index()] + 7; }
 __global__ void no_texture(cudaTextureObject_t texture, float *y) { y[thread_index()] = tex1Dfetch<float>(texture, thread_index()) + 8; }
 __global__ void no_host(const float *x, float *y) { y[thread_index()] = x[thread_index()] + 9; }
+// This holds its stream until the host has queued more, as a timer does, or for about half a second.
+__global__ void no_gate(volatile int *flag) {
+    for (long long start = clock64(); *flag == 0 && clock64() - start < 1e9;) continue;
+    flag[1] = *flag;
+}
 __global__ void no_output() { printf("from the device\n"); }
 
 float *allocate() {
@@ -232,6 +237,16 @@ void not_replayed(const float *x) {
     CHECK(cudaMemcpy(pinned, x, N * sizeof *x, cudaMemcpyDefault));
     no_host<<<GRID, BLOCK>>>(pinned, y);
     show("host", y);
+    volatile int *flag = (int *)pinned;
+    cudaFuncAttributes loaded;
+    CHECK(cudaFuncGetAttributes(&loaded, add<8>)); // or loading it would wait for the gate
+    flag[0] = 0;
+    no_gate<<<1, 1>>>(flag);
+    add<8><<<GRID, BLOCK>>>(x, y, N);
+    flag[0] = 1;
+    show("gate", y);
+    printf("opened %d\n", flag[1]);
+    add<8><<<GRID, BLOCK>>>(x, y, N);
     no_output<<<1, 1>>>();
     CHECK(cudaDeviceSynchronize());
 }
@@ -247,4 +262,10 @@ int main() {
     CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
     if (major >= 9) hopper(x);
     not_replayed(x);
+    CHECK(cudaDeviceReset());
+    x = allocate();
+    add<9><<<GRID, BLOCK>>>(x, x, N);
+    show("after a reset", x);
+    fflush(stdout);
+    _Exit(0); // as abruptly as a crash
 }

@@ -24,6 +24,6 @@ int main(int, char **argv) {
     cudaError_t result = cudaDeviceSynchronize();
     rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    fprintf(stderr, "%.3f s, %ld MB\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), usage.ru_maxrss >> 10);
+    fprintf(stderr, "%.4f s, %.1f MiB\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), usage.ru_maxrss / 1024.0);
     return result;
 }

@@ -48,6 +48,11 @@ typedef void *cu_handle;
     X(cuModuleLoadData, 19)                     \
     X(cuModuleLoadDataEx, 20)                   \
     X(cuModuleLoadFatBinary, 21)                \
+    X(cuCtxDestroy_v2, 322)                     \
+    X(cuDevicePrimaryCtxRelease, 387)           \
+    X(cuDevicePrimaryCtxRelease_v2, 544)        \
+    X(cuDevicePrimaryCtxReset, 389)             \
+    X(cuDevicePrimaryCtxReset_v2, 545)          \
     X(cuMemAlloc_v2, 243)                       \
     X(cuMemMap, 551)                            \
     X(cuMemFree_v2, 245)                        \

@@ -85,7 +85,7 @@ static void add_window(cuda_data *d, const cuda_range *pool, uint64_t address) {
         if (other->start < start) start = other->start;
         *other = d->windows[--d->window_count];
     }
-    if (d->window_count < MOST_WINDOWS) d->windows[d->window_count++] = (cuda_range){.start = start, .size = end - start, .managed = pool->managed};
+    if (d->window_count < MOST_WINDOWS) d->windows[d->window_count++] = (cuda_range){.start = start, .size = end - start, .slack = end - start, .managed = pool->managed};
 }
 
 // An allocation that is only pointed to at its start is more likely one large array.
@@ -113,8 +113,8 @@ static bool find_target(const cuda_data *d, cuda_range *target, uint64_t address
 }
 
 static int add_memory(cuda_data *d, const cuda_range *range) {
-    char members[64];
-    snprintf(members, sizeof members, "\"address\":%" PRIu64 ",\"managed\":%s", range->start, truth(range->managed));
+    char members[96];
+    snprintf(members, sizeof members, "\"address\":%" PRIu64 ",\"slack\":%" PRIu64 ",\"managed\":%s", range->start, range->slack, truth(range->managed));
     return km_memory(d->r, range->start, range->size, members);
 }
 

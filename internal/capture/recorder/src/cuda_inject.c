@@ -129,6 +129,15 @@ static void on_call(uint32_t id, const cupti_call *call) {
     case call_cuModuleLoadFatBinary:
         cuda_module_named(succeeded ? *(cu_handle *)params[0] : NULL);
         break;
+    case call_cuCtxDestroy_v2:
+    case call_cuDevicePrimaryCtxRelease:
+    case call_cuDevicePrimaryCtxRelease_v2:
+    case call_cuDevicePrimaryCtxReset:
+    case call_cuDevicePrimaryCtxReset_v2:
+        // CUPTI is not to read a context's records while that is being destroyed.
+        if (before) cuda_flush_times();
+        cuda_hold_times(before);
+        break;
     case call_cuMemAlloc_v2:
     case call_cuMemMap:
         if (before) look_at_new_libraries();

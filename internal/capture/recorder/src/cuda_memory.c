@@ -36,7 +36,8 @@ static void add_block(uint64_t start, uint64_t size) {
     forget_blocks(start, size);
     cuda_range *block = malloc(sizeof *block);
     if (!block) return;
-    *block = (cuda_range){.start = start, .size = size};
+    // PyTorch rounds a size up to 512 bytes, and does not split up to 1 MiB off a block that is larger than that.
+    *block = (cuda_range){.start = start, .size = size, .slack = size > 1 << 20 ? 1 << 20 : 511};
     if (!tsearch(block, &blocks, compare_ranges)) free(block);
 }
 
@@ -97,6 +98,7 @@ static bool find_around(cuda_range *found, uint64_t address) {
     if (block) {
         found->start = block->start;
         found->size = block->size;
+        found->slack = block->slack;
     }
     found->freed = block ? block->freed : carved;
     pthread_mutex_unlock(&lock);

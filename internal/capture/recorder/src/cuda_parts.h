@@ -59,6 +59,8 @@ km_kernel *cuda_kernel_named(const char *name);
 int cuda_start_times(void); // returns CUPTI's result
 void cuda_stop_times(void);
 void cuda_flush_times(void);
+// cuda_hold_times keeps other threads from flushing, or lets them again.
+void cuda_hold_times(bool hold);
 // cuda_expect_time says whose time a call to the driver will bring, and the km_number of its recording.
 void cuda_expect_time(uint32_t correlation, km_kernel *kernel, unsigned recording);
 
@@ -66,6 +68,7 @@ void cuda_expect_time(uint32_t correlation, km_kernel *kernel, unsigned recordin
 
 typedef struct {
     uint64_t start, size;
+    uint64_t slack; // so much of it may be more than the program asked for
     bool on_host, managed;
     bool freed; // by the program's own allocator, which still holds the memory
 } cuda_range;

@@ -29,6 +29,7 @@ static pthread_mutex_t expected_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t timed_process; // 0 once it has stopped
+static int holds;
 
 void cuda_expect_time(uint32_t correlation, km_kernel *kernel, unsigned recording) {
     pthread_mutex_lock(&expected_lock);
@@ -80,12 +81,18 @@ static void read_buffer(cu_handle context, uint32_t stream, uint8_t *buffer, siz
 static bool flush(void) {
     pthread_mutex_lock(&flush_lock);
     bool on = timed_process != 0;
-    if (on) cupti.flush(0);
+    if (on && holds == 0) cupti.flush(0);
     pthread_mutex_unlock(&flush_lock);
     return on;
 }
 
 void cuda_flush_times(void) { flush(); }
+
+void cuda_hold_times(bool hold) {
+    pthread_mutex_lock(&flush_lock);
+    holds += hold ? 1 : -1;
+    pthread_mutex_unlock(&flush_lock);
+}
 
 static void *flush_now_and_then(void *unused) {
     do usleep(FLUSH_MICROSECONDS);

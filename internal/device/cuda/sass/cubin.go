@@ -58,14 +58,14 @@ func HasLines(image []byte) bool {
 
 // SameCode reports whether two builds of a kernel have the same instructions. Of PTX, which
 // only the driver makes instructions of, it reports true.
-func SameCode(a, b device.Binary) bool {
-	text := func(build device.Binary) (code []byte) {
-		if file, err := toolkit.OpenCubin(build.Image); err == nil && file.Section(".text."+build.Entry) != nil {
-			code, _ = file.Section(".text." + build.Entry).Data() // the driver has loaded it, so it is whole
-		}
-		return code
+func SameCode(a, b device.Binary) bool { return bytes.Equal(Code(a), Code(b)) }
+
+// Code returns a kernel's instructions, or nil for PTX.
+func Code(build device.Binary) (code []byte) {
+	if file, err := toolkit.OpenCubin(build.Image); err == nil && file.Section(".text."+build.Entry) != nil {
+		code, _ = file.Section(".text." + build.Entry).Data() // the driver would refuse one that is cut short
 	}
-	return bytes.Equal(text(a), text(b))
+	return code
 }
 
 // capabilityOf reads the ELF header's flags, whose layout changed with version 8 of the ABI.
