@@ -68,11 +68,12 @@ func TestEachPipeHasItsOwnRoof(t *testing.T) {
 }
 
 func TestNeighboursDifferInOneChoiceAndNoCondition(t *testing.T) {
-	text := "# kernmeter-format: 2\n# tune: K a b\n"
+	var text strings.Builder
+	text.WriteString("# kernmeter-format: 2\n# tune: K a b\n")
 	for _, line := range []string{"n=1/a=0/b=0 1 100", "n=1/a=1/b=0 1 80", "n=1/a=0/b=1 1 95", "n=1/a=2/b=2 1 50", "n=1/a=1/b=1 1 70", "n=1/a=2/b=0 1 101", "n=2/a=0/b=0 1 10"} {
-		text += "BenchmarkK/dev=cuda0/" + line + " ns/op 5 %launch\n"
+		text.WriteString("BenchmarkK/dev=cuda0/" + line + " ns/op 5 %launch\n")
 	}
-	run, err := Read("in.txt", strings.NewReader(text))
+	run, err := Read("in.txt", strings.NewReader(text.String()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,5 +85,21 @@ func TestNeighboursDifferInOneChoiceAndNoCondition(t *testing.T) {
 	want := map[string]diagnosis.Outcome{"a=1": diagnosis.Gain, "a=2": diagnosis.NoGain, "b=1": diagnosis.Unclear, "a=2/b=2": diagnosis.Gain}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v: the last is the quickest of all", got, want)
+	}
+}
+
+// The recording is of bench/examples/lines.
+func TestTheDiagnosisNamesThePlantedLine(t *testing.T) {
+	got := map[string]string{}
+	for _, p := range recorded(t, "lines-h200.txt") {
+		d, _ := p.Diagnosis()
+		got[p.Axes.Get("FAULT")] = d.String()
+	}
+	for fault, want := range map[string]string{
+		"none": "; lines.cu:8, called from lines.cu:24, takes", "scattered": "; lines.cu:17 takes", "conflicts": "; lines.cu:20 takes", "contended": "; lines.cu:23 takes",
+	} {
+		if !strings.Contains(got[fault], want) {
+			t.Errorf("%s: %s\nwant %q", fault, got[fault], want)
+		}
 	}
 }

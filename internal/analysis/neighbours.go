@@ -64,7 +64,7 @@ func (p *Result) outcome(base *Result) diagnosis.Outcome {
 	switch gain := other.Median/own.Median - 1; {
 	case gain <= TieMargin:
 		return diagnosis.NoGain
-	case own.Against(other) == Faster, gain >= leastGain && !(own.HasInterval() && other.HasInterval()):
+	case own.Against(other) == Faster, gain >= leastGain && min(len(own.Values), len(other.Values)) < TestableSamples:
 		return diagnosis.Gain
 	}
 	return diagnosis.Unclear

@@ -17,11 +17,12 @@ type roofline struct {
 	bytes, flops float64
 	// bandwidth is in bytes per second, and hertz is the card's highest clock.
 	bandwidth, hertz float64
+	cold             bool
 }
 
 func (m *Meter) roofline(c *builtCase, sample *Sample) roofline {
 	r := roofline{
-		nanos: sample.Metrics[0].Value, bytes: float64(c.Bytes), bandwidth: m.Info.PeakBandwidth,
+		nanos: sample.Metrics[0].Value, bytes: float64(c.Bytes), bandwidth: m.Info.PeakBandwidth, cold: c.Cold,
 		hertz: max(m.Info.ClockHertz, 1e6*float64(sample.CoreMHz)), // a gaming card runs above its stated clock
 	}
 	for _, rate := range c.Rates {
@@ -54,7 +55,7 @@ func (r roofline) shares(launches []countedLaunch) counter.Readings {
 		needed = moved
 	}
 	share := max(values[counter.MathPeak], 100*needed/r.bandwidth*1e9/r.nanos)
-	fromCache := moved < r.bytes/2 && cacheUse > share // whose limit the roofline does not have
+	fromCache := !r.cold && moved < r.bytes/2 && cacheUse > share // whose limit the roofline does not have
 	if share > 0 && !fromCache {
 		values[counter.Roofline] = share
 	}

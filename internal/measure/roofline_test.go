@@ -47,3 +47,10 @@ func TestRoofline(t *testing.T) {
 		}
 	}
 }
+
+func TestAColdGatherIsNotFromTheCache(t *testing.T) {
+	gather := countedLaunch{KernelCounters: device.KernelCounters{Values: counter.Readings{counter.DRAMRead: 100, counter.L2Busy: 80}}}
+	if got := (roofline{nanos: 1000, bytes: 900, bandwidth: 1e9, cold: true}).shares([]countedLaunch{gather}); got[counter.Roofline] != 10 {
+		t.Errorf("got %v, want 10%% of the roofline", got)
+	}
+}

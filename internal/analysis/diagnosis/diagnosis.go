@@ -81,6 +81,7 @@ type Diagnosis struct {
 	Units []string
 
 	remedies []remedy
+	wholeOp  bool // it is about no one kernel
 }
 
 func (d Diagnosis) String() string {
@@ -127,7 +128,7 @@ type rule func(subject) *Diagnosis
 // The rules are in order: the first that holds applies, and the last always does.
 var (
 	counterRules = []rule{
-		copying, launchByCounters, fewBlocks, contendedAtomics, spills, littleReuse, bankConflicts, uncoalesced, thinThreads, divergence,
+		copying, launchByCounters, unfused, fewBlocks, contendedAtomics, spills, littleReuse, bankConflicts, uncoalesced, thinThreads, divergence,
 		idle, barriers, atPeak, occupancy, latency, fullQueue, dependencies, unsure,
 	}
 	timingRules = []rule{copying, launching, memoryByTimings, fewBlocksByShape, occupancyByShape, insideKernel}
@@ -143,7 +144,7 @@ func Of(p Evidence, neighbours ...Neighbour) Diagnosis {
 	trials := sweep(lists.Map(neighbours, func(n Neighbour) trial { return trial{n, newSubject(n.Evidence)} }))
 	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.Nanos, b.Nanos) })
 	d := trials.firstToHold(s, rules)
-	if counted && d.Limit != Copy && d.Limit != Launch { // the probes time a whole op
+	if counted && !d.wholeOp && d.Limit != Copy && d.Limit != Launch {
 		s.locate(&d, p.Lines)
 	}
 	d.Headroom = s.headroom(d.Limit, trials)

@@ -29,6 +29,8 @@ const (
 	// card is a full grid with hardware counters, on which nothing is busy.
 	card       = "97 %active 10 %issue 32 threads/inst 30 blocks/unit 8 max-blocks/unit 100 %max-occupancy 256 threads/block "
 	persistent = card + "1 blocks/unit 2 max-blocks/unit 25 %max-occupancy "
+	// library is a call whose launches tell nothing of their resources.
+	library = "97 %active 10 %issue 1 blocks/unit "
 	// gpu has no counters, and is neither launch- nor memory-bound.
 	gpu = "5 %launch 10 %copy-rate 30 blocks/unit "
 )
@@ -99,6 +101,9 @@ var cases = []struct {
 	{card + "88 %dram 60000 load-sectors/op 3000000 dram-read-B/op", Memory, "3 times the bytes that it must move; move each byte once"},
 	{card + "53 %issue 22 %stall-memory 29 %stall-shared 4700 load-sectors/op 18 sectors/load 22 %load-use", Uncoalesced, ""},
 	{card + "81 %issue 44 %fp32 30 %fp64", Issue, "single precision"},
+	{library + "80 %stall-memory 4 kernels/op 50000 store-sectors/op", Memory, "its 4 kernels store 1.60 MB, where its arrays have 1.00 MB; fuse"},
+	{library + "80 %stall-memory 25 %occupancy", Latency, "or have more warps resident"},
+	{library + "47 %tensor 100 %tensor-rate", Unsure, "overlap the products"},
 	// An integrated GPU has no counters of its memory.
 	{card + "90 %stall-memory 95 %copy-rate 400 %cache-size", Memory, ""},
 	{card + "90 %dram 88 %roofline 5 %math-peak 67 fp32-peak-TFLOPS", Memory, "88% of its roofline (memory bandwidth), so the same work could be at most 1.14× as fast"},

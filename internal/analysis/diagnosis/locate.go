@@ -48,7 +48,7 @@ func (s subject) locate(d *Diagnosis, profile record.LineProfile) {
 		return
 	}
 	line := ranked[0]
-	place := line.Place.String()
+	place := line.String()
 	if line.Callers != nil {
 		place += ", called from " + line.Callers[len(line.Callers)-1].String() + ","
 	}

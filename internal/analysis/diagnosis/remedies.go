@@ -43,6 +43,7 @@ func moreResident(advice string) remedy {
 // Memory.
 var (
 	fewerBytes    = advise("move fewer bytes, by smaller types, reuse or fusing kernels", "less traffic to memory", falls(counter.DRAMRead))
+	fuse          = advise("fuse them into one kernel", "fewer stores", falls(counter.StoreSectors))
 	readOnce      = advise("move each byte once, by keeping it in registers or shared memory, by fusing kernels, or by an order of blocks that finds it in the cache", "less traffic to memory", falls(counter.DRAMRead))
 	widerLoads    = advise("keep more bytes in flight, by loads of 16 bytes or several independent ones per thread", "wider loads", rises(usedPerLoad))
 	moreLoads     = advise("keep more bytes in flight, by several independent loads per thread", "more work for each thread", falls(counter.Warps))
@@ -75,6 +76,7 @@ func coalesce(a access) remedy {
 var (
 	fasterProducts    = advise("use wgmma on Hopper, or tcgen05.mma on Blackwell, as cuBLAS, CUTLASS and Triton do", "faster matrix instructions", rises(counter.TensorRate))
 	fullerProducts    = advise("use the largest shapes of the matrix instructions, and multiply no padding", "")
+	overlapProducts   = advise("overlap the products with the other work, by warps that take turns or by more resident warps", "higher occupancy", rises(counter.Occupancy))
 	fewerProducts     = advise("do fewer products, or use a narrower type", "")
 	halfToTensor      = advise("do less arithmetic, or move matrix products to the tensor cores", "")
 	lessFP32          = advise("do less arithmetic, or move it to half precision, or matrix products to the tensor cores", "")

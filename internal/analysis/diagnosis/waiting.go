@@ -98,6 +98,11 @@ func latency(s subject) *Diagnosis {
 		d.Evidence += fmt.Sprintf(", with memory at only %s of its peak", s.format(counter.DRAMBusy))
 		d.Units = append(d.Units, counter.DRAMBusy)
 	}
+	// Of a library's kernel it is not known whether its grid or its resources keep the warps few.
+	if !s.has(counter.MaxBlocks) && s.has(counter.Occupancy) && s.v[counter.Occupancy] <= lowOccupancy && !s.pipelined() {
+		d.Evidence += " and occupancy at " + s.format(counter.Occupancy)
+		d.remedies = append(d.remedies, advise("have more warps resident", "higher occupancy", rises(counter.Occupancy)))
+	}
 	return d
 }
 
@@ -131,6 +136,8 @@ func unsure(s subject) *Diagnosis {
 	advice := remedy{advice: "start with the costliest source lines"}
 	if s.slowProducts() {
 		advice = fasterProducts
+	} else if top == tensor && s.use(tensor) >= telling && s.has(counter.TensorRate) {
+		advice = overlapProducts
 	}
 	return s.say(Unsure, "no one thing is the limit", []remedy{advice},
 		"the highest is the %s, at %s, and %s take %s of the warps' time", counter.Name(top.unit), cite(top.unit), counter.Name(s.stall()), cite(s.stall()))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/counter"
+	"github.com/kernmeter/kernmeter/internal/quantity"
 )
 
 // These rules find work that need not be done. Each holds only where that work costs time.
@@ -20,6 +21,18 @@ const (
 	// aligned. With 16 bytes a thread it takes widestSectors.
 	plainSectors, widestSectors = 5, 16
 )
+
+// unfused holds where a library's call stores more than its arguments and results have together.
+func unfused(s subject) *Diagnosis {
+	stored := s.v[counter.StoreSectors] * sectorBytes * s.needed(accesses[1])
+	if s.v[counter.Kernels] < 2 || s.bytes == 0 || stored < s.bytes || !s.onMemory() {
+		return nil
+	}
+	d := s.say(Memory, "intermediate results pass through memory", []remedy{fuse},
+		"its %s kernels store %s, where its arrays have %s", cite(counter.Kernels), quantity.Format(stored, "B"), quantity.Format(s.bytes, "B"))
+	d.wholeOp = true
+	return d
+}
 
 func contendedAtomics(s subject) *Diagnosis {
 	const finding = "atomics are contended"
