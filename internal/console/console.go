@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/kernmeter/kernmeter/internal/analysis"
 	"github.com/kernmeter/kernmeter/internal/origin"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
@@ -24,6 +26,7 @@ type Console struct {
 	baselines baselines
 
 	measured     bool   // there has been a sample
+	peakShown    bool   // a result line has had %peak
 	constraining string // the last sweep whose slow constraints got a note
 }
 
@@ -63,6 +66,7 @@ func (c *Console) Write(r record.Record) error {
 		if c.measured = true; r.Earlier {
 			return nil
 		}
+		c.notePeak(r)
 		if r.HeldDown && !c.showsLog() { // a note has said so
 			r.HeldDown = false
 			text = record.Text(r)
@@ -116,6 +120,10 @@ func (c *Console) Write(r record.Record) error {
 	return c.Print(text)
 }
 
+func (c *Console) notePeak(sample record.Sample) {
+	c.peakShown = c.peakShown || slices.ContainsFunc(sample.Figures, func(f record.Figure) bool { return f.Unit == analysis.UnitPeakShare })
+}
+
 // shownLines is how many of a point's source lines a terminal shows.
 const shownLines = 3
 
@@ -130,6 +138,9 @@ func (c *Console) summary(end record.End) string {
 	var text strings.Builder
 	say := func(key string, words ...string) { text.WriteString(record.CommentText(key, strings.Join(words, " "))) }
 	quote := func(path ...string) string { return shellescape.Quote(c.from.Rel(filepath.Join(path...))) }
+	if c.peakShown {
+		say("units", "%peak is a share of the memory's peak bandwidth; %roofline, from -counters, counts arithmetic too")
+	}
 	if end.Profile != "" {
 		say("profile", "open", quote(end.Profile, "trace.json"), "in ui.perfetto.dev, or run: go tool pprof", quote(end.Profile, "device.pprof"))
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -33,5 +34,22 @@ func TestMoreRoundsAreSuggestedOnlyAfterASample(t *testing.T) {
 		if out := shown(t, c.point, record.End{Rounds: 1}); strings.Contains(out, "one round is too few") != c.want {
 			t.Errorf("after a %T:\n%s", c.point, out)
 		}
+	}
+}
+
+func TestThePeakIsSaidToBeOfBandwidth(t *testing.T) {
+	sample := record.Sample{Name: record.ParseName("BenchmarkA/dev=cuda0"), Ops: 1, Figures: []record.Figure{
+		{Value: 10, Unit: "ns/op"}, {Value: 12, Unit: "%peak"}, {Value: 76, Unit: "%roofline"}, {Value: 24, Unit: "%dram"},
+	}}
+	if out := shown(t, sample, record.End{}); !strings.Contains(out, "%peak is a share of the memory's peak bandwidth") {
+		t.Errorf("result lines:\n%s", out)
+	}
+	var out strings.Builder
+	brief := New(&out, origin.Origin{}, Options{}).Brief(true)
+	if err := errors.Join(brief.Write(sample), brief.Write(record.End{})); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(out.String(), "time  of peak bandwidth  of the roofline\n") {
+		t.Errorf("table:\n%s", &out)
 	}
 }
