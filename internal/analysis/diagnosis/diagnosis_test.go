@@ -183,6 +183,7 @@ func TestTheLineBehindTheLimitIsNamed(t *testing.T) {
 		return record.SourceLine{Kernel: kernel, Place: record.Place{File: "k.cu", Line: number}, Share: share, Raw: share, Stalls: []record.StallShare{{Stall: stall, Share: share}}}
 	}
 	lines := []record.SourceLine{line("a", 3, record.StallMemory, 50), line("a", 7, record.StallShared, 30), line("b", 20, record.StallMemory, 15), line("a", 9, record.StallMath, 5)}
+	lines[0].Callers = []record.Place{} // as a worker sends none
 	lines[1].Callers = []record.Place{{File: "tile.h", Line: 2}, {File: "k.cu", Line: 40}}
 	for figures, want := range map[string]string{
 		card + "88 %dram": "k.cu:3 takes 50% of the warps' time",

@@ -44,12 +44,12 @@ func (s subject) locate(d *Diagnosis, profile record.LineProfile) {
 	profile.Lines = s.ownLines(profile.Lines)
 	stalls, onALine := lineStalls[d.Limit]
 	ranked := profile.Ranked(stalls...)
-	if !onALine || ranked == nil || ranked[0].ShareOf(stalls...) < leastLineShare {
+	if !onALine || len(ranked) == 0 || ranked[0].ShareOf(stalls...) < leastLineShare {
 		return
 	}
 	line := ranked[0]
 	place := line.String()
-	if line.Callers != nil {
+	if len(line.Callers) > 0 {
 		place += ", called from " + line.Callers[len(line.Callers)-1].String() + ","
 	}
 	d.Evidence += fmt.Sprintf("; %s takes %s of the warps' time", place, percent(line.Share))
