@@ -149,7 +149,7 @@ func TestCaptureEditAndTune(t *testing.T) {
 
 func TestCaptureEachKindOfArgument(t *testing.T) {
 	onRuntimes(t, false, []clRuntime{pocl, intel}, func(t *testing.T, p testProgram, on clRuntime) {
-		p.capture("", "arguments")
+		p.capture("-top 20", "arguments")
 		for name, patterns := range map[string][]string{
 			"halves":  {`^block = "auto"$`, `^low = \{ in = "halves/low.npy" \}$`, `^high = \{ in = .*, out = `},
 			"overlap": {`^high = \{ array = "all", offset = 2048, count = 2048 \}$`, `^bytes = 0 `},
@@ -158,6 +158,7 @@ func TestCaptureEachKindOfArgument(t *testing.T) {
 			"values":  {`value = 1\.5,`, `^bias = \[1\.0, -0\.0, 1e-20, 4\.0\]$`, `^large = "18446744073709551614"$`, `^unused = "null"$`},
 			"inner":   {`^global_offset = \[64\]$`, `^x = \{ in = "inner/x.npy" \}$`, `^y = \{ in = .*, out = `},
 			"copy":    {`^from = \{ in = "copy/from.npy" \}$`, `^to = \{ out = `},
+			"shove":   {`^current = \{ in = "shove/current.npy"`, `^previous = \{ out = `},
 			"move":    {`^points = .*"auto".*float32`},
 			"shift":   {`^from = .*image = \[64, 16\], normalized_values = true`, `edge = "border"`, `^to = \{ out = `},
 		} {
@@ -165,7 +166,9 @@ func TestCaptureEachKindOfArgument(t *testing.T) {
 		}
 		// It found its results in place, and must still write them.
 		p.check(on, 1, "captured/inner.toml", "captured/inner/inner.cl", "y[I] = x[I - 1]", "if (I != 100) y[I] = x[I - 1]")
-		p.check(on, 0, "captured/move.toml", "captured/move/move.cl", "x[I] / 3", "x[I] * (1.0f / 3)")
+		// The garbage in the rest of its output must not widen the tolerance.
+		p.check(on, 1, "captured/front.toml", "captured/front/front.cl", "y[I] = x[I] / 3", "y[I] = x[I] / 3.01f")
+		p.check(on, 0, "captured/move.toml", "captured/move/move.cl", "+= x[I] / 3", "+= x[I] * (1.0f / 3)")
 		p.check(on, 1, "captured/move.toml", "captured/move/move.cl", "id = I", "id = I + (I == 7)")
 		p.check(on, 1, "captured/sum.toml", "captured/sum/sum.cl", "+ x[I]", "+ x[I] * 1.01f")
 	})
@@ -220,7 +223,7 @@ func TestCaptureLeavesTheProgramAlone(t *testing.T) {
 	p.run(0, "sh", "-c", `echo 'int f(void) { return 0; }' >f.c; echo 'int f(void); int main(void) { return f(); }' >main.c
 		cc -shared -fPIC f.c -o libOpenCL.so && cc main.c -o old -L. -Wl,-rpath,. -lOpenCL`)
 	_, stderr = p.run(0, binary, "capture", "./old")
-	p.matches(stderr, "its OpenCL loader has no layers")
+	p.matches(stderr, `the loader \S*libOpenCL.so has no layers; .*LD_PRELOAD=\S+libOpenCL.so.1`)
 	for line, want := range map[string]string{
 		"":                     "want kernmeter capture",
 		"./absent":             "no such file",

@@ -48,7 +48,7 @@ const (
 	input         use = iota
 	inPlace           // it may read it, and writes some of it
 	output            // it writes all of it, and reads none
-	partialOutput     // it writes some of it with the values that were there already, and reads none
+	partialOutput     // it writes some of it and reads none, and what it found there would hide a fault
 )
 
 // The endings of an array's files. A marked one starts with a marker wherever the launch writes.
@@ -161,6 +161,7 @@ func (d *draft) typeArray(a *array, pointers []pointer) {
 		}
 	}
 	if declared == nil {
+		a.stated = !d.recorded.named && d.editable != nil // another device's compiler may know the type
 		return
 	}
 	e := declared[0]
@@ -283,7 +284,7 @@ func (d *draft) filesOf(a *array) (in, out string) {
 	in = map[use]string{input: beforeFile, inPlace: beforeFile, partialOutput: markedFile}[a.use]
 	switch {
 	case a.use == input || d.hasReference():
-	case a.Changed:
+	case a.Changed || a.use == partialOutput:
 		out = afterFile
 	default:
 		out = beforeFile

@@ -10,7 +10,6 @@ package capture
 
 import (
 	"context"
-	"debug/elf"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,7 +19,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
@@ -28,6 +26,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/origin"
+	"github.com/kernmeter/kernmeter/internal/quantity"
 	"github.com/kernmeter/kernmeter/internal/spec/command"
 )
 
@@ -74,11 +73,12 @@ func (o *Options) Define(flags *flag.FlagSet) {
 // A capturer makes the specs of one run of a program.
 type capturer struct {
 	*Options
-	engine  *command.Options
-	command []string
-	session *recorder.Session
-	triers  map[[3]string]*command.Trier // by API, device and driver
-	notes   []string
+	engine    *command.Options
+	command   []string
+	session   *recorder.Session
+	triers    map[[3]string]*command.Trier // by API, device and driver
+	notes     []string
+	oldLoader string // the program's OpenCL loader, if it is known to have no layers
 }
 
 // Run runs a command, and writes its specs. The report goes to stderr, since standard output is the
@@ -104,6 +104,9 @@ func Run(o *Options, engine *command.Options, words []string, stderr io.Writer) 
 	defer func() { err = errors.Join(err, c.close()) }()
 
 	program.Env = append(os.Environ(), c.session.Environment()...)
+	if c.oldLoader = loaderWithoutLayers(context.Background(), program.Path); c.oldLoader != "" { // said now, since the run may be long
+		fmt.Fprintf(stderr, "capture: OpenCL launches will not be seen, since the loader %s has no layers; %s\n", c.oldLoader, otherLoader())
+	}
 	ended, err := runProgram(program)
 	if err != nil {
 		return 0, err
@@ -113,7 +116,7 @@ func Run(o *Options, engine *command.Options, words []string, stderr io.Writer) 
 	if ended.signal != 0 {
 		c.notes = append(c.notes, fmt.Sprintf("the program was ended by %s; this is what it had launched by then", unix.SignalName(ended.signal)))
 	}
-	return ended.status, c.report(ctx, program.Path, stderr)
+	return ended.status, c.report(ctx, stderr)
 }
 
 func (c *capturer) start() (err error) {
@@ -150,14 +153,18 @@ func (c *capturer) close() error {
 }
 
 // report prints the profile at once, and then makes the specs, which may take a while.
-func (c *capturer) report(ctx context.Context, program string, stderr io.Writer) error {
+func (c *capturer) report(ctx context.Context, stderr io.Writer) error {
 	kernels, err := c.session.Kernels()
 	if err != nil {
 		return err
 	}
 	c.notes = append(c.notes, c.session.Notes()...)
 	if len(kernels) == 0 {
-		_, err := io.WriteString(stderr, noteLines(append(c.notes, whyNoLaunches(program, c.session.SawOpenCL()))))
+		why := whyNoLaunches(c.session.SawOpenCL())
+		if c.oldLoader != "" {
+			why = "no launch was seen, since the program's OpenCL loader has no layers; " + otherLoader()
+		}
+		_, err := io.WriteString(stderr, noteLines(append(c.notes, why)))
 		return err
 	}
 	if _, err := io.WriteString(stderr, profileTable(kernels, c.Top)); err != nil {
@@ -167,23 +174,10 @@ func (c *capturer) report(ctx context.Context, program string, stderr io.Writer)
 	if len(chosen) == 0 && c.Top > 0 {
 		c.notes = append(c.notes, fmt.Sprintf("-kernel %s matches none of them", c.Kernel))
 	}
-	outcomes, err := c.makeSpecs(ctx, chosen[:min(len(chosen), c.Top)])
+	if chosen = chosen[:min(len(chosen), c.Top)]; len(chosen) > 0 {
+		fmt.Fprintf(stderr, "Replaying %s...\n", quantity.Count(len(chosen), "kernel"))
+	}
+	outcomes, err := c.makeSpecs(ctx, chosen)
 	_, printErr := io.WriteString(stderr, c.outcomeLines(outcomes, err != nil))
 	return errors.Join(err, printErr)
-}
-
-// whyNoLaunches explains an empty profile. A loader without layers says nothing, so that can only be inferred.
-func whyNoLaunches(program string, sawOpenCL bool) string {
-	const remedy = "ocl-icd 2.3 and Khronos's loader from 2021 on have them: put such a libOpenCL.so.1 on LD_LIBRARY_PATH"
-	if sawOpenCL {
-		return "no kernel was launched"
-	}
-	if file, err := elf.Open(program); err == nil {
-		defer file.Close()
-		libraries, _ := file.ImportedLibraries() // a static program has none
-		if slices.ContainsFunc(libraries, func(name string) bool { return strings.HasPrefix(name, "libOpenCL") }) {
-			return "no launch was seen: the program ended before it used OpenCL, or its OpenCL loader has no layers, which capture needs. " + remedy
-		}
-	}
-	return "no launch was seen. If the program uses OpenCL, its loader has no layers, which capture needs. " + remedy
 }

@@ -30,6 +30,10 @@ func (c *capturer) openCLCode(d *draft) error {
 	if d.params, err = d.trier.Compile.Params(d.trier.Device, src); err != nil {
 		return fmt.Errorf("its source does not build outside the program: %w", err)
 	}
+	named := d.params != nil // NVIDIA's compiler does not tell, if some kernel of the file has no parameters
+	if written := source.Declarations(src); !named && len(written) == 1 && len(written[0].Params) == len(d.launch.Params) {
+		d.params = written[0].Params
+	}
 	if d.params != nil && len(d.params) != len(d.launch.Params) {
 		return fmt.Errorf("%s gives it %d parameters, and the program %d", filepath.Base(src.File), len(d.params), len(d.launch.Params))
 	}
@@ -38,7 +42,7 @@ func (c *capturer) openCLCode(d *draft) error {
 		if p.Kind == device.ParamBuffer && given.Local > 0 { // a null buffer may be given as no value
 			given.Local, given.Bytes = 0, make([]byte, given.Local)
 		}
-		if p.Kind != device.ParamScalar && !isZero(given.Bytes) {
+		if named && p.Kind != device.ParamScalar && !isZero(given.Bytes) {
 			return fmt.Errorf("its argument %s is an object that was made by an extension, or already released", p.Name)
 		}
 	}
@@ -49,7 +53,7 @@ func (c *capturer) openCLCode(d *draft) error {
 	if d.recorded, err = d.copySource(src, "recorded", inPlace); err != nil {
 		return err
 	}
-	d.editable.named, d.recorded.named = d.params != nil, d.params != nil
+	d.editable.named, d.recorded.named = named, named
 	return nil
 }
 

@@ -126,13 +126,18 @@ func (d *draft) reproduce(try tryFunc) error {
 	return err
 }
 
-func (d *draft) compareReplays(trials []*command.Trial) (differences []difference, err error) {
+func (d *draft) compareReplays(trials []*command.Trial) ([]difference, error) {
 	for _, trial := range trials {
 		if trial.Err != nil {
 			return nil, fmt.Errorf("its replay failed: %s", headline(trial.Err))
 		}
 	}
-	for _, a := range lists.Where(d.arrays, func(a *array) bool { return a.Changed }) {
+	return d.compareResults(trials, func(a *array) bool { return a.Changed })
+}
+
+// compareResults compares what some arrays ended with in trials that have passed with the recording.
+func (d *draft) compareResults(trials []*command.Trial, which func(*array) bool) (differences []difference, err error) {
+	for _, a := range lists.Where(d.arrays, which) {
 		want, err := os.ReadFile(d.launch.After(a.index))
 		if err != nil {
 			return nil, err
@@ -165,15 +170,17 @@ func (d *draft) likelyCause() string {
 // checkSpec checks the spec that is to be offered. If it fails with the uses that the probes
 // suggest, it gets those that need no trust in them.
 func (d *draft) checkSpec(try tryFunc) error {
-	for _, a := range d.arrays {
-		if _, out := d.filesOf(a); out == afterFile && !slices.Contains(a.files, afterFile) {
-			if err := d.copyData(a, afterFile, d.launch.After(a.index)); err != nil {
-				return err
+	check := func() error {
+		for _, a := range d.arrays {
+			if _, out := d.filesOf(a); out == afterFile && !slices.Contains(a.files, afterFile) {
+				if err := d.copyData(a, afterFile, d.launch.After(a.index)); err != nil {
+					return err
+				}
 			}
 		}
+		return try(d.text())[0].Err
 	}
-	text := d.text()
-	err := try(text)[0].Err
+	text, err := d.text(), check()
 	if err == nil {
 		return nil
 	}
@@ -184,7 +191,7 @@ func (d *draft) checkSpec(try tryFunc) error {
 		}
 	}
 	if d.text() != text {
-		if err = try(d.text())[0].Err; err == nil {
+		if err = check(); err == nil {
 			return nil
 		}
 	}

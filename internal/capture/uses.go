@@ -2,12 +2,16 @@ package capture
 
 import (
 	"bytes"
+	"cmp"
+	"math"
 	"os"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
 	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/spec/command"
+	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
 
 // findUses tells inputs from outputs. The recording shows which arrays changed, but not whether they
@@ -174,49 +178,87 @@ func (d *draft) findOutputs(try tryFunc, probed []*array) error {
 		}))
 	}
 	for i, trial := range try(texts...) {
-		a := probed[i]
-		if a.use = inPlace; trial.Err != nil {
-			continue
-		}
-		results, err := trial.Results(a.name)
-		if err == nil {
-			err = d.judgeMarked(a, results[0])
-		}
-		if err != nil {
+		probed[i].use = inPlace
+		if err := d.judgeProbe(probed[i], trial); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// judgeMarked sets the use of an array, given what a launch made of its markers.
-func (d *draft) judgeMarked(a *array, got []byte) error {
+// judgeProbe sets the use of an array that a trial started from markers, unless that changed some result.
+func (d *draft) judgeProbe(a *array, trial *command.Trial) error {
+	if trial.Err != nil {
+		return nil //nolint:nilerr // the launch reads the array
+	}
+	others, err := d.compareResults([]*command.Trial{trial}, func(other *array) bool { return other.Changed && other != a })
+	if err != nil || slices.ContainsFunc(others, func(diff difference) bool { return diff.verdict == unexplained }) {
+		return err
+	}
+	results, err := trial.Results(a.name)
+	if err != nil {
+		return err
+	}
 	before, after, err := d.recordedData(a)
 	if err != nil {
 		return err
 	}
-	marked, size, unwritten := raw.Pattern(marker, 0, a.Size), a.element.Parts()[0].Element.Size, 0
-	for at := 0; at < len(got); at += size {
+	got, marked, size := results[0], raw.Pattern(marker, 0, a.Size), a.element.Parts()[0].Element.Size
+	unwritten, count := make([]bool, len(got)/size), 0
+	for i := range unwritten {
+		at := i * size
 		switch g, want, mark := got[at:at+size], after[at:at+size], marked[at:at+size]; {
 		case bytes.Equal(g, want):
 		case bytes.Equal(g, mark) && bytes.Equal(before[at:at+size], want):
-			copy(mark, want)
-			unwritten += size
+			unwritten[i] = true
+			count++
 		default:
 			return nil
 		}
 	}
-	a.changedShare = 1 - float64(unwritten)/float64(a.Size)
+	a.changedShare = 1 - float64(count)/float64(len(unwritten))
 	switch {
-	case unwritten == 0:
+	case count == 0:
 		a.use = output
-	case unwritten == len(got):
+	case count == len(unwritten):
 		a.use = input
-	case !a.Changed:
+	case clearGarbage(a.element, after, unwritten) || !a.Changed:
+		for i := range unwritten {
+			if unwritten[i] {
+				copy(marked[i*size:][:size], after[i*size:])
+			}
+		}
 		a.use = partialOutput
-		return d.writeData(a, markedFile, marked)
+		return cmp.Or(d.writeData(a, markedFile, marked), d.writeData(a, afterFile, after))
 	}
 	return nil
+}
+
+// clearGarbage zeroes the unwritten floats that dwarf the written ones, as memory that was never set may
+// hold. They would widen a tolerance that goes by the array's scale. It reports whether there were any.
+func clearGarbage(e dtype.Element, data []byte, unwritten []bool) (cleared bool) {
+	const dwarfs = 16
+	if !e.AllFloats() {
+		return false
+	}
+	number, value := e.Parts()[0].Element, make([]float64, 1)
+	sizeOf := func(i int) float64 {
+		number.Read(value, number.Slice(data, i, i+1))
+		return math.Abs(value[0])
+	}
+	var largest float64
+	for i := range unwritten {
+		if size := sizeOf(i); !unwritten[i] && size > largest && !math.IsInf(size, 0) {
+			largest = size
+		}
+	}
+	for i := range unwritten {
+		if unwritten[i] && sizeOf(i) > dwarfs*largest {
+			clear(number.Slice(data, i, i+1))
+			cleared = true
+		}
+	}
+	return cleared
 }
 
 // movesAllItsMemory reports whether the arrays' sizes are a fair measure of the bytes that the launch

@@ -70,10 +70,10 @@ func NewTrier(ctx context.Context, o *Options, language device.Language, folder 
 func (t *Trier) Close() { t.stop() }
 
 // Try gives each trial its outcome. A launch may take as long as patience, if that is longer than usual.
-// It returns only an error that is no trial's own.
+// The results of earlier trials go. It returns only an error that is no trial's own.
 func (t *Trier) Try(ctx context.Context, trials []*Trial, patience time.Duration) error {
 	self, err := ownBinary()
-	if err != nil {
+	if err := errors.Join(err, os.RemoveAll(t.folder), os.Mkdir(t.folder, 0o700)); err != nil {
 		return err
 	}
 	workers := &starter{self, jobExtras{ResultsFolder: t.folder}}
@@ -137,15 +137,14 @@ func resultFile(trial, array string, number int) string {
 }
 
 // Results returns the values that an array with out = "unchecked" ended with: one if all
-// launches agreed, or else two. It gives them only once.
+// launches agreed, or else two.
 func (t *Trial) Results(array string) (results [][]byte, err error) {
 	for number := range maxResults {
-		file := resultFile(t.results, array, number)
-		result, err := os.ReadFile(file)
+		result, err := os.ReadFile(resultFile(t.results, array, number))
 		if number > 0 && errors.Is(err, os.ErrNotExist) {
 			break
 		}
-		if err = errors.Join(err, os.Remove(file)); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		results = append(results, result)

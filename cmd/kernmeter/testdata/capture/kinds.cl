@@ -26,6 +26,13 @@ kernel void inner(global float *x, global float *y) { y[I] = x[I - 1] + x[I + 1]
 
 kernel void copy(global float *from, global float *to) { to[I] = from[I]; }
 
+kernel void shove(global const float *x, global float *current, global float *previous) {
+    previous[I] = current[I];
+    current[I] = x[I];
+}
+
+kernel void front(global const float *x, global float *y) { y[I] = x[I] / 3; }
+
 typedef struct { float x, y; int id; } Point;
 
 kernel void move(global Point *points, global const float *x) {

@@ -113,6 +113,13 @@ static void arguments(void) {
     cl_mem twin = floats(1, 0);
     launch(KERNEL(program, "copy", ARG(x), ARG(twin)), N, 64);
 
+    launch(KERNEL(program, "shove", ARG(x), ARG(twin), ARG(total)), N, 64);
+
+    float garbage[N];
+    for (int i = 0; i < N; i++) garbage[i] = 1e20f * i;
+    cl_mem unset = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof garbage, garbage, &status);
+    launch(KERNEL(program, "front", ARG(x), ARG(unset)), N / 2, 64);
+
     struct {
         float x, y;
         int id;
