@@ -32,7 +32,7 @@ func runCapture(args []string, stdout, stderr io.Writer) (status int) {
 	case err != nil:
 		err = fmt.Errorf("%w; kernmeter capture -h lists the flags, and the program's own go after its name", err)
 	case flags.NArg() == 0:
-		err = errors.New("want kernmeter capture [flags] -- COMMAND...")
+		err = errors.New("want kernmeter capture [flags] -- COMMAND...; kernmeter -h has an example")
 	default:
 		var engine command.Options
 		define(&engine) // for the defaults

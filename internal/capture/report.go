@@ -105,7 +105,11 @@ func (c *capturer) outcomeLines(outcomes []*outcome, cutShort bool) string {
 	text.WriteString(noteLines(c.notes))
 	if devices != nil {
 		slices.Sort(devices)
-		fmt.Fprintf(&text, "\nNext: kernmeter run %s/*.toml -device %s\n", shellescape.Quote(filepath.Clean(c.Folder)), strings.Join(slices.Compact(devices), ","))
+		folder := filepath.Clean(c.Folder)
+		if strings.HasPrefix(folder, "-") {
+			folder = "./" + folder
+		}
+		fmt.Fprintf(&text, "\nNext: kernmeter run %s/*.toml -device %s\n", shellescape.Quote(folder), strings.Join(slices.Compact(devices), ","))
 	}
 	return text.String()
 }

@@ -10,9 +10,9 @@ const HeaderSize = 128
 
 // Header returns what stands before an array's data in a .npy file. The shape has at most four sizes.
 func Header(t Descr, shape ...int) []byte {
-	sizes := ""
+	var sizes []byte
 	for _, size := range shape {
-		sizes += fmt.Sprint(size, ",")
+		sizes = fmt.Append(sizes, size, ",")
 	}
 	const length = HeaderSize - len(magic) - 4
 	text := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s)}", t.Kind, t.Size, sizes)

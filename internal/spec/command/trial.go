@@ -91,7 +91,7 @@ func (t *Trier) Try(ctx context.Context, trials []*Trial, patience time.Duration
 		return context.Cause(ctx)
 	}
 	build.Sink = record.SinkFunc(func(r record.Record) error {
-		name, outcome, ok := outcomeOf(r)
+		name, ok, outcome := outcomeOf(r)
 		for benchmark, trial := range byName {
 			if ok && (name.Benchmark == benchmark || name.Benchmark == "" && trial.Err != nil) { // without one, the whole device has failed
 				trial.Err = outcome
@@ -117,16 +117,16 @@ func (t *Trier) checkText(contents spec.Contents) error {
 	return err
 }
 
-func outcomeOf(r record.Record) (name record.Name, outcome error, ok bool) {
+func outcomeOf(r record.Record) (name record.Name, ok bool, outcome error) {
 	switch r := r.(type) {
 	case record.Verified:
-		return r.Name, nil, true
+		return r.Name, true, nil
 	case record.Failure:
-		return r.Name, errors.New(r.Cause), true
+		return r.Name, true, errors.New(r.Cause)
 	case record.Skip:
-		return r.Name, errors.New(r.Reason), true
+		return r.Name, true, errors.New(r.Reason)
 	}
-	return name, nil, false
+	return name, false, nil
 }
 
 // maxResults is how many different results of an array are kept. Two show that it varies.

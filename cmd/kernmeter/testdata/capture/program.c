@@ -81,6 +81,8 @@ static void scale(int launches) {
     cl_program program = build("scale.cl", "-I include -D OFFSET=3");
     launch(KERNEL(program, "scale", ARG(a), ARG(x), ARG(y), ARG(few)), few, 64);
     cl_kernel kernel = KERNEL(program, "scale", ARG(a), ARG(x), ARG(y), ARG(n));
+    // A launch that is refused does not count.
+    clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){1 << 30}, (size_t[]){1 << 30}, 0, NULL, NULL);
     for (int i = 1; i <= launches; i++) {
         launch(kernel, N, 64);
         if (i % 1000 == 0) CHECK(clFinish(queue));

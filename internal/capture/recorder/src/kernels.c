@@ -73,8 +73,10 @@ static bool worth_recording(km_kernel *k) {
     return false;
 }
 
+static double threads_of(const km_shape *shape) { return (double)shape->threads[0] * (double)shape->threads[1] * (double)shape->threads[2]; }
+
 bool km_launching(km_kernel *k, const km_shape *shape) {
-    double threads = (double)shape->threads[0] * (double)shape->threads[1] * (double)shape->threads[2];
+    double threads = threads_of(shape);
     pthread_mutex_lock(&km_lock);
     if (first_launch == 0) first_launch = km_seconds();
     k->statistics->started++;
@@ -91,6 +93,16 @@ bool km_was_launched(km_kernel *k) {
     bool launched = k->statistics->started > 0;
     pthread_mutex_unlock(&km_lock);
     return launched;
+}
+
+void km_not_launched(km_kernel *k, const km_shape *shape) {
+    double threads = threads_of(shape);
+    pthread_mutex_lock(&km_lock);
+    k->statistics->started--;
+    k->threads -= threads;
+    k->squares -= threads * threads;
+    if (k->due > GROWTH * k->threads) k->due = GROWTH * k->threads;
+    pthread_mutex_unlock(&km_lock);
 }
 
 unsigned km_next_number(km_kernel *k) {

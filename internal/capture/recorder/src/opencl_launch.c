@@ -258,6 +258,7 @@ static cl_int enqueue(const launch *l, handle *event_out) {
         km_save_after(r, read_memory, l->queue);
         km_end(r);
     }
+    if (!queued) km_not_launched(kernel->kernel, &shape);
     if (queued && event_out) cl.RetainEvent(*event);
     if (queued) opencl_time(l->queue, *event, kernel->kernel, &shape, recording);
     if (recording) opencl_collect_times();

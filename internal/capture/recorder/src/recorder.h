@@ -64,6 +64,9 @@ bool km_launching(km_kernel *kernel, const km_shape *shape);
 // km_was_launched reports whether km_launching has been called for a kernel.
 bool km_was_launched(km_kernel *kernel);
 
+// km_not_launched takes back km_launching, after the runtime has refused the launch.
+void km_not_launched(km_kernel *kernel, const km_shape *shape);
+
 // km_finished adds a launch's time on the device, however late. Recording is the km_number of
 // the launch's recording, or 0. A launch that km_launching never saw, as in a graph, counts too.
 void km_finished(km_kernel *kernel, const km_shape *shape, uint64_t ns, unsigned recording);
