@@ -12,4 +12,4 @@ without() {
 rm -f "$1/libkernmeter-capture.so"
 [ "$(go env GOOS)" = linux ] || without "it is for Linux"
 [ "$(go env GOARCH GOOS)" = "$(go env GOHOSTARCH GOHOSTOS)" ] || [ -n "${CC:-}" ] || without "CC names no C compiler for $(go env GOARCH)"
-GOOS='' GOARCH='' go run ./internal/tools/buildrecorder "$1" || without "there is no C compiler that builds it"
+GOOS='' GOARCH='' CGO_ENABLED=0 go run ./internal/tools/buildrecorder "$1" || without "there is no C compiler that builds it"
