@@ -174,6 +174,16 @@ func TestCaptureEachKindOfArgument(t *testing.T) {
 	})
 }
 
+func TestCaptureASimulation(t *testing.T) {
+	onRuntimes(t, false, []clRuntime{intel}, func(t *testing.T, p testProgram, on clRuntime) {
+		p.capture("", "steps", `^captured/drift.toml: replayed`, `^captured/blank.toml: .*all one value`)
+		p.check(on, 1, "captured/drift.toml", "captured/drift/drift.cl", "dt * v[I]", "0")
+		p.check(on, 1, "captured/wave.toml", "captured/wave/wave.cl", "0.5f * from[I]", "0")
+		p.matches(read(t, "captured/interior.toml"), fmt.Sprintf(`^bytes = %d `, 4*(4096+4096-16)))
+		p.matches(read(t, "captured/clip.toml"), fmt.Sprintf(`^bytes = %d `, 4*2*4096))
+	})
+}
+
 func TestCaptureEachKindOfProgram(t *testing.T) {
 	onRuntimes(t, false, []clRuntime{pocl, intel}, func(t *testing.T, p testProgram, _ clRuntime) {
 		p.capture("", "builds", `^captured/linked.toml: replayed`, ` 100 .* twice$`, `^captured/twice.toml: replayed`, `% .* greet$`,

@@ -35,10 +35,12 @@ type array struct {
 	floatFields bool
 
 	// Replays tell these.
-	use          use
-	unordered    bool
-	changedShare float64 // of its bytes, that the launch is known to write
-	files        []string
+	use           use
+	barelyChanges bool // so that an automatic tolerance may pass its initial values
+	unread        bool // the launch only writes it
+	unordered     bool
+	changedShare  float64 // of its bytes, that the launch is known to write
+	files         []string
 }
 
 // A use is what a launch does with an array.

@@ -1,12 +1,15 @@
 package capture
 
 import (
+	"bytes"
 	"cmp"
 	"math"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/capture/recorder"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // Times within these factors of the typical one are as good as it is, and near enough to stand in for it.
@@ -57,8 +60,41 @@ func candidates(k *recorder.Kernel) []*recorder.Launch {
 	}
 	slices.Reverse(launches) // among equals the latest is best: the first is often a warm-up, on other data
 	slices.SortStableFunc(launches, func(a, b *recorder.Launch) int { return cmp.Compare(distance(k, a), distance(k, b)) })
+
+	// On data that is mostly one value, as at a simulation's start, a wrong edit gives the right result.
+	varieties := map[*recorder.Launch]float64{}
+	for _, l := range launches {
+		for memory, m := range l.Memory {
+			varieties[l] += variety(l, memory) * float64(m.Size) / float64(dataSize(l))
+		}
+	}
+	const fair = 0.75 // of the best
+	best := slices.Max(lists.Map(launches, func(l *recorder.Launch) float64 { return varieties[l] }))
+	isVaried := func(l *recorder.Launch) bool { return varieties[l] >= fair*best }
 	limit := max(distance(k, launches[0]), nearEnough)
-	return slices.DeleteFunc(launches, func(l *recorder.Launch) bool { return distance(k, l) > limit })
+	if i := slices.IndexFunc(launches, isVaried); hasMainShape(k, launches[i]) {
+		limit = max(limit, distance(k, launches[i]))
+	}
+	launches = slices.DeleteFunc(launches, func(l *recorder.Launch) bool { return distance(k, l) > limit })
+	return slices.Concat(lists.Where(launches, isVaried), slices.DeleteFunc(slices.Clone(launches), isVaried))
+}
+
+// variety returns the share of places at which an allocation is not one value over and over, after a launch.
+func variety(l *recorder.Launch, memory int) float64 {
+	const places, word, stretch = 257, 8, 64
+	file, err := os.Open(l.After(memory))
+	if err != nil {
+		return 0 // its draft will say why
+	}
+	defer file.Close()
+	varied, data := 0, make([]byte, stretch)
+	for i := range int64(places) {
+		n, _ := file.ReadAt(data, l.Memory[memory].Size*i/places/word*word) // less, near the end
+		if n > word && !bytes.Equal(data[:n-word], data[word:n]) {
+			varied++
+		}
+	}
+	return float64(varied) / places
 }
 
 func dataSize(l *recorder.Launch) (bytes int64) {

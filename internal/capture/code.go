@@ -19,6 +19,8 @@ type code struct {
 	named        bool // its compiler tells the parameters' names and types
 }
 
+func (c *code) isCompiled() bool { return device.LanguageOf(c.file).Compiled() }
+
 // copySource copies a source into a folder of the draft's, with every header that it could read.
 // The headers keep their places relative to each other, so that each #include leads where it did.
 // If the source's own place matters to them, inPlace must be set; otherwise it goes to the top.

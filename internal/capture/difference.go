@@ -2,6 +2,7 @@ package capture
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"hash/maphash"
 	"math"
@@ -60,7 +61,7 @@ func compare(a *array, want []byte, results [][]byte, launch *recorder.Launch) d
 	for _, diff.element = range floatsFor(a, launch) {
 		number := diff.element.Parts()[0].Element
 		limit := roundingLimits[number.Precision][len(results)-1]
-		if all(func(got []byte) bool { return isWithin(number, got, want, limit) }) {
+		if (a.typed || looksLike(number, want)) && all(func(got []byte) bool { return isWithin(number, got, want, limit) }) {
 			diff.verdict = rounding
 			return diff
 		}
@@ -95,6 +96,23 @@ func floatsFor(a *array, launch *recorder.Launch) []dtype.Element {
 	})
 }
 
+// looksLike reports whether untyped bytes may be floats of a type. Integers mostly read as subnormal ones.
+func looksLike(number *dtype.Element, data []byte) bool {
+	exponent := uint64(1)<<(8*number.Size-1) - uint64(1)<<(number.Precision-1)
+	var nonzero, subnormal int
+	for value := range slices.Chunk(data, number.Size) {
+		var word [8]byte
+		copy(word[:], value)
+		if bits := binary.LittleEndian.Uint64(word[:]); bits != 0 {
+			nonzero++
+			if bits&exponent == 0 {
+				subnormal++
+			}
+		}
+	}
+	return 4*subnormal <= nonzero
+}
+
 // isWithin reports whether two arrays of floats agree within a limit. The scale is that of the values
 // that differ, since the rest of an allocation may hold anything.
 func isWithin(number *dtype.Element, got, want []byte, limit float64) bool {
@@ -114,10 +132,9 @@ func isWithin(number *dtype.Element, got, want []byte, limit float64) bool {
 	for _, w := range eachDifferent {
 		squares, count = squares+w*w, count+1
 	}
-	const leastScale = 1e-30 // small integers, read as floats, lie below it
 	scale := math.Sqrt(squares / count)
 	for g, w := range eachDifferent {
-		if !(scale > leastScale && !math.IsInf(scale, 0) && math.Abs(g-w) <= limit*max(math.Abs(w), scale)) {
+		if !(scale > 0 && !math.IsInf(scale, 0) && math.Abs(g-w) <= limit*max(math.Abs(w), scale)) {
 			return false
 		}
 	}

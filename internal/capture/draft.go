@@ -46,9 +46,10 @@ type draft struct {
 	params []device.Param
 	arrays []*array // one for each of the launch's allocations
 
-	varies  bool // its results do, by rounding
-	remarks []string
-	err     error // which ends the work on it
+	strictness strictness
+	varies     bool // its results do, by rounding
+	remarks    []string
+	err        error // which ends the work on it
 }
 
 // A language is what differs between the APIs.

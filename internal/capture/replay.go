@@ -82,11 +82,22 @@ func (d *draft) prove(try tryFunc) error {
 	if err := d.typeStructs(); err != nil {
 		return err
 	}
+	// Each array is sorted by itself, so an edit could pair their elements wrongly and pass.
+	if unordered := lists.Where(d.arrays, func(a *array) bool { return a.unordered }); len(unordered) > 1 && d.editable != nil {
+		cause := fmt.Errorf("it writes %s and %s in an order that varies, and a spec cannot check that they stay in step", unordered[0].name, unordered[1].name)
+		if !d.recorded.isCompiled() {
+			return cause
+		}
+		d.remarks, d.editable = append(d.remarks, fmt.Sprintf("it runs the recorded code, since %v", cause)), nil
+	}
 	err := d.checkSpec(try)
-	if err != nil && d.editable != nil && !d.recorded.named {
+	if err != nil && d.editable != nil && d.recorded.isCompiled() {
 		d.remarks = append(d.remarks, fmt.Sprintf("it runs the recorded code, since its source does not give the same result: %v", err))
 		d.editable = nil
-		return d.checkSpec(try)
+		err = d.checkSpec(try)
+	}
+	if d.editable != nil && d.hasBlankResults() {
+		d.remarks = append(d.remarks, "its results are all one value, so a wrong edit may pass: capture a run on other data")
 	}
 	return err
 }
@@ -165,40 +176,6 @@ func (d *draft) likelyCause() string {
 		return "; " + cause
 	}
 	return "; it may read memory that is no argument, such as a program's own variables or what a pointer in a buffer leads to, or race with other work"
-}
-
-// checkSpec checks the spec that is to be offered. If it fails with the uses that the probes
-// suggest, it gets those that need no trust in them.
-func (d *draft) checkSpec(try tryFunc) error {
-	check := func() error {
-		for _, a := range d.arrays {
-			if _, out := d.filesOf(a); out == afterFile && !slices.Contains(a.files, afterFile) {
-				if err := d.copyData(a, afterFile, d.launch.After(a.index)); err != nil {
-					return err
-				}
-			}
-		}
-		return try(d.text())[0].Err
-	}
-	text, err := d.text(), check()
-	if err == nil {
-		return nil
-	}
-	probed := lists.Map(d.arrays, func(a *array) use { return a.use })
-	for _, a := range lists.Where(d.arrays, func(a *array) bool { return a.use == output }) {
-		if a.use = partialOutput; a.Changed {
-			a.use = inPlace
-		}
-	}
-	if d.text() != text {
-		if err = check(); err == nil {
-			return nil
-		}
-	}
-	for i, a := range d.arrays {
-		a.use = probed[i]
-	}
-	return fmt.Errorf("its spec fails: %s", headline(err))
 }
 
 // placeInSpec matches where a message points to in a spec, which the user will not get.

@@ -63,8 +63,11 @@ func literalList(texts []string) string { return tomlfile.QuoteList(lists.Map(te
 // text returns the spec that is offered.
 func (d *draft) text() string {
 	text := d.heading() + d.launchKeys(cmp.Or(d.editable, d.recorded)).lines()
-	if !d.movesAllItsMemory() {
+	switch bytes, isDefault := d.bytesMoved(); {
+	case !d.movesAllItsMemory():
 		text += "bytes = 0  # it uses only part of its arrays: for a bandwidth, state the bytes that it moves\n"
+	case !isDefault:
+		text += fmt.Sprintf("bytes = %d  # that it reads and writes\n", bytes)
 	}
 	if text += d.args(d.arrayKeys); !d.hasReference() {
 		return text
@@ -213,8 +216,8 @@ func (d *draft) arrayKeys(a *array) (keys table) {
 	if in == "" && out == "" && a.Image == nil {
 		keys.add("count", strconv.Itoa(a.count()))
 	}
-	if a.element.AllFloats() || a.floatFields {
-		keys.addText("tolerance", "auto")
+	if tolerance := d.tolerance(a); tolerance != "" {
+		keys.add("tolerance", tolerance)
 	}
 	keys.addIf(a.unordered, "unordered")
 	return keys

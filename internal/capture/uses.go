@@ -33,6 +33,8 @@ func (d *draft) findUses(try tryFunc) error {
 				return err
 			}
 			a.changedShare = float64(countDifferent(before, after, wordSize)*wordSize) / float64(a.Size)
+			number := a.element.Parts()[0].Element
+			a.barelyChanges = !a.element.AllFloats() || isWithin(number, before, after, roundingLimits[number.Precision][1])
 		}
 		isBulk := a.element.AllFloats() || a.Size >= leastBulk && a.changedShare >= bulkShare
 		if a.Changed && isBulk && a.Variable == "" && !a.unordered || slices.Contains(rewritten, a) {
@@ -204,7 +206,7 @@ func (d *draft) judgeProbe(a *array, trial *command.Trial) error {
 		return err
 	}
 	got, marked, size := results[0], raw.Pattern(marker, 0, a.Size), a.element.Parts()[0].Element.Size
-	unwritten, count := make([]bool, len(got)/size), 0
+	unwritten, count, read := make([]bool, len(got)/size), 0, false
 	for i := range unwritten {
 		at := i * size
 		switch g, want, mark := got[at:at+size], after[at:at+size], marked[at:at+size]; {
@@ -213,11 +215,13 @@ func (d *draft) judgeProbe(a *array, trial *command.Trial) error {
 			unwritten[i] = true
 			count++
 		default:
-			return nil
+			read = true
 		}
 	}
-	a.changedShare = 1 - float64(count)/float64(len(unwritten))
+	a.unread = !read
+	a.changedShare = max(a.changedShare, 1-float64(count)/float64(len(unwritten)))
 	switch {
+	case read:
 	case count == 0:
 		a.use = output
 	case count == len(unwritten):
@@ -273,7 +277,25 @@ func (d *draft) movesAllItsMemory() bool {
 	}
 	return float64(slack) <= (1-most)*float64(dataSize(d.launch)) && !slices.ContainsFunc(d.arrays, func(a *array) bool {
 		pointers := d.pointersTo(a.index)
-		partly := len(pointers) > 1 || len(pointers) == 1 && pointers[0].Offset > 0 || a.use != input && a.changedShare < most
+		partly := slices.ContainsFunc(pointers, func(p pointer) bool { return p.Offset > 0 }) || a.use != input && a.changedShare < most
 		return partly && float64(a.Size) > (1-most)*float64(dataSize(d.launch))
 	})
+}
+
+// bytesMoved counts what a launch that uses all its memory reads and writes, and reports whether a spec
+// would count the same. That takes an array with in and out for read, and counts it for each pointer.
+func (d *draft) bytesMoved() (bytes int64, isDefault bool) {
+	isDefault = true
+	for _, a := range d.arrays {
+		switch {
+		case a.use == input || a.use == output:
+			bytes += a.Size
+		case a.unread:
+			bytes, isDefault = bytes+int64(math.Round(a.changedShare*float64(a.Size))), false
+		default:
+			bytes += 2 * a.Size
+		}
+		isDefault = isDefault && len(d.pointersTo(a.index)) <= 1
+	}
+	return bytes, isDefault
 }

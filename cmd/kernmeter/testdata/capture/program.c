@@ -139,6 +139,20 @@ static void arguments(void) {
     print_sum(y);
 }
 
+// Data as simulations have it: small steps, and zeros at the start.
+static void steps(void) {
+    cl_program program = build("steps.cl", NULL);
+    cl_mem x = floats(1, 0), v = floats(2, 0), zeros = floats(0, 0), y = floats(0, 0);
+    float dt = 1e-6f;
+    launch(KERNEL(program, "drift", ARG(x), ARG(v), ARG(dt)), N, 64);
+    launch(KERNEL(program, "blank", ARG(zeros), ARG(y)), N, 64);
+    launch(KERNEL(program, "wave", ARG(zeros), ARG(y)), N, 64);
+    for (int i = 0; i < 20; i++) launch(KERNEL(program, "wave", ARG(x), ARG(y)), N, 64);
+    launch(KERNEL(program, "interior", ARG(x), ARG(y)), N, 64);
+    launch(KERNEL(program, "clip", ARG(x), ARG(x)), N, 64);
+    print_sum(y);
+}
+
 static void *launch_from_thread(void *program) {
     cl_command_queue own = clCreateCommandQueueWithProperties(context, device, NULL, &status);
     cl_mem y = floats(1, 0);
@@ -225,6 +239,7 @@ int main(int count, char **words) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     const char *job = words[1];
     if (!strcmp(job, "arguments")) arguments();
+    if (!strcmp(job, "steps")) steps();
     if (!strcmp(job, "builds")) builds();
     if (!strcmp(job, "hidden")) hidden();
     if (!strcmp(job, "pipes")) pipes();

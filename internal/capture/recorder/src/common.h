@@ -68,6 +68,9 @@ int km_rank(const km_kernel *kernel);
 // km_next_number numbers a new recording and puts off the next, or returns 0. It needs km_lock.
 unsigned km_next_number(km_kernel *kernel);
 
+// km_record_soon brings a kernel's next recording forward. It needs km_lock.
+void km_record_soon(km_kernel *kernel);
+
 // km_spent adds to the time that went into recording kernels once more. It needs km_lock.
 void km_spent(double seconds);
 

@@ -9,8 +9,10 @@
 #include "common.h"
 
 // A kernel is recorded again once its launches' threads, summed, have grown by this factor. So a
-// large launch is likelier to be taken than a small one, and a million alike cost ten recordings.
+// large launch is likelier to be taken than a small one, and a million alike cost eleven recordings.
 #define GROWTH 4
+// The first launch is often a warm-up, and one with blank data verifies little.
+#define EARLY_GROWTH 2
 // A refusal costs little, and its cause may pass.
 #define GROWTH_AFTER_REFUSAL 1.25
 // Recording kernels once more may take this many seconds, and this share of the time beyond.
@@ -107,11 +109,13 @@ void km_not_launched(km_kernel *k, const km_shape *shape) {
 
 unsigned km_next_number(km_kernel *k) {
     if (k->recordings + 1 == KM_RECORDINGS) return 0;
-    k->due = GROWTH * k->threads;
+    k->due = (k->recordings == 0 ? EARLY_GROWTH : GROWTH) * k->threads;
     k->outgrown = k->latest_threads > 2 * k->largest_threads;
     if (k->latest_threads > k->largest_threads) k->largest_threads = k->latest_threads;
     return ++k->recordings;
 }
+
+void km_record_soon(km_kernel *k) { k->due = EARLY_GROWTH * k->threads; }
 
 void km_refuse(km_kernel *k, const char *format, ...) {
     char cause[1024];

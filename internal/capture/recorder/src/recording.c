@@ -19,6 +19,7 @@ typedef struct {
     uint64_t handle, size;
     char *members;
     bool changed;
+    bool blank; // it is all one value, after the launch
 } allocation;
 
 struct km_recording {
@@ -163,6 +164,7 @@ static void save(km_recording *r, int index, bool after, km_reader *reader, void
     }
     if (!reader(context, a->handle, bytes, a->size)) km_fail(r, "its memory could not be read %s the launch", after ? "after" : "before");
     a->changed = after && !r->failed && differs_from_before(r, index, bytes);
+    a->blank = after && !r->failed && a->size > 8 && memcmp(bytes, bytes + 8, a->size - 8) == 0;
     bool keep = after ? a->changed && reserve(r, a->size) : !r->failed;
     if (keep && !km_write(bytes, a->size, "%s/%u/%d.%s", r->kernel->folder, r->number, index, after ? "after" : "before"))
         km_fail(r, "its data could not be written: %s", strerror(errno));
@@ -235,10 +237,21 @@ static void write_description(km_recording *r) {
     if (!km_write(r->json, r->length, "%s/%u/launch.json", r->kernel->folder, r->number)) km_fail(r, "it could not be written: %s", strerror(errno));
 }
 
+// is_blank reports whether much of a recording is one value, as in a warm-up on zeros.
+static bool is_blank(const km_recording *r) {
+    uint64_t blank = 0, all = 0;
+    for (const allocation *a = r->memory; a < r->memory + r->count; a++) {
+        all += a->size;
+        blank += a->blank ? a->size : 0;
+    }
+    return blank > all / 4;
+}
+
 void km_end(km_recording *r) {
     km_kernel *k = r->kernel;
     write_description(r);
     pthread_mutex_lock(&km_lock);
+    if (is_blank(r)) km_record_soon(k);
     if (k->kept_count > 0) km_spent(km_seconds() - r->began);
     if (r->failed) {
         km_remove_folder("%s/%u", k->folder, r->number);

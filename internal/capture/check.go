@@ -1,0 +1,100 @@
+package capture
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/kernmeter/kernmeter/internal/lists"
+)
+
+// A strictness is how the floats of an array that is updated in place are compared. The automatic
+// tolerance is refused where it would pass the initial values, as after a small time step.
+type strictness int
+
+const (
+	automatic strictness = iota
+	lastBits
+	exact
+)
+
+// checkSpec checks the spec that is to be offered. If that fails, it tries stricter tolerances, and uses that
+// need no trust in the probes. It leaves the draft as the first that passes.
+func (d *draft) checkSpec(try tryFunc) error {
+	probed := lists.Map(d.arrays, func(a *array) use { return a.use })
+	type variant struct {
+		trustsProbes bool
+		strictness
+	}
+	apply := func(v variant) {
+		d.strictness = v.strictness
+		for i, a := range d.arrays {
+			switch a.use = probed[i]; {
+			case v.trustsProbes || a.use != output:
+			case a.Changed:
+				a.use = inPlace
+			default:
+				a.use = partialOutput
+			}
+		}
+	}
+	var tried []string
+	var failure error
+	for _, variants := range [][]variant{{{true, automatic}}, {{true, lastBits}, {true, exact}, {false, automatic}, {false, lastBits}, {false, exact}}} {
+		var fresh []variant
+		for _, v := range variants {
+			apply(v)
+			if text := d.text(); !slices.Contains(tried, text) && (v.strictness == automatic || !d.varies) {
+				tried, fresh = append(tried, text), append(fresh, v)
+			}
+			if err := d.copyResults(); err != nil {
+				return err
+			}
+		}
+		for i, trial := range try(tried[len(tried)-len(fresh):]...) {
+			if trial.Err == nil {
+				apply(fresh[i])
+				return nil
+			}
+			if failure == nil {
+				failure = fmt.Errorf("its spec fails: %s", headline(trial.Err))
+			}
+		}
+	}
+	apply(variant{true, automatic})
+	return failure
+}
+
+// copyResults makes the files of results that the spec names.
+func (d *draft) copyResults() error {
+	for _, a := range d.arrays {
+		if _, out := d.filesOf(a); out == afterFile && !slices.Contains(a.files, afterFile) {
+			if err := d.copyData(a, afterFile, d.launch.After(a.index)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// tolerance returns that of an output, or "" for none.
+func (d *draft) tolerance(a *array) string {
+	const steps = 2 // enough for a fused multiply-add in place of two operations
+	switch {
+	case !a.element.AllFloats() && !a.floatFields:
+		return ""
+	case a.use != inPlace || !a.barelyChanges || d.strictness == automatic:
+		return `"auto"`
+	case d.strictness == exact || a.floatFields:
+		return ""
+	}
+	return fmt.Sprintf("{ relative = %.1e }", math.Ldexp(steps, 1-a.element.Parts()[0].Element.Precision))
+}
+
+// hasBlankResults reports whether the launch makes one value, over and over, of its inputs.
+func (d *draft) hasBlankResults() bool {
+	written := lists.Where(d.arrays, func(a *array) bool { return a.use != input })
+	return len(written) < len(d.arrays) && !slices.ContainsFunc(written, func(a *array) bool {
+		return a.changedShare*float64(a.Size) < leastBulk || variety(d.launch, a.index) > 0
+	})
+}
