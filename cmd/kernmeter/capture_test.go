@@ -179,6 +179,9 @@ func TestCaptureASimulation(t *testing.T) {
 		p.capture("", "steps", `^captured/drift.toml: replayed`, `^captured/blank.toml: .*all one value`)
 		p.check(on, 1, "captured/drift.toml", "captured/drift/drift.cl", "dt * v[I]", "0")
 		p.check(on, 1, "captured/wave.toml", "captured/wave/wave.cl", "0.5f * from[I]", "0")
+		p.check(on, 1, "captured/positive.toml", "captured/positive/positive.cl", "I < 4000", "I < 4000 && x[I] > 0.5f")
+		p.check(on, 0, "captured/third.toml", "captured/third/third.cl", "x[I] / 3", "x[I] * (1.0f / 3)")
+		p.matches(read(t, "captured/cycle.toml"), `^work = 2000$`)
 		p.matches(read(t, "captured/interior.toml"), fmt.Sprintf(`^bytes = %d `, 4*(4096+4096-16)))
 		p.matches(read(t, "captured/clip.toml"), fmt.Sprintf(`^bytes = %d `, 4*2*4096))
 	})
@@ -192,6 +195,23 @@ func TestCaptureEachKindOfProgram(t *testing.T) {
 		report := p.capture("-source small.cl -kernel ^(loaded|twice)$", "builds", `^captured/loaded.toml: replayed`, `^captured/twice_2.toml: replayed`, `% .* linked$`)
 		if strings.Contains(report, "linked_2") || read(t, "captured/twice.toml") != before {
 			t.Errorf("a kernel that is not wanted has a spec, or one was overwritten:\n%s", report)
+		}
+	})
+}
+
+func TestCaptureCopiesAllThatABuildNeeds(t *testing.T) {
+	onRuntimes(t, false, []clRuntime{pocl}, func(t *testing.T, p testProgram, on clRuntime) {
+		here, _ := filepath.Abs(".")
+		write(t, "own/a.h", "#define A 1", "own/b.h", "#define B 2", "own/c.h", "#define C 3", "given.cl",
+			fmt.Sprintf("#include %q\n#include \"../own/b.h\"\n#include H\nkernel void given(global float *y) { y[get_global_id(0)] *= A + B + C + D * E; }", here+"/own/a.h"))
+		p.env = append(p.env, `OPTIONS=-I own -DH=<c.h> -DD="(1 + 2)" -DE=1 -DE=2`)
+		write(t, "captured/.recording-1/code/left", "")
+		// Nobody reads the report, and a capture that was killed has left its data.
+		p.run(0, "sh", "-c", `"$0" capture sh -c './program given >/dev/null 2>&1' 2>&1 | true; rm -r own given.cl; mv captured moved`, binary)
+		p.check(on, 1, "moved/given.toml", "moved/given/given.cl", "D * E", "D")
+		p.check(on, 0, "moved/given.toml", "moved/given/given.cl", "D * E", "6")
+		if left, _ := p.run(0, "ls", "-A", "moved"); left != "given\ngiven.toml\n" {
+			t.Errorf("the folder holds\n%s", left)
 		}
 	})
 }

@@ -36,7 +36,7 @@ type array struct {
 
 	// Replays tell these.
 	use           use
-	barelyChanges bool // so that an automatic tolerance may pass its initial values
+	barelyChanges bool // from its own initial values or, if it is unread, from an input's
 	unread        bool // the launch only writes it
 	unordered     bool
 	changedShare  float64 // of its bytes, that the launch is known to write
@@ -50,7 +50,7 @@ const (
 	input         use = iota
 	inPlace           // it may read it, and writes some of it
 	output            // it writes all of it, and reads none
-	partialOutput     // it writes some of it and reads none, and what it found there would hide a fault
+	partialOutput     // it writes some of it and reads none
 )
 
 // The endings of an array's files. A marked one starts with a marker wherever the launch writes.

@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -103,6 +104,12 @@ func Run(o *Options, engine *command.Options, words []string, stderr io.Writer) 
 	}
 	defer func() { err = errors.Join(err, c.close()) }()
 
+	// A reader of the report that goes away, as head does, must not cost the specs.
+	brokenPipe := make(chan os.Signal, 1)
+	if !signal.Ignored(unix.SIGPIPE) {
+		signal.Notify(brokenPipe, unix.SIGPIPE)
+		defer signal.Stop(brokenPipe)
+	}
 	program.Env = append(os.Environ(), c.session.Environment()...)
 	if c.oldLoader = loaderWithoutLayers(context.Background(), program.Path); c.oldLoader != "" { // said now, since the run may be long
 		fmt.Fprintf(stderr, "capture: OpenCL launches will not be seen, since the loader %s has no layers; %s\n", c.oldLoader, otherLoader())
@@ -164,12 +171,10 @@ func (c *capturer) report(ctx context.Context, stderr io.Writer) error {
 		if c.oldLoader != "" {
 			why = "no launch was seen, since the program's OpenCL loader has no layers; " + otherLoader()
 		}
-		_, err := io.WriteString(stderr, noteLines(append(c.notes, why)))
-		return err
+		fmt.Fprint(stderr, noteLines(append(c.notes, why)))
+		return nil
 	}
-	if _, err := io.WriteString(stderr, profileTable(kernels, c.Top)); err != nil {
-		return err
-	}
+	fmt.Fprint(stderr, profileTable(kernels, c.Top))
 	chosen := slices.DeleteFunc(slices.Clone(kernels), func(k *recorder.Kernel) bool { return !c.wants(k.Name) })
 	if len(chosen) == 0 && c.Top > 0 {
 		c.notes = append(c.notes, fmt.Sprintf("-kernel %s matches none of them", c.Kernel))
@@ -178,6 +183,6 @@ func (c *capturer) report(ctx context.Context, stderr io.Writer) error {
 		fmt.Fprintf(stderr, "Replaying %s...\n", quantity.Count(len(chosen), "kernel"))
 	}
 	outcomes, err := c.makeSpecs(ctx, chosen)
-	_, printErr := io.WriteString(stderr, c.outcomeLines(outcomes, err != nil))
-	return errors.Join(err, printErr)
+	fmt.Fprint(stderr, c.outcomeLines(outcomes, err != nil))
+	return err
 }

@@ -41,7 +41,7 @@ func TestOnlyAtomicsExplainADifference(t *testing.T) {
 	}
 }
 
-func TestALaunchOnRealDataComesBeforeOneOnZeros(t *testing.T) {
+func TestLaunchesThatWouldShowAWrongEditComeFirst(t *testing.T) {
 	launch := func(took time.Duration, step int32) *recorder.Launch {
 		values := make([]int32, 1024)
 		for i := range values {
@@ -54,8 +54,17 @@ func TestALaunchOnRealDataComesBeforeOneOnZeros(t *testing.T) {
 		return l
 	}
 	zeros, varied, slow := launch(time.Microsecond, 0), launch(20*time.Microsecond, 1), launch(time.Second, 1)
+	slow.Threads = []int{2}
 	if got := candidates(&recorder.Kernel{Recorded: []*recorder.Launch{zeros, varied, slow}}); !slices.Equal(got, []*recorder.Launch{varied, zeros}) {
 		t.Errorf("the candidates are %v", got)
+	}
+	first, settled := launch(20*time.Microsecond, 0), launch(time.Microsecond, 1)
+	first.Memory[0].Changed = true
+	if err := os.Rename(launch(0, 1).Before(0), first.After(0)); err != nil {
+		t.Fatal(err)
+	}
+	if got := candidates(&recorder.Kernel{Recorded: []*recorder.Launch{first, settled}}); got[0] != first {
+		t.Error("a launch that changes nothing comes first")
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
-// A strictness is how the floats of an array that is updated in place are compared. The automatic
-// tolerance is refused where it would pass the initial values, as after a small time step.
+// A strictness is how the floats of an array that barely changes are compared, as in a small time step.
+// The automatic tolerance would pass a kernel that does nothing, and for an array in place the engine refuses it.
 type strictness int
 
 const (
@@ -79,11 +79,11 @@ func (d *draft) copyResults() error {
 
 // tolerance returns that of an output, or "" for none.
 func (d *draft) tolerance(a *array) string {
-	const steps = 2 // enough for a fused multiply-add in place of two operations
+	const steps = 4 // enough for a few operations in another order
 	switch {
 	case !a.element.AllFloats() && !a.floatFields:
 		return ""
-	case a.use != inPlace || !a.barelyChanges || d.strictness == automatic:
+	case !a.barelyChanges || d.strictness == automatic && (!a.unread || d.varies):
 		return `"auto"`
 	case d.strictness == exact || a.floatFields:
 		return ""
@@ -95,6 +95,6 @@ func (d *draft) tolerance(a *array) string {
 func (d *draft) hasBlankResults() bool {
 	written := lists.Where(d.arrays, func(a *array) bool { return a.use != input })
 	return len(written) < len(d.arrays) && !slices.ContainsFunc(written, func(a *array) bool {
-		return a.changedShare*float64(a.Size) < leastBulk || variety(d.launch, a.index) > 0
+		return a.changedShare*float64(a.Size) < leastBulk || sampleMemory(d.launch, a.index).varied > 0
 	})
 }

@@ -1,10 +1,8 @@
 package capture
 
 import (
-	"bytes"
 	"cmp"
 	"math"
-	"os"
 	"slices"
 	"time"
 
@@ -60,41 +58,41 @@ func candidates(k *recorder.Kernel) []*recorder.Launch {
 	}
 	slices.Reverse(launches) // among equals the latest is best: the first is often a warm-up, on other data
 	slices.SortStableFunc(launches, func(a, b *recorder.Launch) int { return cmp.Compare(distance(k, a), distance(k, b)) })
+	samples := map[*recorder.Launch]sample{}
+	var best sample
+	for _, l := range launches {
+		samples[l] = sampleLaunch(l)
+		best.varied = max(best.varied, samples[l].varied)
+	}
 
 	// On data that is mostly one value, as at a simulation's start, a wrong edit gives the right result.
-	varieties := map[*recorder.Launch]float64{}
-	for _, l := range launches {
-		for memory, m := range l.Memory {
-			varieties[l] += variety(l, memory) * float64(m.Size) / float64(dataSize(l))
-		}
-	}
-	const fair = 0.75 // of the best
-	best := slices.Max(lists.Map(launches, func(l *recorder.Launch) float64 { return varieties[l] }))
-	isVaried := func(l *recorder.Launch) bool { return varieties[l] >= fair*best }
+	isVaried := func(l *recorder.Launch) bool { return samples[l].varied >= 0.75*best.varied }
 	limit := max(distance(k, launches[0]), nearEnough)
-	if i := slices.IndexFunc(launches, isVaried); hasMainShape(k, launches[i]) {
+	if i := slices.IndexFunc(launches, isVaried); differInDataAlone(launches[i], launches[0]) {
 		limit = max(limit, distance(k, launches[i]))
 	}
 	launches = slices.DeleteFunc(launches, func(l *recorder.Launch) bool { return distance(k, l) > limit })
-	return slices.Concat(lists.Where(launches, isVaried), slices.DeleteFunc(slices.Clone(launches), isVaried))
+
+	// So it does where little is left to change, as at its end.
+	for _, l := range lists.Where(launches, isVaried) {
+		best.changed = max(best.changed, samples[l].changed)
+	}
+	rank := func(l *recorder.Launch) int {
+		switch {
+		case !isVaried(l):
+			return 2
+		case samples[l].changed < 0.25*best.changed:
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(launches, func(a, b *recorder.Launch) int { return rank(a) - rank(b) })
+	return launches
 }
 
-// variety returns the share of places at which an allocation is not one value over and over, after a launch.
-func variety(l *recorder.Launch, memory int) float64 {
-	const places, word, stretch = 257, 8, 64
-	file, err := os.Open(l.After(memory))
-	if err != nil {
-		return 0 // its draft will say why
-	}
-	defer file.Close()
-	varied, data := 0, make([]byte, stretch)
-	for i := range int64(places) {
-		n, _ := file.ReadAt(data, l.Memory[memory].Size*i/places/word*word) // less, near the end
-		if n > word && !bytes.Equal(data[:n-word], data[word:n]) {
-			varied++
-		}
-	}
-	return float64(varied) / places
+func differInDataAlone(a, b *recorder.Launch) bool {
+	return slices.Equal(slices.Concat(a.Threads, a.Grid, a.Block), slices.Concat(b.Threads, b.Grid, b.Block)) &&
+		slices.EqualFunc(a.Params, b.Params, func(p, q recorder.Param) bool { return len(p.Pointers) > 0 || slices.Equal(p.Bytes, q.Bytes) })
 }
 
 func dataSize(l *recorder.Launch) (bytes int64) {

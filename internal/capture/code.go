@@ -5,10 +5,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // A code is a kernel in a file of the draft's. Its paths are as the spec has them.
@@ -35,20 +37,31 @@ func (d *draft) copySource(src device.Source, folder string, inPlace bool) (*cod
 	}
 	var include []string
 	if len(src.Headers) > 0 {
-		include = src.Include
+		include = lists.Where(src.Include, func(folder string) bool { return inPlace || folder != src.Dir })
 	}
-	root := commonFolder(slices.Concat(slices.Collect(maps.Keys(files)), slices.Collect(maps.Keys(src.Links)), slices.Collect(maps.Values(src.Links))), include)
+	root := commonFolder(slices.Concat(slices.Collect(maps.Keys(files)), slices.Collect(maps.Keys(src.Links)), slices.Collect(maps.Values(src.Links))), slices.Concat(include, climbedTo(src)))
 	copyOf := func(original string) string { return path.Join(tree, strings.TrimPrefix(original, root)) }
+	write := func(file, text string) error { // an absolute #include would still lead to the original
+		return d.write(file, []byte(includeLine.ReplaceAllStringFunc(text, func(line string) string {
+			match := includeLine.FindStringSubmatch(line)
+			header, _ := filepath.EvalSymlinks(match[2]) // one that is not there is not among the headers
+			relative, err := filepath.Rel(path.Dir(file), copyOf(header))
+			if _, known := src.Headers[header]; !known || !path.IsAbs(match[2]) || err != nil {
+				return line
+			}
+			return match[1] + `"` + relative + `"`
+		})))
+	}
 
 	c := &code{file: copyOf(src.Path()), kernel: src.Kernel, named: true}
 	if !inPlace {
 		c.file = d.file(path.Join(folder, path.Base(src.File)))
-		if err := d.write(c.file, []byte(src.Text)); err != nil {
+		if err := write(c.file, src.Text); err != nil {
 			return nil, err
 		}
 	}
 	for original, text := range files {
-		if err := d.write(copyOf(original), []byte(text)); err != nil {
+		if err := write(copyOf(original), text); err != nil {
 			return nil, err
 		}
 	}
@@ -70,6 +83,26 @@ func (d *draft) copySource(src device.Source, folder string, inPlace bool) (*cod
 		c.options = append(c.options, option)
 	}
 	return c, nil
+}
+
+var includeLine = regexp.MustCompile(`(?m)^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]`)
+
+// climbedTo returns the folders that an #include passes through on its way up to a header and down again.
+func climbedTo(src device.Source) (folders []string) {
+	texts := map[string]string{src.Path(): src.Text}
+	maps.Copy(texts, src.Headers)
+	for file, text := range texts {
+		for _, match := range includeLine.FindAllStringSubmatch(text, -1) {
+			name := path.Clean(match[2])
+			up := strings.Repeat("../", strings.Count(name, "../"))
+			for _, from := range append([]string{path.Dir(file)}, src.Include...) {
+				if _, found := src.Headers[path.Join(from, name)]; found && up != "" {
+					folders = append(folders, path.Join(from, up))
+				}
+			}
+		}
+	}
+	return folders
 }
 
 func (d *draft) link(file, target string) error {

@@ -208,8 +208,8 @@ func (d *draft) summary() []string {
 	if d.editable != nil {
 		remarks = append(remarks, "edit "+d.path(d.editable.file))
 	}
-	if d.launch.Time > 0 && distance(d.kernel, d.launch) > nearEnough && !hasMainShape(d.kernel, d.launch) {
-		remarks = append(remarks, "no typical launch was recorded, and this one took "+duration(d.launch.Time))
+	if d.launch.Time > 0 && distance(d.kernel, d.launch) > nearEnough {
+		remarks = append(remarks, fmt.Sprintf("this launch took %s, and a typical one %s", duration(d.launch.Time), duration(d.kernel.Typical())))
 	}
 	return append(remarks, d.remarks...)
 }

@@ -60,5 +60,5 @@ func whyNoLaunches(sawOpenCL bool) string {
 	if sawOpenCL {
 		return "no kernel was launched"
 	}
-	return "no launch was seen. If the program uses OpenCL, its loader has no layers, which capture needs; " + otherLoader()
+	return "no launch was seen. If the program does use OpenCL, its loader may lack the layers that capture needs; " + otherLoader()
 }

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,13 +23,9 @@ func (c *capturer) openCLCode(d *draft) error {
 			return fmt.Errorf("its %d threads are no whole number of work-groups of %d, which a spec cannot say", d.launch.Threads[dim], block)
 		}
 	}
-	src, err := c.openCLSource(d)
+	src, err := c.buildOpenCL(d)
 	if err != nil {
 		return err
-	}
-	src.Layouts = true
-	if d.params, err = d.trier.Compile.Params(d.trier.Device, src); err != nil {
-		return fmt.Errorf("its source does not build outside the program: %w", err)
 	}
 	named := d.params != nil // NVIDIA's compiler does not tell, if some kernel of the file has no parameters
 	if written := source.Declarations(src); !named && len(written) == 1 && len(written[0].Params) == len(d.launch.Params) {
@@ -57,12 +54,53 @@ func (c *capturer) openCLCode(d *draft) error {
 	return nil
 }
 
+// buildOpenCL returns the source, and gives the draft its params. Runtimes disagree on whether the quotes
+// around a macro's value are part of it, so it takes the reading that builds.
+func (c *capturer) buildOpenCL(d *draft) (src device.Source, err error) {
+	var failure error
+	for _, unquote := range []bool{false, true} {
+		options, err := openCLOptions(d.launch.Code.Options, unquote)
+		if err == nil {
+			src, err = c.openCLSource(d, options)
+		}
+		if err != nil {
+			return src, err
+		}
+		src.Layouts = true
+		if d.params, err = d.trier.Compile.Params(d.trier.Device, src); err == nil {
+			return src, nil
+		}
+		if failure = cmp.Or(failure, err); !strings.ContainsAny(d.launch.Code.Options, `"'`) {
+			break
+		}
+	}
+	return src, fmt.Errorf("its source does not build outside the program: %s", headline(failure))
+}
+
+// openCLOptions splits a program's options. Of a macro's several values the last counts, as in a compiler.
+func openCLOptions(line string, unquote bool) (options []string, err error) {
+	given, err := source.SplitOptions([]string{strings.NewReplacer("\n", " ", "\r", " ").Replace(line)})
+	for _, option := range given {
+		if macro, ok := source.ParseMacro(option); ok {
+			options = slices.DeleteFunc(options, func(earlier string) bool {
+				other, ok := source.ParseMacro(earlier)
+				return ok && other.Name == macro.Name
+			})
+			if unquote {
+				option = "-D" + macro.Name + "=" + strings.NewReplacer(`\"`, `"`, `"`, "").Replace(strings.Trim(macro.Value, "'"))
+			}
+		}
+		options = append(options, option)
+	}
+	return options, err
+}
+
 // openCLSource returns the text that the program built, or else the file of -source that has the kernel.
-func (c *capturer) openCLSource(d *draft) (device.Source, error) {
+func (c *capturer) openCLSource(d *draft, options []string) (device.Source, error) {
 	built := d.launch.Code
 	if len(built.Sources) == 0 {
 		for _, file := range c.Sources {
-			src, err := findSource(d, d.kernel.Name, file, []string{built.Options}, built.Folder)
+			src, err := findSource(d, d.kernel.Name, file, options, built.Folder)
 			if err == nil && slices.Contains(source.Kernels(src), d.kernel.Name) {
 				return src, nil
 			}
@@ -85,7 +123,7 @@ func (c *capturer) openCLSource(d *draft) (device.Source, error) {
 	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return device.Source{}, err
 	}
-	options := []string{built.Options, "-I."} // runtimes also look in the working directory
+	options = append(options, "-I.") // runtimes also look in the working directory
 	if len(built.Headers) > 0 {
 		options = slices.Insert(options, 0, "-I"+filepath.Join(folder, "headers"))
 	}

@@ -79,7 +79,7 @@ func (d *draft) prove(try tryFunc) error {
 	if !slices.ContainsFunc(d.arrays, func(a *array) bool { return a.Changed || a.use == output || a.use == partialOutput }) {
 		return errors.New("it changes none of its memory, so it has no result to verify")
 	}
-	if err := d.typeStructs(); err != nil {
+	if err := cmp.Or(d.typeStructs(), d.typeHiddenFloats()); err != nil {
 		return err
 	}
 	// Each array is sorted by itself, so an edit could pair their elements wrongly and pass.
@@ -174,6 +174,9 @@ func (d *draft) compareResults(trials []*command.Trial, which func(*array) bool)
 func (d *draft) likelyCause() string {
 	if cause := cudaCause(d.launch); cause != "" {
 		return "; " + cause
+	}
+	if d.launch.Code.Binary == 0 && len(d.launch.Code.Sources) == 0 {
+		return "; the file of -source may not be what the program's binary was built from"
 	}
 	return "; it may read memory that is no argument, such as a program's own variables or what a pointer in a buffer leads to, or race with other work"
 }

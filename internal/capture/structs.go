@@ -32,6 +32,22 @@ func (d *draft) typeStructs() error {
 	return nil
 }
 
+// typeHiddenFloats does the same for floats that a kernel writes through a pointer to bytes.
+func (d *draft) typeHiddenFloats() error {
+	for _, a := range d.arrays {
+		if d.editable == nil || a.use == input || a.element.Size > 1 || a.element.Float || a.Image != nil || a.unordered {
+			continue
+		}
+		fits := slices.ContainsFunc(floatsFor(&array{Memory: a.Memory, index: a.index}, d.launch), func(e dtype.Element) bool { return e.Size == wordSize })
+		if fits && holdsFloats(stretches(d.launch.After(a.index), a.Size)) {
+			if err := d.retype(a, dtype.Float32); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // structType returns the fields of the struct that a parameter points to, or nil if a spec cannot say them.
 func (d *draft) structType(p device.Param) (fields table, hasFloats bool) {
 	const mostFields = 32

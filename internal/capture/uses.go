@@ -220,13 +220,19 @@ func (d *draft) judgeProbe(a *array, trial *command.Trial) error {
 	}
 	a.unread = !read
 	a.changedShare = max(a.changedShare, 1-float64(count)/float64(len(unwritten)))
+	if a.unread {
+		if a.barelyChanges, err = d.resemblesAnInput(a, after, unwritten); err != nil {
+			return err
+		}
+	}
 	switch {
 	case read:
 	case count == 0:
 		a.use = output
 	case count == len(unwritten):
 		a.use = input
-	case clearGarbage(a.element, after, unwritten) || !a.Changed:
+	default:
+		clearGarbage(a.element, after, unwritten)
 		for i := range unwritten {
 			if unwritten[i] {
 				copy(marked[i*size:][:size], after[i*size:])
@@ -238,12 +244,35 @@ func (d *draft) judgeProbe(a *array, trial *command.Trial) error {
 	return nil
 }
 
+// resemblesAnInput reports whether an output differs from some input, but by no more than the automatic tolerance may pass.
+func (d *draft) resemblesAnInput(a *array, result []byte, unwritten []bool) (bool, error) {
+	for _, other := range d.arrays {
+		if other.Changed || other == a || other.Size != a.Size || other.element.Name != a.element.Name || !a.element.AllFloats() {
+			continue
+		}
+		data, err := os.ReadFile(d.launch.Before(other.index))
+		if err != nil {
+			return false, err
+		}
+		number := a.element.Parts()[0].Element
+		for i := range unwritten {
+			if unwritten[i] {
+				copy(number.Slice(data, i, i+1), number.Slice(result, i, i+1))
+			}
+		}
+		if !bytes.Equal(data, result) && isWithin(number, data, result, 4*roundingLimits[number.Precision][0]) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
 // clearGarbage zeroes the unwritten floats that dwarf the written ones, as memory that was never set may
-// hold. They would widen a tolerance that goes by the array's scale. It reports whether there were any.
-func clearGarbage(e dtype.Element, data []byte, unwritten []bool) (cleared bool) {
+// hold. They would widen a tolerance that goes by the array's scale.
+func clearGarbage(e dtype.Element, data []byte, unwritten []bool) {
 	const dwarfs = 16
 	if !e.AllFloats() {
-		return false
+		return
 	}
 	number, value := e.Parts()[0].Element, make([]float64, 1)
 	sizeOf := func(i int) float64 {
@@ -259,10 +288,8 @@ func clearGarbage(e dtype.Element, data []byte, unwritten []bool) (cleared bool)
 	for i := range unwritten {
 		if unwritten[i] && sizeOf(i) > dwarfs*largest {
 			clear(number.Slice(data, i, i+1))
-			cleared = true
 		}
 	}
-	return cleared
 }
 
 // movesAllItsMemory reports whether the arrays' sizes are a fair measure of the bytes that the launch

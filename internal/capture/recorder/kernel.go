@@ -70,7 +70,7 @@ type statistics struct {
 // the shortest launch up. Many tiny launches would drag a plain median away from where the time goes.
 func (k *Kernel) Typical() time.Duration {
 	// A launch that was the first, or was interrupted, may outweigh all the others of its shape.
-	const fewest, shareOfOutliers = 4, 50
+	const fewest, shareOfOutliers = 4, 500
 	var outliers int64
 	if len(k.Shapes) > 0 && k.Shapes[0].Launches >= fewest {
 		outliers = 1 + k.Shapes[0].Launches/shareOfOutliers

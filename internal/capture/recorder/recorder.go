@@ -8,10 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // Settings say what to record.
@@ -43,8 +46,12 @@ func Start(ctx context.Context, parent string, settings Settings) (*Session, err
 		return nil, err
 	}
 	s := &Session{library: library, settings: settings}
-	if s.Folder, err = os.MkdirTemp(parent, ".recording-"); err != nil {
+	removeAbandoned(parent)
+	if s.Folder, err = os.MkdirTemp(parent, folderPrefix); err != nil {
 		return nil, err
+	}
+	if held, err := lock(s.Folder); err == nil { // where there are no locks, nobody else gets one either
+		s.toClose = append(s.toClose, held)
 	}
 	if err = os.Mkdir(filepath.Join(s.Folder, "code"), 0o700); err == nil && settings.Wanted != nil {
 		err = s.answerWanted(ctx)
@@ -53,6 +60,31 @@ func Start(ctx context.Context, parent string, settings Settings) (*Session, err
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+const folderPrefix = ".recording-"
+
+// lock takes a session's folder until the file is closed, or this process ends.
+func lock(folder string) (*os.File, error) {
+	file, err := os.Open(folder)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// removeAbandoned removes the sessions of captures that were killed. One that has its folder of code has been locked.
+func removeAbandoned(parent string) {
+	started, _ := fs.Glob(os.DirFS(parent), folderPrefix+"*/code") // the pattern is sound
+	for _, code := range started {
+		folder := filepath.Join(parent, filepath.Dir(code))
+		if held, err := lock(folder); err == nil {
+			_ = errors.Join(os.RemoveAll(folder), held.Close()) // it may be another user's
+		}
+	}
 }
 
 // Environment returns the variables that make a program and its children record.
@@ -84,7 +116,7 @@ func (s *Session) answerWanted(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, folder.Close())
 	}
-	s.toClose = []io.Closer{listener, folder}
+	s.toClose = append(s.toClose, listener, folder)
 	answer := func(line net.Conn) {
 		defer line.Close()
 		if name, err := io.ReadAll(line); err == nil && !s.settings.Wanted(string(name)) {

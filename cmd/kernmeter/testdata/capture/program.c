@@ -149,6 +149,14 @@ static void steps(void) {
     launch(KERNEL(program, "wave", ARG(zeros), ARG(y)), N, 64);
     for (int i = 0; i < 20; i++) launch(KERNEL(program, "wave", ARG(x), ARG(y)), N, 64);
     launch(KERNEL(program, "interior", ARG(x), ARG(y)), N, 64);
+    cl_mem halved = floats(0, 0), bytes = floats(0, 0);
+    launch(KERNEL(program, "positive", ARG(x), ARG(halved)), N, 64);
+    launch(KERNEL(program, "third", ARG(x), ARG(bytes)), N, 64);
+    for (int i = 1; i <= 90; i++) {
+        int work = i % 3 ? 1 : 2000;
+        launch(KERNEL(program, "cycle", ARG(x), ARG(y), ARG(work)), N, 64);
+        CHECK(clFinish(queue));
+    }
     launch(KERNEL(program, "clip", ARG(x), ARG(x)), N, 64);
     print_sum(y);
 }
@@ -160,6 +168,14 @@ static void *launch_from_thread(void *program) {
     for (int i = 0; i < 25; i++) CHECK(clEnqueueNDRangeKernel(own, kernel, 1, NULL, (size_t[]){N}, NULL, 0, NULL, NULL));
     CHECK(clFinish(own));
     return NULL;
+}
+
+static void given(const char *text, const char *options) {
+    cl_program program = from_text(text);
+    cl_mem y = floats(1, 0);
+    CHECK(clBuildProgram(program, 0, NULL, options, NULL, NULL));
+    launch(KERNEL(program, "given", ARG(y)), N, 64);
+    print_sum(y);
 }
 
 // Programs that are linked or loaded, threads, and a launch that waits for the host.
@@ -240,6 +256,7 @@ int main(int count, char **words) {
     const char *job = words[1];
     if (!strcmp(job, "arguments")) arguments();
     if (!strcmp(job, "steps")) steps();
+    if (!strcmp(job, "given")) given(read_file("given.cl"), getenv("OPTIONS"));
     if (!strcmp(job, "builds")) builds();
     if (!strcmp(job, "hidden")) hidden();
     if (!strcmp(job, "pipes")) pipes();

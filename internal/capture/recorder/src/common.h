@@ -42,6 +42,7 @@ struct km_kernel {
     double latest_threads;  // of the latest launch
     double largest_threads; // among those that were recorded
     bool outgrown;          // the launch in hand is much larger than those
+    bool was_refused;
     unsigned recordings;    // begun so far
     struct {
         unsigned number;
@@ -67,6 +68,9 @@ int km_rank(const km_kernel *kernel);
 
 // km_next_number numbers a new recording and puts off the next, or returns 0. It needs km_lock.
 unsigned km_next_number(km_kernel *kernel);
+
+// km_is_short reports whether a kept recording took much less than the mean launch. It needs km_lock.
+bool km_is_short(const km_kernel *kernel, int kept);
 
 // km_record_soon brings a kernel's next recording forward. It needs km_lock.
 void km_record_soon(km_kernel *kernel);

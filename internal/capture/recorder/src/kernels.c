@@ -19,7 +19,7 @@
 #define FREE_SECONDS 2
 #define SHARE_OF_TIME 0.2
 
-enum { BUCKETS = 1024 };
+enum { BUCKETS = 1024, NOISE_NS = 5000, MOST_TRIES = 32 };
 
 pthread_mutex_t km_lock = PTHREAD_MUTEX_INITIALIZER;
 km_kernel *km_kernels;
@@ -65,12 +65,29 @@ int km_rank(const km_kernel *kernel) {
 
 void km_spent(double seconds) { spent += seconds; }
 
+bool km_is_short(const km_kernel *k, int kept) {
+    const struct km_statistics *s = k->statistics;
+    uint64_t ns = s->recorded_ns[k->kept[kept].number];
+    return ns > 0 && 3 * (ns + NOISE_NS) < s->finished.ns / s->finished.launches;
+}
+
+// In a loop that cycles through launches of one shape, steady growth may meet the short ones every time.
+static bool misses_the_long_ones(const km_kernel *k) {
+    for (int i = 0; i < k->kept_count; i++)
+        if (!km_is_short(k, i)) return false;
+    return k->kept_count > 0 && !k->was_refused && k->recordings < MOST_TRIES;
+}
+
+static bool has_time_for(const km_kernel *k) {
+    return km_rank(k) < 2 * km_settings.top && (k->kept_count == 0 || spent < FREE_SECONDS + SHARE_OF_TIME * (km_seconds() - first_launch));
+}
+
 static bool worth_recording(km_kernel *k) {
-    if (!k->wanted || k->threads < k->due) return false;
+    if (!k->wanted) return false;
     if (k->latest_threads < k->squares / k->threads / 2) return false; // most threads are in much larger launches
+    if (k->threads < k->due) return misses_the_long_ones(k) && has_time_for(k);
     if (k->latest_threads > 2 * k->largest_threads) return true;       // its time so far tells little
-    bool matters = km_rank(k) < 2 * km_settings.top;
-    if (matters && (k->kept_count == 0 || spent < FREE_SECONDS + SHARE_OF_TIME * (km_seconds() - first_launch))) return true;
+    if (has_time_for(k)) return true;
     k->due = 2 * k->threads;
     return false;
 }
@@ -125,6 +142,7 @@ void km_refuse(km_kernel *k, const char *format, ...) {
     va_end(args);
     km_write(cause, strlen(cause), "%s/refused", k->folder);
     pthread_mutex_lock(&km_lock);
+    k->was_refused = true;
     if (k->due < GROWTH_AFTER_REFUSAL * k->threads) k->due = GROWTH_AFTER_REFUSAL * k->threads;
     pthread_mutex_unlock(&km_lock);
 }

@@ -101,7 +101,10 @@ static void drop(km_kernel *k, int index) {
 }
 
 // A kernel's first recording goes later than the others, since in a loop only that one may change memory.
-static void drop_spare(km_kernel *k) { drop(k, k->kept_count > 2); }
+static void drop_spare(km_kernel *k) {
+    int spare = k->kept_count > 2;
+    drop(k, spare + 1 < k->kept_count && km_is_short(k, spare + 1) && !km_is_short(k, spare) ? spare + 1 : spare);
+}
 
 // least_important returns the kernel with the least time, among those with so many recordings.
 static km_kernel *least_important(int recordings, const km_kernel *but) {
