@@ -93,7 +93,7 @@ func findOrigin() origin.Origin { return origin.Find(testFlag("paniconexit0") ==
 func Sweep(tb testing.TB, sweep worker.Sweep) {
 	tb.Helper()
 	p, server := running.Load(), serving.Load()
-	sweep.Failed = tb.Failed
+	sweep.Failed, sweep.OnHost = tb.Failed, true
 	_, isBenchmark := tb.(*testing.B)
 	switch {
 	case p == nil:

@@ -74,36 +74,6 @@ func (m *Meter) Holds(region device.Region, data workload.Data) (bool, error) {
 	return err == nil && flags[0] == 0, err
 }
 
-// keepAccepted copies the outputs of a slot that has just passed, where there is room. Most
-// kernels give the same bytes each time, and their later outputs then need not be read back.
-func (m *Meter) keepAccepted(c *builtCase, slot int) error {
-	var outputs []allocation
-	var bytes int64
-	for _, a := range m.arena.allocations {
-		if _, known := c.accepted[a.Array]; !known && isResult(a.Array) && c.worthComparing(a.Array) {
-			outputs, bytes = append(outputs, a), bytes+a.Size()
-		}
-	}
-	if m.sharer(bytes) != nil && bytes > mostAcceptedOnCPU {
-		return nil
-	}
-	if bytes > m.accepted.Size {
-		available, err := m.device.Available()
-		if err != nil || bytes > min(available/2, m.Info.MaxAlloc) {
-			return err
-		}
-		if err := m.grow(&m.accepted, bytes); err != nil {
-			return err
-		}
-	}
-	for _, a := range outputs {
-		bytes -= a.Size()
-		c.accepted[a.Array] = within(m.accepted, bytes, a.Size())
-		m.enqueue(copyItem(c.accepted[a.Array], a.data(slot)))
-	}
-	return nil
-}
-
 // maxComparisons is how many flags a word has.
 const maxComparisons = 32
 
@@ -112,6 +82,7 @@ const maxComparisons = 32
 func (m *Meter) sameAsAccepted(c *builtCase, slot int, arrays []allocation, poison *int) (map[*workload.Array]bool, error) {
 	var comparisons []builtin.RegionPair
 	flagOf, rightContent := map[*workload.Array]uint32{}, map[*workload.Array]device.Region{}
+	shareOf := map[*workload.Array]float64{}
 	for _, a := range arrays {
 		right, known := c.accepted[a.Array]
 		if !known && c.comparesOnDevice(a.Array) {
@@ -120,6 +91,11 @@ func (m *Meter) sameAsAccepted(c *builtCase, slot int, arrays []allocation, pois
 				return nil, err
 			}
 			right, known = exact, true
+		}
+		if !known && isResult(a.Array) && c.worthComparing(a.Array) {
+			var earlier passedOutput
+			earlier, known = m.passed[ruleOf(a.Array)]
+			right, shareOf[a.Array] = earlier.region, earlier.worstShare
 		}
 		// An accepted output that is only partly written holds the first poison in its other elements.
 		otherPoison := a.Written != nil && poison != nil && poisonOf(a.Array, *poison) != firstPoison
@@ -136,6 +112,9 @@ func (m *Meter) sameAsAccepted(c *builtCase, slot int, arrays []allocation, pois
 	for a, flag := range flagOf {
 		if flags[0]&flag == 0 {
 			same[a], c.accepted[a] = true, rightContent[a]
+			if a.WorstShare != nil {
+				*a.WorstShare = max(*a.WorstShare, shareOf[a])
+			}
 		}
 	}
 	return same, nil

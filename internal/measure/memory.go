@@ -19,18 +19,20 @@ type memory struct {
 
 	uploads  uploadCache
 	arena    arena
-	fixed    []device.Buffer   // for small arrays
-	hasFixed bool              // small arrays go into those
-	accepted device.Region     // holds copies of outputs that passed
-	evictor  device.Region     // what is run through the cache to empty it
-	pinned   device.HostBuffer // what large transfers pass through
-	staging  []byte            // where buffers are read back to
+	fixed    []device.Buffer         // for small arrays
+	hasFixed bool                    // small arrays go into those
+	accepted device.Region           // holds copies of outputs that passed
+	passed   map[string]passedOutput // those copies, by [ruleOf]
+	evictor  device.Region           // what is run through the cache to empty it
+	pinned   device.HostBuffer       // what large transfers pass through
+	staging  []byte                  // where buffers are read back to
 }
 
 // endPoint drops what only the current point could use.
 func (m *memory) endPoint(failed bool) error {
 	if failed {
 		m.arena.invalidate()
+		m.passed = nil
 	}
 	m.pending, m.tracer = nil, nil
 	for i, a := range m.arena.allocations { // so that the host can free the case's data

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"bytes"
+	"math"
 	"strings"
 	"testing"
 
@@ -87,7 +88,7 @@ func TestACPUHoldsLargeArraysOnce(t *testing.T) {
 func TestLargeTransfersGoInParts(t *testing.T) {
 	m, _ := newTallyMeter(t)
 	m.Info.SharesMemory = false
-	for _, size := range []int{worthPinning, worthPinning + transferPart + 77} {
+	for _, size := range []int{worthPinning, 3*worthPinning + 77} {
 		data, got := workload.Random(dtype.Uint8, size, 2), make([]byte, size)
 		region, err := m.uploaded(workload.Data{Bytes: data})
 		if err == nil {
@@ -95,6 +96,41 @@ func TestLargeTransfersGoInParts(t *testing.T) {
 		}
 		if err != nil || m.pinned == nil || !bytes.Equal(got, data) {
 			t.Errorf("%d bytes came back changed, or passed no pinned buffer: %v", size, err)
+		}
+	}
+}
+
+func TestAnOutputThatPassedAtTheLastPointCountsOnlyUnderTheSameRule(t *testing.T) {
+	m, _ := newTallyMeter(t)
+	const n = worthComparing
+	want, reads := workload.Random(dtype.Float32, n, 1), 0
+	counted := dtype.Float32
+	counted.Read = func(dst []float64, src []byte) {
+		if &src[0] == &want[0] {
+			reads++
+		}
+		dtype.Float32.Read(dst, src)
+	}
+	for i, point := range []struct {
+		off               float32
+		tolerance         float64
+		passes, readsBack bool
+	}{{0.5, 1, true, true}, {0.5, 1, true, false}, {0.25, 1, true, true}, {2, 1, false, true}, {0.5, 1, true, true}, {0.5, 0.1, false, true}} {
+		out := &workload.Array{
+			Name: "out", Element: counted, Len: n, Role: workload.Output, Want: workload.Data{Bytes: want},
+			Tolerance: workload.Tolerance{Absolute: point.tolerance}, WorstShare: new(float64),
+		}
+		c, err := workload.Env{Device: m.Info}.Resolve(workload.Case{Steps: []workload.Step{goLaunch(func(args [][]byte) {
+			copy(args[0], want)
+			raw.As[float32](args[0])[0] += point.off
+		}, out)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		reads = 0
+		_, err = m.Measure(c, "")
+		if (err == nil) != point.passes || (reads > 0) != point.readsBack || point.passes && math.Abs(*out.WorstShare-float64(point.off)) > 1e-6 {
+			t.Errorf("point %d: got %v, after %d comparisons on the host, with a worst share of %v", i, err, reads, *out.WorstShare)
 		}
 	}
 }

@@ -17,8 +17,8 @@ type pace struct {
 var (
 	usualPace = pace{batch: batchTime, warm: warmTime, sample: sampleTime}
 	// CUPTI times each launch on the card, so a batch need not be long enough to hide its own start. It
-	// counts in ticks of 32 ns, and the quickest kernels differ by more than 6 ns from one process to the next.
-	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, fineError: 6 * time.Nanosecond}
+	// counts in ticks of 32 ns, and the quickest kernels differ by 4 ns or more from one process to the next.
+	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, fineError: 4 * time.Nanosecond}
 	// A search's try only has to show whether the candidate is worth a finalist's samples.
 	tryPace = pace{batch: batchTime / 8, warm: warmTime / 4, sample: sampleTime / 4, fineError: cuptiPace.fineError}
 )

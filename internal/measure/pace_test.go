@@ -20,8 +20,8 @@ func TestThePaceUnderCUPTI(t *testing.T) {
 		"a batch lasts 1.5 ms":               {script: alternating(100*microsecond, 100*microsecond), ops: 3 * 15},
 		"a try's lasts a quarter of that":    {script: alternating(100*microsecond, 100*microsecond), trying: true, ops: 3 * 3},
 		"-benchtime holds for a try too":     {script: alternating(100*microsecond, 100*microsecond), trying: true, options: Options{Ops: 90}, ops: 90},
-		"a standard error of 6 ns is enough": {script: alternating(1000, 1015), ops: 3 * 128},
-		"a larger one is not":                {script: alternating(1000, 1030), ops: 8 * 128},
+		"a standard error of 4 ns is enough": {script: alternating(1000, 1010), ops: 3 * 128},
+		"a larger one is not":                {script: alternating(1000, 1020), ops: 8 * 128},
 	} {
 		m, d := newScriptedMeter(t, nil, test.options)
 		m.Info.Timer, m.Trying = device.TimerCUPTI, test.trying

@@ -50,6 +50,7 @@ func (m *memory) reserve(c *builtCase) (err error) {
 	for _, r := range m.rotations(c, allocations) {
 		err = m.checkRoom(c, allocations, r.slots)
 		if err != nil { // then free what earlier points left
+			m.passed = nil
 			err = cmp.Or(m.arena.release(), m.uploads.evict(0), free(&m.accepted), m.checkRoom(c, allocations, r.slots))
 		}
 		if err == nil {

@@ -1,81 +1,94 @@
 package measure
 
 import (
-	"sync"
+	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
-	"github.com/kernmeter/kernmeter/internal/raw"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // A driver moves pageable memory with one thread, which would take longer than measuring does.
-// So large data goes in parts through the two halves of a pinned buffer: every core fills or
-// empties one while the device works on the other.
+// So large data goes in parts through a pinned buffer: the cores fill or empty some of its places
+// while the device works on the others.
 const (
-	transferPart = 8 << 20
-	worthPinning = 16 << 20
+	transferPart   = 1 << 20
+	transferPlaces = 16
+	worthPinning   = 16 << 20
 )
 
+// A part is a piece of some data, on the host, in the pinned buffer and on the device.
+type part struct {
+	host             []byte
+	staged, onDevice device.Region
+}
+
 func (m *memory) copyToDevice(dst device.Region, data []byte) error {
-	pinned, err := m.pinnedFor(dst.Size)
-	if err != nil {
-		return err
-	}
-	if pinned == nil {
+	if !m.stages(dst.Size) {
 		return m.do(copyItem(dst, hostRegion(data)))
 	}
-	for at := int64(0); err == nil && at < dst.Size+transferPart; at += transferPart {
-		var filling sync.WaitGroup
-		if half, bytes := halfFor(pinned, at, dst.Size); half.Size > 0 {
-			filling.Go(func() { raw.CopyPastCache(bytes, data[at:][:half.Size]) })
-		}
-		if half, _ := halfFor(pinned, at-transferPart, dst.Size); half.Size > 0 {
-			err = m.do(copyItem(within(dst, at-transferPart, half.Size), half))
-		}
-		filling.Wait()
+	stage := func(p part) {
+		staged, _ := hostBytes(p.staged)
+		copy(staged, p.host)
 	}
-	return err
+	return m.transfer(data, dst, stage, func(p part) device.QueueItem { return copyItem(p.onDevice, p.staged) }, func(part) {})
 }
 
 // ReadInto runs the pending work and copies a region of the device's memory to dst, which is as large.
 func (m *memory) ReadInto(dst []byte, region device.Region) error {
-	pinned, err := m.pinnedFor(region.Size)
-	if err != nil {
-		return err
-	}
-	if pinned == nil {
+	if !m.stages(region.Size) {
 		return m.do(copyItem(hostRegion(dst), region))
 	}
-	var emptying sync.WaitGroup
-	defer emptying.Wait()
-	for at := int64(0); at < region.Size; at += transferPart {
-		half, bytes := halfFor(pinned, at, region.Size)
-		if err := m.do(copyItem(half, within(region, at, half.Size))); err != nil {
+	unstage := func(p part) {
+		staged, _ := hostBytes(p.staged)
+		copy(p.host, staged)
+	}
+	return m.transfer(dst, region, func(part) {}, func(p part) device.QueueItem { return copyItem(p.staged, p.onDevice) }, unstage)
+}
+
+// stages reports whether this many bytes should pass through the pinned buffer.
+func (m *memory) stages(bytes int64) bool {
+	_, pins := device.Capability[device.Pinner](m.device)
+	return pins && !m.Info.SharesMemory && bytes >= worthPinning
+}
+
+// transfer takes each part through before, a command, and after. Each place in the pinned buffer has a
+// goroutine for the first and the last, and the commands of all that are ready go to the device together.
+func (m *memory) transfer(host []byte, onDevice device.Region, before func(part), command func(part) device.QueueItem, after func(part)) (err error) {
+	if m.pinned == nil {
+		pinner, _ := device.Capability[device.Pinner](m.device)
+		if m.pinned, err = pinner.AllocPinned(transferPlaces * transferPart); err != nil {
 			return err
 		}
-		emptying.Wait()
-		emptying.Go(func() { raw.Copy(dst[at:], bytes) })
 	}
-	return nil
-}
-
-// pinnedFor returns the buffer that this many bytes should pass through, or nil.
-func (m *memory) pinnedFor(bytes int64) (device.HostBuffer, error) {
-	pinner, pins := device.Capability[device.Pinner](m.device)
-	if !pins || m.Info.SharesMemory || bytes < worthPinning {
-		return nil, nil
+	ready, next := make(chan part, transferPlaces), int64(0)
+	// follow has the next part, which is empty past the end, take the place of one that has been on the device.
+	follow := func(done part) {
+		size := min(transferPart, onDevice.Size-next)
+		p := part{host[next:][:size], within(done.staged, 0, size), within(onDevice, next, size)}
+		next += size
+		go func() {
+			after(done)
+			before(p)
+			ready <- p
+		}()
 	}
-	var err error
-	if m.pinned == nil {
-		m.pinned, err = pinner.AllocPinned(2 * transferPart)
+	for place := range int64(transferPlaces) {
+		follow(part{staged: device.Region{Buffer: m.pinned, Offset: place * transferPart}})
 	}
-	return m.pinned, err
-}
-
-// halfFor returns where the part of some data that starts at a byte passes. It is empty if there is no such part.
-func halfFor(pinned device.HostBuffer, at, size int64) (device.Region, []byte) {
-	if at < 0 || at >= size {
-		return device.Region{}, nil
+	for inUse := transferPlaces; inUse > 0; {
+		parts := []part{<-ready}
+		for len(ready) > 0 {
+			parts = append(parts, <-ready)
+		}
+		inUse -= len(parts)
+		parts = slices.DeleteFunc(parts, func(p part) bool { return len(p.host) == 0 || err != nil })
+		if len(parts) > 0 {
+			err = m.do(lists.Map(parts, command)...)
+		}
+		for _, p := range parts {
+			follow(p)
+			inUse++
+		}
 	}
-	half := device.Region{Buffer: pinned, Offset: at % (2 * transferPart), Size: min(transferPart, size-at)}
-	return half, pinned.Bytes()[half.Offset:][:half.Size]
+	return err
 }

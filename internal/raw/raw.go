@@ -101,20 +101,22 @@ func ChunksOf(length, n int, f func(lo, hi int)) {
 		f(0, n)
 		return
 	}
+	// The caller works too, and waits only for ranges: on a busy machine a helper may start after the last has ended.
+	count := (n-1)/length + 1
 	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), (n-1)/length+1) {
-		workers.Go(func() {
-			for {
-				lo := int(next.Add(int64(length))) - length
-				if lo >= n {
-					return
-				}
-				f(lo, min(lo+length, n))
-			}
-		})
+	var unfinished sync.WaitGroup
+	unfinished.Add(count)
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+			f(i*length, min((i+1)*length, n))
+			unfinished.Done()
+		}
 	}
-	workers.Wait()
+	for range min(runtime.GOMAXPROCS(0), count) - 1 {
+		go work()
+	}
+	work()
+	unfinished.Wait()
 }
 
 // Copy copies all of src to the start of dst, on all cores.

@@ -50,14 +50,14 @@ type plannedPoint struct {
 	index      space.Index
 	variant    *variant // nil until its first round
 	samples    int
-	method     measure.Method  // of its first sample, and so of all
-	digest     string          // of the sources of its first sample in this run
-	wanted     int             // samples, where that is more than the run's rounds
-	launches   []record.Launch // for -best
-	dropped    bool            // it failed or was skipped, and is not tried again
-	data       []int64         // the sizes of what its last sample made
-	took       time.Duration   // the wall time of its last sample
-	linesTaken bool            // its source lines have been sampled, or could not be
+	method     measure.Method    // of its first sample, and so of all
+	digest     string            // of the sources of its first sample in this run
+	wanted     int               // samples, where that is more than the run's rounds
+	launches   []record.Launch   // for -best
+	dropped    bool              // it failed or was skipped, and is not tried again
+	data       *worker.PointData // nil unless it has made any
+	took       time.Duration     // the wall time of its last sample
+	linesTaken bool              // its source lines have been sampled, or could not be
 }
 
 // bySweep orders points as a worker comes to them.

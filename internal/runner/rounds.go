@@ -94,10 +94,13 @@ func (d *deviceRun) takeRound(ctx context.Context, next round) error {
 	if d.run.options.VerifyOnly {
 		kind = worker.Check
 	}
-	// Loading a driver takes a core, which a CPU device would miss. Two versions must start alike.
-	job.Standby = d.ref.Info.GPU && (next.number+1 < d.run.estimate.rounds || next.only != nil) && d.run.old == nil
-	if d.ref.Info.GPU { // which is slow to open
-		job.Data = lists.FlatMap(due, func(p *plannedPoint) []int64 { return p.data })
+	// Loading a driver takes a core, which a CPU device would miss. Two versions must start alike. The last
+	// round has a standby too: it keeps the driver from shutting down while this worker is waited for.
+	job.Standby = d.ref.Info.GPU && d.run.old == nil
+	for _, p := range due {
+		if p.data != nil && d.ref.Info.GPU { // which is slow to open
+			job.Data = append(job.Data, *p.data)
+		}
 	}
 	// A point is profiled in the first round that this run takes of it.
 	if d.recorder != nil && slices.ContainsFunc(due, func(p *plannedPoint) bool { return p.took == 0 }) {

@@ -111,7 +111,7 @@ func (s *session) run(ctx context.Context, points picker) error {
 			return cmp.Or(err, s.finish(ctx, true), full)
 		}
 		if result.Kind != "" {
-			p.data = result.Made
+			p.data = cmp.Or(result.Data, p.data)
 			points.take(p, result)
 		}
 		if err == nil && result.Last {

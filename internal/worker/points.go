@@ -114,15 +114,18 @@ func (s *Server) fulfil(sweep Sweep, layout *space.Layout, request Request) (ans
 	if request.Kind == Digest { // for which no device is open
 		sweep.Case = sweep.outline
 	}
+	workload.Made() // by other points
 	began := time.Now()
 	checker.c, err = s.describe(sweep, layout.At(request.Index))
+	took := time.Since(began)
+	data := dataOf(sweep, request, checker.c, took)
 	if sweep.Outline == nil { // which is all that looking ahead would need
-		s.ahead.describe = time.Since(began)
+		s.ahead.describe = took
 	}
 	if err != nil {
 		return answer, err
 	}
-	answer = Event{Kind: Checked, Digest: checker.c.Digest(), Folders: checker.c.SourceFolders()}
+	answer = Event{Kind: Checked, Digest: checker.c.Digest(), Folders: checker.c.SourceFolders(), Data: data}
 	switch request.Kind {
 	case Digest:
 		answer.Kind = Digested

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
 // A lookAhead decides when to describe points early, to learn what they will compile.
@@ -35,7 +36,7 @@ func (s *Server) prefetch(sweep Sweep, layout *space.Layout, request Request) {
 		}
 		if _, seen := a.seen[index]; !seen {
 			began := time.Now()
-			s.describeEarly(sweep, layout.At(index))
+			describeAside(sweep, layout.At(index), s.meter.Prefetch)
 			a.seen[index], a.describe = sweep.hasFailed(), time.Since(began)
 		}
 	}
@@ -59,20 +60,24 @@ func (s *Server) lookAhead() int {
 		return 0
 	}
 	_, compileTime := s.pool.Compiled()
-	if a := s.ahead; a.misses < 2 || a.sinceMiss >= 2*s.pool.Ahead() || a.describe > compileTime/2 {
+	enough := 2 // a sweep's one source is no sign of more
+	if s.meter.Trying {
+		enough = 1
+	}
+	if a := s.ahead; a.misses < enough || a.sinceMiss >= 2*s.pool.Ahead() || a.describe > compileTime/2 {
 		return 0
 	}
 	return s.pool.Ahead() - 1
 }
 
-// describeEarly leaves whatever goes wrong to the point's own turn.
-func (s *Server) describeEarly(sweep Sweep, point space.Point) {
+// describeAside passes on a point's outline, and leaves whatever goes wrong to the point's own turn.
+func describeAside(sweep Sweep, point space.Point, use func(workload.Case)) {
 	done := make(chan struct{})
 	go func() { // which the user's code may end, as Fatal does
 		defer close(done)
 		defer func() { _ = recover() }()
 		if c, err := sweep.outline(point); err == nil {
-			s.meter.Prefetch(c)
+			use(c)
 		}
 	}()
 	<-done

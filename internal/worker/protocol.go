@@ -57,8 +57,7 @@ type Job struct {
 	Sustain      time.Duration // a plan needs it too, for the names
 	Counters     *measure.CounterOptions
 	BuildTimeout time.Duration
-	// Data has the sizes of what its points have made in an earlier round: see [workload.PrepareMemory].
-	Data []int64
+	Data         []PointData // what its points have made in earlier rounds
 
 	// The rest is for the worker's [Starter].
 
@@ -143,7 +142,7 @@ type Cost struct {
 // An EventKind says what has happened. Each comment names the fields that go with it.
 type EventKind string
 
-// The answers to requests. Each has Made, LookAhead and Last too.
+// The answers to requests. Each has LookAhead and Last too.
 const (
 	Proposed EventKind = "proposed" // Indexes, fewer than wanted only if no more are left; Count, Exact
 	Digested EventKind = "digested" // Digest
@@ -201,7 +200,7 @@ type Event struct {
 	Digest    string            `json:",omitempty"`
 	Folders   []string          `json:",omitempty"` // with a Digest, those on disk that the kernels come from
 	Outcome   record.TryOutcome `json:",omitempty"` // the kind of failure
-	Made      []int64           `json:",omitempty"` // for [Job.Data]
+	Data      *PointData        `json:",omitempty"` // with a Result
 	LookAhead int               `json:",omitempty"` // how many points in Request.Next would be of use now
 	Last      bool              `json:",omitempty"` // this worker takes no more requests
 	Corrupted bool              `json:",omitempty"` // and its process cannot be trusted

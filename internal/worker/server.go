@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 
 	"github.com/kernmeter/kernmeter/internal/compile"
@@ -52,6 +51,8 @@ type Sweep struct {
 	Case  func(space.Point) (workload.Case, error)
 	// Outline is set if Case calls [Server.Signature]. It gives only the launches' sources and shapes.
 	Outline func(space.Point) (workload.Case, error)
+	// OnHost says that Case does not use the device, and may be called while that is being opened.
+	OnHost bool
 	// Failed, if set, reports whether the user's code has logged a failure by other
 	// means than an error, as with package testing's Error.
 	Failed func() bool
@@ -167,7 +168,7 @@ func (s *Server) answerAll(id SweepID, sweep Sweep) error {
 		}
 		s.pending = nil
 		if request.Kind != Digest {
-			if err := s.open(); err != nil {
+			if err := s.open(id, sweep); err != nil {
 				return fmt.Errorf("cannot open it: %w", err)
 			}
 		}
@@ -189,7 +190,7 @@ func (s *Server) answerAll(id SweepID, sweep Sweep) error {
 
 func (s *Server) answer(e Event) {
 	s.stopped, s.corrupted = s.stopped || e.Last, e.Corrupted
-	e.LookAhead, e.Made = s.lookAhead(), workload.Made()
+	e.LookAhead = s.lookAhead()
 	s.emit(e)
 }
 
@@ -201,15 +202,13 @@ func (s *Server) device() device.Info {
 	return s.opened
 }
 
-func (s *Server) open() error {
+func (s *Server) open(id SweepID, sweep Sweep) error {
 	if s.meter != nil {
 		return nil
 	}
 	s.emit(Event{Kind: Opening})
-	var preparing sync.WaitGroup
-	preparing.Go(func() { workload.PrepareMemory(s.Job.Data) })
+	defer s.makeDataEarly(id, sweep)()
 	dev, monitor, err := backends.Open(s.Job.Devices[0], s.Job.Timer)
-	preparing.Wait()
 	if err != nil {
 		return err
 	}

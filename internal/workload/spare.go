@@ -3,6 +3,7 @@ package workload
 import (
 	"os"
 	"slices"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/raw"
@@ -12,23 +13,24 @@ import (
 // can have that done while it waits for its device, if it is told what an earlier one has made.
 
 // worthPreparing is the least size, in bytes, of data that is reported by [Made].
-const worthPreparing = 8 << 20
+const worthPreparing = 1 << 20
 
-// Made returns the sizes of the large data that [Random] and [Memo] have made since the last call.
-func Made() (sizes []int64) {
+// Made returns the sizes of the large data that [Random] and [Memo] have made since the last call, and
+// how long it took.
+func Made() (sizes []int64, took time.Duration) {
 	store.mutex.Lock()
 	defer store.mutex.Unlock()
-	sizes, store.made = store.made, nil
-	return sizes
+	sizes, took, store.made, store.making = store.made, store.making, nil, 0
+	return sizes, took
 }
 
-// PrepareMemory gets memory ready for data of these sizes, as far as the store would keep such data.
+// StoreBudget is how many bytes of data are kept for later points.
+func StoreBudget() int64 { return min(memoBudget, hostMemory()/8) }
+
+// PrepareMemory gets memory ready for data of these sizes.
 func PrepareMemory(sizes []int64) {
-	room, page := storeBudget(), os.Getpagesize()
+	page := os.Getpagesize()
 	for _, size := range sizes {
-		if room -= size; room < 0 {
-			return
-		}
 		spare := raw.Make(size)
 		raw.ChunksOf(machine.HugePage, len(spare), func(lo, hi int) { // or two cores would both clear one
 			for at := lo; at < hi; at += page {
@@ -52,9 +54,6 @@ func (s *memoStore) allocate(size int64) []byte {
 func (s *memoStore) takeSpare(size int64) []byte {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if size >= worthPreparing {
-		s.made = append(s.made, size)
-	}
 	i := slices.IndexFunc(s.spare, func(spare []byte) bool { return int64(len(spare)) == size })
 	if i < 0 {
 		return nil

@@ -16,15 +16,13 @@ func TestALaterWorkerFindsItsMemoryReady(t *testing.T) {
 	}
 	Made()
 	want := describe()
-	sizes := Made()
-	if describe(); !slices.Equal(sizes, []int64{worthPreparing}) || Made() != nil {
+	sizes, _ := Made()
+	describe()
+	if again, _ := Made(); !slices.Equal(sizes, []int64{worthPreparing}) || again != nil {
 		t.Fatalf("the sizes made are %v, or data was made twice", sizes)
 	}
 	Forget()
-	PrepareMemory(append(sizes, memoBudget))
-	if len(store.spare) != 1 {
-		t.Fatalf("%d arrays were prepared, want the one that fits the budget", len(store.spare))
-	}
+	PrepareMemory(sizes)
 	prepared := &store.spare[0][0]
 	if got := describe(); &got[0] != prepared || !bytes.Equal(got, want) || len(store.spare) > 0 {
 		t.Error("the prepared memory was not handed out once, with the same values")

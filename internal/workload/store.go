@@ -34,9 +34,10 @@ var (
 // which the device knows what it already holds.
 type memoStore struct {
 	mutex  sync.Mutex
-	held   []*memo  // least recently used first
-	spare  [][]byte // see [PrepareMemory]
-	made   []int64  // see [Made]
+	held   []*memo       // least recently used first
+	spare  [][]byte      // see [PrepareMemory]
+	made   []int64       // see [Made]
+	making time.Duration // likewise
 	lastID atomic.Uint64
 	env    atomic.Pointer[Env] // of the case that is being described, if any
 }
@@ -76,8 +77,6 @@ func fingerprint(bytes []byte, whole bool) uint64 {
 
 func (m *memo) takeFingerprint() uint64 { return fingerprint(m.bytes, len(m.bytes) <= wholeHashBytes) }
 
-func storeBudget() int64 { return min(memoBudget, hostMemory()/8) }
-
 // A Description is the time during which a front end describes one point's case.
 type Description struct{}
 
@@ -107,7 +106,7 @@ func (Description) End(err *error) {
 	if store.drop(func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() }) {
 		*err = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
 	}
-	store.evict(storeBudget())
+	store.evict(StoreBudget())
 	if a, ok := cause.(abandoned); ok {
 		*err = cmp.Or(*err, a.err)
 	} else if cause != nil {
@@ -132,6 +131,9 @@ func (s *memoStore) get(key memoKey, e dtype.Element, fill func([]byte)) (m *mem
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.held = append(s.held, m)
+	if len(m.bytes) >= worthPreparing {
+		s.made, s.making = append(s.made, int64(len(m.bytes))), s.making+time.Since(start)
+	}
 	return m, false
 }
 
