@@ -187,6 +187,7 @@ type searchPicker struct {
 	started bool
 	earlier []worker.Cost // what it starts from
 	queue   []space.Index // proposed, and not yet tried
+	hurry   int           // how many more to have in hand, since tries have waited for the compiler
 	share   time.Duration // of a budget of time
 	until   time.Time     // when that is used up
 }
@@ -231,9 +232,10 @@ func (s *searchPicker) isSpent(search *searchRun) bool {
 }
 
 // fillQueue has the worker propose as many points as are worth having in hand. Those that are picked
-// ahead cannot profit from the results before them, which matters most while there are few.
+// ahead cannot profit from the results before them, which matters most while there are few. But a
+// budget of time gains nothing by waiting for the compiler.
 func (s *searchPicker) fillQueue(ctx context.Context, session *session, search *searchRun) error {
-	want := min(1+session.lookAhead, 4+len(search.tried)/4) - len(s.queue)
+	want := min(1+session.lookAhead, 4+len(search.tried)/4+s.hurry) - len(s.queue)
 	if want <= 0 {
 		return nil
 	}
@@ -299,7 +301,7 @@ func (s *searchPicker) end(search *searchRun) {
 	search.done, search.log.Ended = true, true
 	s.emit(search.log)
 	s.run.budget.reserved += confirmingTime(search.best, s.run.finalRounds(), s.share)
-	s.open, s.started = s.open[1:], false
+	s.open, s.started, s.hurry = s.open[1:], false, 0
 }
 
 // take logs a candidate. Only a wrong result fails the run: most spaces hold points that
@@ -310,6 +312,9 @@ func (s *searchPicker) take(p *plannedPoint, result outcome) {
 	s.since = time.Now()
 	if result.Kind == worker.Measured {
 		s.noteSource(p, result.Event)
+		if waited := try.Took > 4*result.Result.Took; waited && s.run.options.Budget.Duration > 0 {
+			s.hurry += 8
+		}
 	}
 	s.open[0].add(p, try, result.Result.Took, result.Work.Digest)
 	cause := try.Cause
