@@ -176,7 +176,9 @@ func TestCaptureEachKindOfArgument(t *testing.T) {
 
 func TestCaptureASimulation(t *testing.T) {
 	onRuntimes(t, false, []clRuntime{intel}, func(t *testing.T, p testProgram, on clRuntime) {
-		p.capture("", "steps", `^captured/drift.toml: replayed`, `^captured/blank.toml: .*all one value`)
+		p.capture("-top 20", "steps", `^captured/drift.toml: replayed`, `^no spec for never: .*all one value`)
+		p.matches(p.check(on, 1, "captured/blank.toml", "captured/blank/blank.cl", "to[I] = from[I] / 4", "to[I] = 0"), "data=random")
+		p.check(on, 0, "captured/blank.toml", "captured/blank/blank.cl", "from[I] / 4", "from[I] * 0.25f")
 		p.check(on, 1, "captured/drift.toml", "captured/drift/drift.cl", "dt * v[I]", "0")
 		p.check(on, 1, "captured/wave.toml", "captured/wave/wave.cl", "0.5f * from[I]", "0")
 		p.check(on, 1, "captured/positive.toml", "captured/positive/positive.cl", "I < 4000", "I < 4000 && x[I] > 0.5f")

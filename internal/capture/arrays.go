@@ -270,7 +270,7 @@ func (d *draft) removeUnusedData() error {
 	for _, a := range d.arrays {
 		in, out := d.filesOf(a)
 		for _, ending := range a.files {
-			if ending == in || ending == out {
+			if ending == in || ending == out || in == byAxisFile && (ending == recordedFile || ending == randomFile) {
 				continue
 			}
 			if err := os.Remove(d.path(d.dataFile(a, ending))); err != nil {
@@ -284,6 +284,9 @@ func (d *draft) removeUnusedData() error {
 // filesOf returns the endings of the files that an array starts and ends with in the spec, if it does.
 func (d *draft) filesOf(a *array) (in, out string) {
 	in = map[use]string{input: beforeFile, inPlace: beforeFile, partialOutput: markedFile}[a.use]
+	if slices.Contains(d.randomized, a) {
+		in = byAxisFile
+	}
 	switch {
 	case a.use == input || d.hasReference():
 	case a.Changed || a.use == partialOutput:

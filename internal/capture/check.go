@@ -30,7 +30,7 @@ func (d *draft) checkSpec(try tryFunc) error {
 		d.strictness = v.strictness
 		for i, a := range d.arrays {
 			switch a.use = probed[i]; {
-			case v.trustsProbes || a.use != output:
+			case v.trustsProbes || a.use == input || a.use == inPlace:
 			case a.Changed:
 				a.use = inPlace
 			default:
@@ -89,12 +89,4 @@ func (d *draft) tolerance(a *array) string {
 		return ""
 	}
 	return fmt.Sprintf("{ relative = %.1e }", math.Ldexp(steps, 1-a.element.Parts()[0].Element.Precision))
-}
-
-// hasBlankResults reports whether the launch makes one value, over and over, of its inputs.
-func (d *draft) hasBlankResults() bool {
-	written := lists.Where(d.arrays, func(a *array) bool { return a.use != input })
-	return len(written) < len(d.arrays) && !slices.ContainsFunc(written, func(a *array) bool {
-		return a.changedShare*float64(a.Size) < leastBulk || sampleMemory(d.launch, a.index).varied > 0
-	})
 }

@@ -47,7 +47,8 @@ type draft struct {
 	arrays []*array // one for each of the launch's allocations
 
 	strictness strictness
-	varies     bool // its results do, by rounding
+	randomized []*array // that are also verified on random values
+	varies     bool     // its results do, by rounding
 	remarks    []string
 	err        error // which ends the work on it
 }

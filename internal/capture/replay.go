@@ -82,24 +82,14 @@ func (d *draft) prove(try tryFunc) error {
 	if err := cmp.Or(d.typeStructs(), d.typeHiddenFloats()); err != nil {
 		return err
 	}
-	// Each array is sorted by itself, so an edit could pair their elements wrongly and pass.
-	if unordered := lists.Where(d.arrays, func(a *array) bool { return a.unordered }); len(unordered) > 1 && d.editable != nil {
-		cause := fmt.Errorf("it writes %s and %s in an order that varies, and a spec cannot check that they stay in step", unordered[0].name, unordered[1].name)
-		if !d.recorded.isCompiled() {
-			return cause
+	if d.editable != nil {
+		err := d.checkEditable(try)
+		if err == nil || !d.recorded.isCompiled() {
+			return err
 		}
-		d.remarks, d.editable = append(d.remarks, fmt.Sprintf("it runs the recorded code, since %v", cause)), nil
+		d.remarks, d.editable = append(d.remarks, fmt.Sprintf("it runs the recorded code, since with its source %v", err)), nil
 	}
-	err := d.checkSpec(try)
-	if err != nil && d.editable != nil && d.recorded.isCompiled() {
-		d.remarks = append(d.remarks, fmt.Sprintf("it runs the recorded code, since its source does not give the same result: %v", err))
-		d.editable = nil
-		err = d.checkSpec(try)
-	}
-	if d.editable != nil && d.hasBlankResults() {
-		d.remarks = append(d.remarks, "its results are all one value, so a wrong edit may pass: capture a run on other data")
-	}
-	return err
+	return d.checkSpec(try)
 }
 
 // reproduce makes sure that the recorded code gives the recorded result, or one that differs only as

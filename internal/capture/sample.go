@@ -41,17 +41,25 @@ func sampleLaunch(l *recorder.Launch) (all sample) {
 }
 
 func sampleMemory(l *recorder.Launch, memory int) (s sample) {
-	const period = 8
 	before, after := stretches(l.Before(memory), l.Memory[memory].Size), stretches(l.After(memory), l.Memory[memory].Size)
 	for i, data := range after {
-		if len(data) > period && !bytes.Equal(data[:len(data)-period], data[period:]) {
-			s.varied += 1 / float64(len(after))
-		}
 		if i < len(before) && changesMuch(before[i], data) {
 			s.changed += 1 / float64(len(after))
 		}
 	}
+	s.varied = variety(after)
 	return s
+}
+
+// variety returns the share of stretches that are not one value over and over.
+func variety(stretches [][]byte) (share float64) {
+	const period = 8
+	for _, data := range stretches {
+		if len(data) > period && !bytes.Equal(data[:len(data)-period], data[period:]) {
+			share += 1 / float64(len(stretches))
+		}
+	}
+	return share
 }
 
 // changesMuch reports whether some word changes by about 1% as a float, or at all as a small integer.

@@ -69,6 +69,9 @@ func (d *draft) text() string {
 	case !isDefault:
 		text += fmt.Sprintf("bytes = %d  # that it reads and writes\n", bytes)
 	}
+	if d.randomized != nil {
+		text += dataAxis
+	}
 	if text += d.args(d.arrayKeys); !d.hasReference() {
 		return text
 	}

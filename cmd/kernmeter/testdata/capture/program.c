@@ -146,6 +146,7 @@ static void steps(void) {
     float dt = 1e-6f;
     launch(KERNEL(program, "drift", ARG(x), ARG(v), ARG(dt)), N, 64);
     launch(KERNEL(program, "blank", ARG(zeros), ARG(y)), N, 64);
+    launch(KERNEL(program, "never", ARG(x), ARG(y)), N, 64);
     launch(KERNEL(program, "wave", ARG(zeros), ARG(y)), N, 64);
     for (int i = 0; i < 20; i++) launch(KERNEL(program, "wave", ARG(x), ARG(y)), N, 64);
     launch(KERNEL(program, "interior", ARG(x), ARG(y)), N, 64);

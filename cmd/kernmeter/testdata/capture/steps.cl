@@ -4,7 +4,9 @@ kernel void drift(global float *x, global const float *v, float dt) { x[I] += dt
 
 kernel void wave(global const float *from, global float *to) { to[I] = 0.5f * from[I]; }
 
-kernel void blank(global const float *from, global float *to) { to[I] = 0.5f * from[I]; }
+kernel void blank(global const float *from, global float *to) { to[I] = from[I] / 4; }
+
+kernel void never(global const float *from, global float *to) { to[I] = from[I] > 2; }
 
 kernel void interior(global const float *from, global float *to) {
     if (I >= 16) to[I] = from[I - 1] + from[I];
