@@ -59,15 +59,23 @@ func BenchmarkPeer(b *testing.B) {
 
 // BenchmarkPeerTriton launches Triton's own machine code back to back, as ours is launched.
 // From Python there are gaps between launches, in which the cache is written back untimed.
-func BenchmarkPeerTriton(b *testing.B) {
-	size := sizeAxis()
+func BenchmarkPeerTriton(b *testing.B) { sweepTriton(b, "halve_kernel", sizeAxis()) }
+
+// BenchmarkPeerTritonEvictFirst gives Triton the cache hint that our kernel has. It ends at
+// the first size at which that only slows a kernel.
+func BenchmarkPeerTritonEvictFirst(b *testing.B) {
+	sweepTriton(b, "evict_first_kernel", harness.Axis("n", 1<<16, 1<<18, 1<<20, 1<<22, 1<<24))
+}
+
+func sweepTriton(b *testing.B, kernel string, size *harness.Values[int]) {
+	b.Helper()
 	warps := harness.Axis("warps", 1, 2, 4, 8, 16, 32).Tunable()
 	elements := harness.Axis("elements", 4, 8, 16, 32).Tunable() // per thread
 	folder := os.Getenv("KERNMETER_PEERS")
 	harness.Sweep(b, harness.Cache("cold"), size, warps, elements).Where(onCUDA).Run(func(p harness.Point) harness.Case {
 		n, block := size.At(p), 32*warps.At(p)
 		tile := block * elements.At(p)
-		cubin := fmt.Sprintf("halve-%d-%d.cubin", tile, warps.At(p))
+		cubin := fmt.Sprintf("%s-%d-%d.cubin", kernel, tile, warps.At(p))
 		if _, err := os.Stat(filepath.Join(folder, cubin)); err != nil {
 			p.Skipf("this shape is not compiled; `make peers` compiles Triton's where it is installed")
 		}
@@ -76,7 +84,7 @@ func BenchmarkPeerTriton(b *testing.B) {
 		}
 		data, want := halve.Data(p, n)
 		// Triton adds two pointers to scratch space, which this kernel does not use.
-		return harness.Launch(os.DirFS(folder), "halve_kernel").File(cubin).Grid((n-1)/tile+1).Block(block).
+		return harness.Launch(os.DirFS(folder), kernel).File(cubin).Grid((n-1)/tile+1).Block(block).
 			Args(harness.In(data), harness.Out(want), int32(n), nil, nil)
 	})
 }

@@ -46,7 +46,7 @@ python=yes
 if ! python3 -c 'import sys, torch; sys.exit(not torch.cuda.is_available())' 2>/dev/null; then
 	python=
 	missing "PyTorch and Triton, since python3 has no torch that sees a CUDA card"
-elif ! compgen -G "$KERNMETER_PEERS/*.cubin" >/dev/null && ! python3 "$here/programs/triton_halve.py" "$KERNMETER_PEERS"; then
+elif ! python3 "$here/programs/triton_halve.py" "$KERNMETER_PEERS"; then
 	missing "Triton's cubins, since python3 cannot compile them"
 fi
 

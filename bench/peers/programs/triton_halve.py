@@ -2,8 +2,8 @@
 
     triton_halve.py DIR [CAPABILITY]
 
-writes DIR/halve-TILE-WARPS.cubin for the first card, or for a compute capability
-such as 90, which needs no card.
+writes the missing DIR/KERNEL-TILE-WARPS.cubin for the first card, or for a compute
+capability such as 90, which needs no card.
 """
 
 import pathlib
@@ -23,18 +23,28 @@ def halve_kernel(source, target, n, BLOCK: tl.constexpr):
     tl.store(target + i, tl.load(source + i, mask=i < n) // 2, mask=i < n)  # Triton's // truncates
 
 
-def compile_shapes(folder, target):
+@triton.jit
+def evict_first_kernel(source, target, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(target + i, tl.load(source + i, mask=i < n, eviction_policy="evict_first") // 2, mask=i < n)
+
+
+def compile_shapes(function, folder, target):
     signature = {"source": "*i32", "target": "*i32", "n": "i32", "BLOCK": "constexpr"}
     # Triton's launcher finds this out from the arguments. Without it there are no vector loads.
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(3)}
     for warps in WARPS:
         for elements in ELEMENTS_PER_THREAD:
             tile = 32 * warps * elements
-            source = triton.compiler.ASTSource(halve_kernel, signature, {"BLOCK": tile}, aligned)
+            cubin = folder / f"{function.__name__}-{tile}-{warps}.cubin"
+            if cubin.exists():
+                continue
+            source = triton.compiler.ASTSource(function, signature, {"BLOCK": tile}, aligned)
             kernel = triton.compile(source, target=target, options={"num_warps": warps})
-            (folder / f"halve-{tile}-{warps}.cubin").write_bytes(kernel.asm["cubin"])
+            cubin.write_bytes(kernel.asm["cubin"])
 
 
 if __name__ == "__main__":
     given = GPUTarget("cuda", int(sys.argv[2]), 32) if len(sys.argv) > 2 else None
-    compile_shapes(pathlib.Path(sys.argv[1]), given)
+    for each in (halve_kernel, evict_first_kernel):
+        compile_shapes(each, pathlib.Path(sys.argv[1]), given)
