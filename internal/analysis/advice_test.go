@@ -87,3 +87,19 @@ func TestNeighboursDifferInOneChoiceAndNoCondition(t *testing.T) {
 		t.Errorf("got %v, want %v: the last is the quickest of all", got, want)
 	}
 }
+
+// The recording is of bench/examples/lines.
+func TestTheDiagnosisNamesThePlantedLine(t *testing.T) {
+	got := map[string]string{}
+	for _, p := range recorded(t, "lines-h200.txt") {
+		d, _ := p.Diagnosis()
+		got[p.Axes.Get("FAULT")] = d.String()
+	}
+	for fault, want := range map[string]string{
+		"none": "; lines.cu:8, called from lines.cu:24, takes", "scattered": "; lines.cu:17 takes", "conflicts": "; lines.cu:20 takes", "contended": "; lines.cu:23 takes",
+	} {
+		if !strings.Contains(got[fault], want) {
+			t.Errorf("%s: %s\nwant %q", fault, got[fault], want)
+		}
+	}
+}
