@@ -1,6 +1,7 @@
 package gotest_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -17,6 +18,11 @@ import (
 const costEnv = "KERNMETER_FIXTURE_COST"
 
 func TestMain(m *testing.M) {
+	if os.Getenv(fixtureEnv) == "" { // these tests spend half their time waiting for kernels that sleep
+		if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))); err != nil {
+			panic(err)
+		}
+	}
 	if os.Getenv(costEnv) == "" || worker.Called() {
 		harness.Main(m)
 	}

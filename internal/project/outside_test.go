@@ -44,6 +44,7 @@ func TestFromAnotherModule(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("GOBIN", work)
+	t.Setenv("CGO_ENABLED", "0")              // as make dist has it, so that the two compile the dependencies once
 	t.Setenv("GOFLAGS", "-mod=mod -trimpath") // the second lets one run's build serve the next
 	run(t, filepath.Join(work, "kernmeter"), "go", "install", "./cmd/benchplot")
 	run(t, mine, "go", "mod", "init", "example.com/mine")
