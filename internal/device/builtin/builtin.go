@@ -38,15 +38,16 @@ type RegionPair struct {
 	Flag                           uint32
 }
 
-// wordsPerThread is how many words each thread of compare reads.
-const wordsPerThread = 16
+// How many words each thread of compare reads.
+const wordsOnGPU, wordsOnCPU = 16, 1024
 
 // Launch returns the launch of the compare kernel that makes the comparison.
 func (c RegionPair) Launch(info device.Info, compare device.Kernel) device.Launch {
-	lanes, block, words := int64(1), int64(min(256, info.MaxBlock)), c.Size/4
+	var lanes, wordsPerThread, block int64 = 1, wordsOnCPU, 8
 	if info.GPU {
-		lanes = 32
+		lanes, wordsPerThread, block = 32, wordsOnGPU, 256
 	}
+	block, words := min(block, int64(info.MaxBlock)), c.Size/4
 	threads := int64(c.Copies) * ((words-1)/(lanes*wordsPerThread) + 1) * lanes
 	long := func(n int64) device.Scalar { return raw.As[byte]([]int64{n}) }
 	word := func(n uint32) device.Scalar { return raw.As[byte]([]uint32{n}) }
@@ -77,7 +78,7 @@ func compare(_, block [3]int, args [][]byte) func(first, end int) {
 	inBytes := func(i int) int { return 4 * int(raw.As[int64](args[i])[0]) }
 	a, stride, copies := args[0][inBytes(1):], inBytes(2), int(raw.As[uint32](args[3])[0])
 	b, verdicts, flag := args[4][inBytes(5):][:inBytes(6)], raw.As[uint32](args[7]), raw.As[uint32](args[8])[0]
-	const partBytes = 4 * wordsPerThread
+	const partBytes = 4 * wordsOnCPU
 	parts := (len(b)-1)/partBytes + 1
 	return func(first, end int) {
 		first, end = first*block[0], min(end*block[0], copies*parts)

@@ -22,6 +22,7 @@ func Run(t *testing.T, open func() (device.Device, error)) {
 		{"Info", checkInfo},
 		{"Copy", checkCopy},
 		{"Fill", checkFill},
+		{"Compare", checkCompare},
 		{"Pinned", checkPinned},
 		{"Sharing", checkSharing},
 		{"Available", checkAvailable},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/device/builtin"
 )
 
 // checkCopy copies in all three directions, at odd offsets and sizes.
@@ -42,12 +43,31 @@ func checkCopy(f Fixture) {
 
 func checkFill(f Fixture) {
 	const word = 0x01020304
-	for _, n := range []int{1, 33, 100_003} {
-		want := Random(n+5, 1)
+	for n, first := range map[int]int{1: 3, 33: 3, 100_003: 3, 96: 32} {
+		want := Random(first+n+2, 1)
 		region := f.Upload(want)
-		f.Do(device.Fill{Dst: part(region, 3, n), Word: word})
-		copy(want[3:], slices.Repeat([]int32{word}, n))
+		f.Do(device.Fill{Dst: part(region, first, n), Word: word})
+		copy(want[first:], slices.Repeat([]int32{word}, n))
 		f.Expect(region, want)
+	}
+}
+
+// checkCompare has the harness's own kernel find one changed bit, wherever it is, and no other.
+func checkCompare(f Fixture) {
+	kernel, err := device.Build(f.Device, builtin.Source(f.Device.Info(), "compare"))
+	f.must(err)
+	for _, n := range []int{1, 17, 1024, 9001} {
+		right := Random(n+1, 1)
+		places := []int{0, n / 2, n - 1, n, min(1023, n-1), min(1024, n-1)} // n is past the run
+		var copies, want []int32
+		for i, at := range places {
+			copies, want = append(copies, right...), append(want, int32(min(n-at, 1)))
+			copies[i*(n+1)+at] ^= 1 << (5 * i)
+		}
+		verdicts := f.Upload(make([]int32, len(places)))
+		pair := builtin.RegionPair{A: f.Upload(copies), B: f.Upload(right), Verdicts: verdicts, Size: 4 * int64(n), Stride: 4 * int64(n+1), Copies: len(places), Flag: 1}
+		f.Do(pair.Launch(f.Device.Info(), kernel))
+		f.Expect(verdicts, want)
 	}
 }
 

@@ -3,6 +3,7 @@ package opencl
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 )
@@ -10,6 +11,9 @@ import (
 // fillReach is how far into a buffer clEnqueueFillBuffer is trusted. NVIDIA's hangs
 // or faults on large sizes and offsets, so a kernel fills what lies beyond.
 const fillReach = 1 << 30
+
+// longestPattern is the most bytes that clEnqueueFillBuffer repeats.
+const longestPattern = 128
 
 var fillSource = device.Source{Language: device.OpenCLC, File: "fill.cl", Kernel: "fill", Text: `
 kernel void fill(global uint *words, ulong first, ulong end, uint word) {
@@ -24,8 +28,12 @@ func (p *preparer) fill(fill device.Fill) (enqueue, error) {
 	}
 	offset, size := fill.Dst.Offset, fill.Dst.Size
 	if offset+size <= fillReach {
+		pattern := []uint32{fill.Word}
+		if p.onCPU && (offset|size)%longestPattern == 0 { // such a runtime stores one pattern at a time
+			pattern = slices.Repeat(pattern, longestPattern/4)
+		}
 		return func(queue handle, waits uint32, waitFor, event *handle) error {
-			return p.cl.enqueueFillBuffer(queue, b.mem, &fill.Word, 4, offset, size, waits, waitFor, event).of("clEnqueueFillBuffer")
+			return p.cl.enqueueFillBuffer(queue, b.mem, &pattern[0], 4*int64(len(pattern)), offset, size, waits, waitFor, event).of("clEnqueueFillBuffer")
 		}, nil
 	}
 	if p.fillKernel == nil {
