@@ -76,6 +76,7 @@ func (g *Grid) Unverified() *Grid {
 
 // Run runs the sweep. It calls describe for each point, in a worker, to learn what
 // to launch and what the result must be. A panic there fails that point alone.
+// It may call describe ahead of a point's turn too, to compile or to make data early.
 func (g *Grid) Run(describe func(Point) Case) {
 	g.tb.Helper()
 	g.ran = true
