@@ -200,7 +200,7 @@ func TestCUDASourceIsFoundByItsLineInformation(t *testing.T) {
 	if err := os.RemoveAll(project); err != nil {
 		t.Fatal(err)
 	}
-	replayedArgs(t, d, text) // the copy needs nothing else
+	replayedArgs(t, d, "tune.WORK = [1, 2]\ndefine = [\"WORK\"]\n"+text) // the copy needs nothing else, and the cubin gets no macro
 	if d = drafted(t, c, k, k.Recorded[0]); d.editable != nil || !strings.Contains(fmt.Sprint(d.remarks), "its source is no longer at "+project) {
 		t.Errorf("without its source: %q", d.remarks)
 	}
