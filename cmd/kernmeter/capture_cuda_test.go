@@ -58,7 +58,7 @@ func TestCaptureEachWayToLaunchOnACard(t *testing.T) {
 	p := onCard(t)
 	p.nvcc("--default-stream per-thread features.cu")
 	report := p.capture("-top 30", "",
-		`^ .* 100 .* add<4>$`, `^ .* 10 .* add<6>$`, `^ .*s +1 .*s .* add<9>$`,
+		`^ .* 100 .* add<4>$`, `^ .*s +1 .*s .* add<3>$`, `^ .* 10 .* add<6>$`, `^ .*s +1 .*s .* add<9>$`,
 		`^no spec for no_table: .*pointers that are held in device memory`, `^no spec for no_texture: .*a texture`,
 		`^no spec for no_host: .*the host's memory`, `^no spec for no_output: .*no result to verify`)
 	if strings.Count(report, "no spec for") != 5 || strings.Count(report, "replayed and verified") < 16 {
@@ -67,15 +67,26 @@ func TestCaptureEachWayToLaunchOnACard(t *testing.T) {
 	p.runAll()
 }
 
-func TestEditACapturedCUDASource(t *testing.T) {
-	p := onCard(t)
-	p.nvcc("-lineinfo features.cu")
-	p.capture("-kernel by_constant", "", `by_constant.toml: replayed and verified; edit captured/by_constant/features.cu$`)
-	const file, old = "captured/by_constant/features.cu", "weights[threadIdx.x % 4]"
-	text := read(t, file)
-	for edited, status := range map[string]int{"weights[threadIdx.x & 3]": 0, "weights[threadIdx.x % 2]": 1} {
-		write(t, file, strings.Replace(text, old, edited, 1))
-		p.run(status, binary, "check", "-device=cuda0", "captured/by_constant.toml")
+func TestCaptureAndEditOnACard(t *testing.T) {
+	for _, test := range []struct{ kernel, build, flags, job, file, old, right, wrong string }{
+		{"scale", "loop.cu", "-source loop.cu", "20 100000", "loop.cu", "a * x[i]", "fmaf(a, x[i], 0)", "a * x[i & ~1]"},
+		{"weigh", "-lineinfo weigh.cu", "", "", "weigh.cu", "i % 4", "i & 3", "i % 2"},
+	} {
+		t.Run(test.kernel, func(t *testing.T) {
+			p := onCard(t)
+			p.nvcc(test.build)
+			file := "captured/" + test.kernel + "/" + test.file
+			p.capture(test.flags, test.job, "replayed and verified; edit "+file+"$")
+			p.runAll()
+			text := read(t, file)
+			for edited, status := range map[string]int{test.right: 0, test.wrong: 1} {
+				write(t, file, strings.Replace(text, test.old, edited, 1))
+				stdout, stderr := p.run(status, binary, "check", "-sanitize=0", "-device=cuda0", "captured/"+test.kernel+".toml")
+				if status != 0 {
+					p.matches(stdout+stderr, `y\[\d+\] = .* want `)
+				}
+			}
+		})
 	}
 }
 

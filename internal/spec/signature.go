@@ -186,7 +186,8 @@ func (b *stepBuilder) params(l *Launch, q sourceQuery, src device.Source) (param
 		params, err = b.signatures(*b.device(), src)
 	}
 	const byHand = `list its parameters in order, as in params = ["x", "n"], and give each argument a type`
-	switch unnamed := params == nil || slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }); {
+	untold := params == nil && src.Language != device.CUDACpp // whose compilers always tell, so it has none
+	switch unnamed := untold || slices.ContainsFunc(params, func(p device.Param) bool { return p.Name == "" }); {
 	case errors.Is(err, device.ErrNoKernel):
 		b.failf(l.Kernel.Located, "%s", explainNoKernel(src, err))
 	case err != nil:

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/kernmeter/kernmeter/internal/device"
+	"github.com/kernmeter/kernmeter/internal/space"
+	"github.com/kernmeter/kernmeter/internal/spec"
 	"github.com/kernmeter/kernmeter/internal/workload"
 )
 
@@ -73,5 +75,20 @@ func TestMistakesInBytesAndVariables(t *testing.T) {
 		if _, err := check(edit(recorded, test[1:]...), cuda); err == nil || !strings.Contains(err.Error(), test[0]) {
 			t.Errorf("got %v, want %s", err, test[0])
 		}
+	}
+}
+
+func TestAKernelMayTakeOnlyVariables(t *testing.T) {
+	folder(t, "k.cu", "__device__ int count; __global__ void k() { count = 1; }")
+	s, err := spec.Parse(spec.Contents{File: "k.toml", Text: `source = "k.cu"
+kernel = "k"
+grid = 1
+block = 1
+args.count = { out = [1], type = "int32", variable = "count" }`})
+	if err == nil { // an empty list comes out of the cache as nil
+		_, err = spec.Check(s, []device.Info{cuda}, nil, space.Filter{}, func(device.Info, device.Source) ([]device.Param, error) { return nil, nil })
+	}
+	if err != nil {
+		t.Error(err)
 	}
 }

@@ -2,6 +2,7 @@
 // with "no_" cannot be replayed. It prints a sum of each result, so that any harm to it shows.
 #include <cooperative_groups.h>
 #include <cuda.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -178,8 +179,11 @@ void launches(const float *x) {
     CHECK(cudaGetFuncBySymbol(&function, (void *)add<3>));
     CHECK(cuLaunchKernel(function, GRID, 1, 1, BLOCK, 1, 1, 0, 0, nullptr, extra));
     show("extra", y);
+    printf("refused %d\n", cuLaunchKernel(function, GRID, 1, 1, 4096, 1, 1, 0, 0, nullptr, extra));
 
     float *z = allocate();
+    CHECK(cudaGetFuncBySymbol(&function, (void *)add<4>)); // which loads them
+    CHECK(cudaGetFuncBySymbol(&function, (void *)add<5>));
     CHECK(cudaDeviceSynchronize());
     std::thread other([=] { for (int i = 0; i < 100; i++) add<4><<<GRID, BLOCK, 0, cudaStreamPerThread>>>(x, z, N); });
     for (int i = 0; i < 100; i++) add<5><<<GRID, BLOCK, 0, cudaStreamPerThread>>>(x, y, N);
@@ -252,6 +256,7 @@ void not_replayed(const float *x) {
 }
 
 int main() {
+    alarm(60); // so that a test never waits for ever
     std::vector<float> values(N);
     for (int i = 0; i < N; i++) values[i] = i * 37 % 1000 + 0.25f;
     float *x = allocate();

@@ -93,23 +93,36 @@ static bool is_captured(cu_handle stream) {
     return cuda_count_captures(0) > 0 && (cu.stream_capturing(stream, &status) != 0 || status != 0);
 }
 
-static km_recording *before_launch(uint32_t id, const cupti_call *call) {
+// The launch that this thread is making, if it counts.
+static __thread struct {
+    km_kernel *kernel;
+    km_shape shape;
+    km_recording *recording;
+} making;
+
+static void before_launch(uint32_t id, const cupti_call *call) {
     cuda_launch launch;
     cu_handle handle = read_launch(&launch, id, call->params);
-    if (!handle || is_captured(launch.stream) || !cuda_find_function(&launch.function, handle, call->context, call->symbol)) return NULL;
+    if (!handle || is_captured(launch.stream) || !cuda_find_function(&launch.function, handle, call->context, call->symbol)) return;
     launch.context = call->context;
-    km_shape shape = cuda_shape(launch.grid, launch.block, launch.shared);
-    km_recording *r = km_launching(launch.function.kernel, &shape) ? cuda_record_before(&launch) : NULL;
-    if (!r) cuda_pass_launch(&launch);
-    cuda_expect_time(call->correlation, launch.function.kernel, r ? km_number(r) : 0);
-    return r;
+    making.kernel = launch.function.kernel;
+    making.shape = cuda_shape(launch.grid, launch.block, launch.shared);
+    making.recording = km_launching(making.kernel, &making.shape) ? cuda_record_before(&launch) : NULL;
+    if (!making.recording) cuda_pass_launch(&launch);
+    cuda_expect_time(call->correlation, making.kernel, making.recording ? km_number(making.recording) : 0);
+}
+
+static void after_launch(bool launched) {
+    if (making.recording) cuda_record_after(making.recording, launched);
+    if (making.kernel && !launched) km_not_launched(making.kernel, &making.shape);
+    making.kernel = NULL;
+    making.recording = NULL;
 }
 
 // Callbacks.
 
 // on_call gets each call twice: before the driver does, and after.
 static void on_call(uint32_t id, const cupti_call *call) {
-    static __thread km_recording *recording;
     static __thread bool was_captured;
     bool before = call->site == cupti_enter, succeeded = !before && *call->result == 0;
     void *const *params = call->params; // for those that are all of 8 bytes
@@ -120,8 +133,10 @@ static void on_call(uint32_t id, const cupti_call *call) {
     case call_cuLaunchCooperativeKernel_ptsz:
     case call_cuLaunchKernelEx:
     case call_cuLaunchKernelEx_ptsz:
-        if (!before && recording) cuda_record_after(recording, succeeded);
-        recording = before ? before_launch(id, call) : NULL;
+        if (before)
+            before_launch(id, call);
+        else
+            after_launch(succeeded);
         break;
     case call_cuModuleLoad:
     case call_cuModuleLoadData:
