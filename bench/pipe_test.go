@@ -43,7 +43,7 @@ func BenchmarkPipe(b *testing.B) {
 func BenchmarkStream(b *testing.B) {
 	n := harness.Axis("n", 1<<26).OnCPU(1 << 22)
 	capacity := harness.Axis("capacity", orShort([]int{1 << 14, 1 << 16, 1 << 18, 1 << 20, 1 << 21, 1 << 22, 1 << 24}, 1<<16, 1<<21)...).
-		OnCPU(orShort([]int{1 << 14, 1 << 16, 1 << 18, 1 << 20}, 1<<16)...)
+		OnCPU(orShort([]int{1 << 16, 1 << 18, 1 << 20}, 1<<18)...) // on a busy CPU each lap may wait for the scheduler
 	block := harness.Axis("block", orShort([]int{128, 512, 1024}, 512)...).OnCPU(1).Tunable()
 	harness.Sweep(b, n, capacity, block).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {
 		return pipe.Stream{Packets: n.At(p), Capacity: capacity.At(p), Block: block.At(p)}.Case(p)

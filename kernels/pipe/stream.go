@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math/bits"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func (s Stream) plan(p harness.Point) streamPlan {
 		p.Skipf("a stream needs at least twice as many packets as its queue holds")
 	case s.Packets > maxBytes/4:
 		p.Skipf("the packets are past the limit of %d GiB", maxBytes>>30)
-	case d.Units < 2:
+	case d.Units < 2, !d.GPU && runtime.NumCPU() < 2: // PoCL counts cores that the process may not use
 		p.Skipf("it has one compute unit, so it cannot run both ends at once")
 	case !d.GPU && s.Block != 1:
 		// More would only take turns on its core, and PoCL 3.1 never ends a loop with their barriers.
