@@ -19,7 +19,7 @@ __global__ void planted(const float *in, const float *table, float *out, unsigne
     for (int k = 0; k < 8; k++) row[t] = x + k;
     for (int k = 0; k < 8; k++) tile[t][k] = x + k; // conflicts
     x = row[t] * 0.125f;
-    x = FAULT == power ? pow((double)x, 1.7) : x * x; // power
+    x = FAULT == power ? pow(pow((double)x * x, 1.7), 0.3) : x * x; // power
     atomicAdd(&bins[FAULT == contended ? t % 4 : i], 1); // contended
     out[i] = polynomial(x);
 }

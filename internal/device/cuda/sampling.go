@@ -2,10 +2,13 @@ package cuda
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math/bits"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,16 +21,19 @@ import (
 )
 
 const (
-	// wantedSamples is the most to plan for. The card's buffer holds three times as many.
-	wantedSamples = 768 << 10
-	// minPeriod is the power of two of cycles between a multiprocessor's samples. Every launch is sampled
-	// at the same moments, so many launches cannot make up for a long period.
+	// wantedSamples is the most to plan for at one period. The card's buffer holds over twice as many.
+	wantedSamples = 384 << 10
+	// minPeriod is the power of two of cycles between a multiprocessor's samples. At 6, an H200 drops 40% of them.
 	minPeriod = 8
-	// maxSamplingTime is the host's, which may need far longer for an op than the card does.
-	maxSamplingTime = 80 * time.Millisecond
-	// maxAccessesTime is the longest op whose accesses are counted, by code that is added to each.
-	maxAccessesTime = 50 * time.Millisecond
+	// maxSamplingTime is the host's at one period, since it may need far longer for an op than the card does.
+	maxSamplingTime = 30 * time.Millisecond
+	// maxRepeatedTime is the longest op that is sampled at more than one period, and whose accesses are counted.
+	maxRepeatedTime = 50 * time.Millisecond
 )
+
+// periodSteps are added to the shortest period. A regular kernel can fall into step with any one
+// period, and then shares are off by up to 40 points, however many samples there are.
+var periodSteps = []int{0, 2, 3}
 
 var givesLines = regexp.MustCompile(`^(-lineinfo|--generate-line-info|-G|--device-debug)$`)
 
@@ -55,11 +61,7 @@ func (d *cudaDevice) SampleLines(request device.LineRequest) (lines []device.Lin
 }
 
 func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSamples, error) {
-	period, ops := d.planSampling(request.OpTime + request.BetweenOps)
-	counts, cubins, err := d.samplePCs(request, period, ops)
-	if errors.Is(err, profiler.ErrTooManySamples) { // from the resets, say
-		counts, cubins, err = d.samplePCs(request, period+3, max(ops/8, 1))
-	}
+	counts, cubins, err := d.sampleAtPeriods(request)
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +90,7 @@ func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSampl
 		evidence := sass.Evidence{Counts: counts[checksum], Accesses: accesses[checksum], AtomicLoad: request.AtomicLoad}
 		evidence.TritonPTX = toolkit.TritonPTX(counts[checksum][0].Function, withLines[checksum])
 		found, err := sass.Attribute(withLines[checksum], evidence)
+		err = cmp.Or(err, keepEvidence(withLines[checksum], evidence))
 		if err != nil {
 			return nil, fmt.Errorf("%w: %w", device.ErrOpNotSampled, err)
 		}
@@ -97,22 +100,37 @@ func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSampl
 }
 
 func (d *cudaDevice) countAccesses(request device.LineRequest) (map[uint64][]sass.Access, error) {
-	if request.OpTime > maxAccessesTime {
-		return nil, fmt.Errorf("accesses are not counted in an op of over %v", maxAccessesTime)
+	if request.OpTime > maxRepeatedTime {
+		return nil, fmt.Errorf("accesses are not counted in an op of over %v", maxRepeatedTime)
 	}
 	return d.chip.CountAccesses(int(d.id), d.context, func() { request.Run() })
 }
 
-// planSampling returns the shortest period that the buffer has room for, and how many ops fill that room.
-func (d *cudaDevice) planSampling(opTime time.Duration) (period, ops int) {
+// sampleAtPeriods returns the samples of the periods that agree, and the cubins that were launched.
+func (d *cudaDevice) sampleAtPeriods(request device.LineRequest) (_ sass.Counts, cubins [][]byte, err error) {
 	const cyclesPerNanosecond = 2
-	cycles := uint64(max(opTime, 1)) * cyclesPerNanosecond * uint64(d.info.Units)
-	period = max(bits.Len64(cycles/wantedSamples), minPeriod)
-	return period, int(max(wantedSamples<<period/cycles, 1))
+	cycles := uint64(max(request.OpTime+request.BetweenOps, 1)) * cyclesPerNanosecond * uint64(d.info.Units)
+	var runs []sass.Counts
+	for _, step := range periodSteps {
+		period := max(bits.Len64(cycles/wantedSamples), minPeriod) + step
+		ops := int(max(wantedSamples<<period/cycles, 1))
+		var counts sass.Counts
+		counts, cubins, err = d.samplePCs(request, period, ops)
+		if errors.Is(err, profiler.ErrTooManySamples) { // from the resets, say
+			counts, cubins, err = d.samplePCs(request, period+3, max(ops/8, 1))
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		if runs = append(runs, counts); request.OpTime > maxRepeatedTime || !slices.ContainsFunc(cubins, sass.HasLines) {
+			break
+		}
+	}
+	return sass.Agreeing(runs), cubins, nil
 }
 
 // samplePCs returns the samples by their cubins' checksums, and the cubins that were launched.
-func (d *cudaDevice) samplePCs(request device.LineRequest, period, ops int) (counts map[uint64][]sass.Count, cubins [][]byte, err error) {
+func (d *cudaDevice) samplePCs(request device.LineRequest, period, ops int) (counts sass.Counts, cubins [][]byte, err error) {
 	watch, err := d.watchLaunches()
 	if err != nil {
 		return nil, nil, err
@@ -139,4 +157,15 @@ func (d *cudaDevice) samplePCs(request device.LineRequest, period, ops int) (cou
 	}
 	cubins, closeErr := watch.close()
 	return counts, cubins, cmp.Or(err, copyErr, closeErr)
+}
+
+// keepEvidence writes a cubin with its samples to the folder that KERNMETER_SAMPLES names, if any,
+// so that blame can be tested and debugged without a card.
+func keepEvidence(cubin []byte, evidence sass.Evidence) error {
+	folder := os.Getenv("KERNMETER_SAMPLES")
+	if folder == "" {
+		return nil
+	}
+	text, err := json.Marshal(sass.Recording{Cubin: cubin, Evidence: evidence})
+	return cmp.Or(err, os.WriteFile(filepath.Join(folder, fmt.Sprint(time.Now().UnixMicro(), ".json")), text, 0o600))
 }

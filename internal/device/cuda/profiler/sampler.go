@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// cardBufferBytes holds two million samples. CUPTI's default of 512 MB takes 0.4 s longer to set up.
-	cardBufferBytes = 64 << 20
+	// cardBufferBytes holds a million samples. CUPTI's default of 512 MB takes 0.4 s longer to set up.
+	cardBufferBytes = 32 << 20
 	// sleepMillis is how long CUPTI's threads may leave samples lying, where they would take 100.
 	sleepMillis = 5
 	// pcsPerRead is how many instructions' samples are fetched at once.
@@ -82,7 +82,7 @@ type sampler struct {
 
 // SamplePCs has each multiprocessor note where one of its warps is, every 2^period cycles, while run
 // runs. It returns the counts by the [CUPTI.Checksum] of their cubin. The context must be current.
-func (l *CUPTI) SamplePCs(context uintptr, period int, run func()) (counts map[uint64][]sass.Count, err error) {
+func (l *CUPTI) SamplePCs(context uintptr, period int, run func()) (counts sass.Counts, err error) {
 	s := &sampler{CUPTI: l, context: context}
 	if err := s.control("cuptiPCSamplingEnable"); err != nil {
 		return nil, err
@@ -173,8 +173,8 @@ func (s *sampler) configure(period int) error {
 }
 
 // stop reads the data before it asks for more, since stopping has already filled the buffer.
-func (s *sampler) stop() (map[uint64][]sass.Count, error) {
-	counts := map[uint64][]sass.Count{}
+func (s *sampler) stop() (sass.Counts, error) {
+	counts := sass.Counts{}
 	functions := map[*byte]string{}
 	err := s.control("cuptiPCSamplingStop")
 	for first := true; err == nil && (first || s.data.count > 0 || s.data.remaining > 0) && !s.data.overflowed; first = false {

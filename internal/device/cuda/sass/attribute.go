@@ -28,6 +28,12 @@ type Evidence struct {
 	TritonPTX  string   // empty unless Triton made the cubin
 }
 
+// A Recording is all that [Attribute] takes.
+type Recording struct {
+	Cubin []byte
+	Evidence
+}
+
 // Attribute returns what the evidence says of each line of a cubin's functions.
 func Attribute(image []byte, evidence Evidence) ([]device.LineSamples, error) {
 	c, err := parse(image)
