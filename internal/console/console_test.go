@@ -53,3 +53,17 @@ func TestThePeakIsSaidToBeOfBandwidth(t *testing.T) {
 		t.Errorf("table:\n%s", &out)
 	}
 }
+
+func TestATerminalShowsOnlyTheCostliestLines(t *testing.T) {
+	profile := record.LineProfile{Name: record.ParseName("BenchmarkA/dev=cuda0"), Samples: 500}
+	for line := range 10 {
+		profile.Lines = append(profile.Lines, record.SourceLine{Kernel: "k", Place: record.Place{File: "k.cu", Line: line + 1}, Share: 10})
+	}
+	var terminal strings.Builder
+	if err := New(&terminal, origin.Origin{Stdout: origin.Terminal}, Options{}).Write(profile); err != nil {
+		t.Fatal(err)
+	}
+	if few, all := strings.Count(terminal.String(), "k.cu"), strings.Count(shown(t, profile), "k.cu"); few != shownLines || all != 10 {
+		t.Errorf("a terminal has %d lines, and a pipe %d", few, all)
+	}
+}

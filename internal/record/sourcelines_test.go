@@ -1,6 +1,8 @@
 package record
 
 import (
+	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -71,5 +73,22 @@ func TestRankingMergesALinesCalls(t *testing.T) {
 	}
 	if diff := cmp.Diff(exampleProfile(), p); diff != "" {
 		t.Errorf("ranking changed the profile: %s", diff)
+	}
+}
+
+func TestAResumedRunKnowsItsLinesAndDoesNotRepeatThem(t *testing.T) {
+	text := Text(Header{Counters: true}) + profiled + " 1 5 ns/op\n" + Text(exampleProfile())
+	history, err := readHistory(io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))), "f")
+	if err != nil || len(history.Lines[profiled].Lines) != 5 {
+		t.Fatalf("got %+v, %v", history, err)
+	}
+	var out strings.Builder
+	sink := NewJSON(&out)
+	if err := errors.Join(sink.Write(history.Lines[profiled]), sink.Write(exampleProfile())); err != nil {
+		t.Fatal(err)
+	}
+	const want = `"line":5,"share":50.5,"raw":7,"stalls":{"memory":30,"queue":20.5}}`
+	if strings.Count(out.String(), want) != 1 {
+		t.Errorf("want %s once in\n%s", want, &out)
 	}
 }
