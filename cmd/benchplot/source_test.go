@@ -44,7 +44,12 @@ func drawSourceReports(t *testing.T, draw func(...string) string) (both, onlyNew
 		head+sampledPoint(point+"64", oldKernel, 100_000, 90, 21),
 		head+sampledPoint(point+"64", newKernel, 25_000, 60, 22)+sampledPoint(point+"32", newKernel, 50_000, 80, 22))
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	back, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Chdir(t.TempDir())
+	defer t.Chdir(back) // for the page's other tests
 	for name, text := range map[string]string{"k.cu": newKernel, "secret.h": "a password"} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -24,7 +24,8 @@ type LineRequest struct {
 	OpTime time.Duration
 	// BetweenOps is about how long the device takes to empty its cache for each op, if it must.
 	BetweenOps time.Duration
-	// Load loads the op's kernels anew, since only those that are loaded during sampling are seen.
+	// Load loads the op's kernels, since only those that were loaded during sampling are seen. They
+	// must never be freed: samples of whatever takes their place would be reported as theirs.
 	// Run runs the op once. If either returns false, sampling ends.
 	Load, Run func() (ok bool)
 	// Warn takes what makes the lines less exact.

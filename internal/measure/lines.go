@@ -71,8 +71,8 @@ func (m *Meter) addLines(c *builtCase, launches []countedLaunch, sample *Sample)
 	}
 
 	samples, err := sampler.SampleLines(request)
-	if err := op.close(); err != nil {
-		return fmt.Errorf("while its source lines were sampled: %w", err)
+	if op.err != nil {
+		return fmt.Errorf("while its source lines were sampled: %w", op.err)
 	}
 	if errors.Is(err, device.ErrOpNotSampled) {
 		sample.warn(true, "no source lines: %v", err)
@@ -122,7 +122,6 @@ type sampledOp struct {
 	meter    *Meter
 	binaries map[*workload.Step]device.Binary
 	eviction []device.QueueItem
-	loaded   []device.Kernel
 	err      error
 }
 
@@ -130,16 +129,15 @@ func (op *sampledOp) load() bool {
 	if op.err != nil {
 		return false
 	}
-	bySource := map[string]device.Kernel{} // launches of one kernel share its module's variables
+	m := op.meter
 	for step, binary := range op.binaries {
 		key := step.Source.Key()
-		if bySource[key] == nil {
-			if bySource[key], op.err = op.meter.device.Load(binary); op.err != nil {
+		if m.sampled[key] == nil {
+			if m.sampled[key], op.err = m.device.Load(binary); op.err != nil {
 				return false
 			}
-			op.loaded = append(op.loaded, bySource[key])
 		}
-		op.kernels[step] = bySource[key]
+		op.kernels[step] = m.sampled[key]
 	}
 	return true
 }
@@ -153,9 +151,5 @@ func (op *sampledOp) run() bool {
 	return op.err == nil
 }
 
-func (op *sampledOp) close() error {
-	for _, kernel := range op.loaded {
-		op.err = cmp.Or(op.err, kernel.Free())
-	}
-	return op.err
-}
+// Sampled returns how many kernels have been loaded for sampling. They stay until the device is closed.
+func (m *Meter) Sampled() int { return len(m.sampled) }

@@ -15,10 +15,18 @@ type samplingDevice struct {
 	kernels  []string
 	refusal  error
 	sessions int
+	loads    int // during sampling
 }
 
 func (d *samplingDevice) Compile(source device.Source, _ device.Target) (device.Binary, error) {
 	return device.Binary{Source: source, Entry: source.Kernel}, nil
+}
+
+func (d *samplingDevice) Load(binary device.Binary) (device.Kernel, error) {
+	if d.open {
+		d.loads++
+	}
+	return d.countingDevice.Load(binary)
 }
 
 func (d *samplingDevice) WithLines(source device.Source) device.Source { return source }
@@ -58,6 +66,9 @@ func TestLinesAreSampledOnceAndOnlyOfTheOp(t *testing.T) {
 		}
 		if len(d.found) < 2 || strings.Trim(string(d.found), "\x00\x01") != "" { // each op on data that was restored and reset
 			t.Errorf("cold=%t: the launches found %v", cold, d.found)
+		}
+		if d.loads != 1 || m.Sampled() != 1 {
+			t.Errorf("cold=%t: %d kernels were loaded during sampling, and %d are kept", cold, d.loads, m.Sampled())
 		}
 		m.WithLines = false
 		if again := measureIncrements(t, m, d.countingDevice, cold, "reset", "k").Lines; again != nil || d.sessions != 1 {

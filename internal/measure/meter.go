@@ -43,8 +43,9 @@ type Meter struct {
 	lastEnd  time.Time // of the last point, or when the meter was made
 	// slowStarts holds, by source, the longest first launch that was shown to be noise.
 	slowStarts map[string]time.Duration
-	noCounters string // why hardware counters cannot be read, once that is known
-	noLines    bool   // source lines cannot be sampled
+	noCounters string                   // why hardware counters cannot be read, once that is known
+	sampled    map[string]device.Kernel // by source; see [device.LineRequest]
+	noLines    bool                     // source lines cannot be sampled
 }
 
 // A clock is the host's time, by which a meter decides how long to go on. Tests script it.
@@ -65,7 +66,7 @@ func New(dev device.Device, monitor device.Monitor, options Options) *Meter {
 	return &Meter{
 		memory:  memory{queue: queue{device: dev, watch: options.Watch}, Info: dev.Info()},
 		monitor: monitor, options: options, clock: systemClock{}, lastEnd: time.Now(), recovery: recovery{fullRest: longRest},
-		kernels: map[string]*builtKernel{}, slowStarts: map[string]time.Duration{},
+		kernels: map[string]*builtKernel{}, sampled: map[string]device.Kernel{}, slowStarts: map[string]time.Duration{},
 	}
 }
 

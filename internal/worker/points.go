@@ -81,10 +81,13 @@ func userStack() string {
 // some kilobytes of each that they unload.
 const maxUnloaded = 1000
 
+// maxSampled does the same for kernels whose lines were sampled, which cannot be unloaded at all.
+const maxSampled = 100
+
 func (s *Server) attempt(sweep Sweep, layout *space.Layout, request Request) Event {
 	answer, err := s.fulfil(sweep, layout, request)
 	if err == nil {
-		answer.Last = s.meter != nil && s.meter.Unloaded() >= maxUnloaded
+		answer.Last = s.meter != nil && (s.meter.Unloaded() >= maxUnloaded || s.meter.Sampled() >= maxSampled)
 		return answer
 	}
 	if skip, ok := errors.AsType[*device.SkipError](err); ok {

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"runtime"
@@ -21,8 +22,9 @@ type cudaDevice struct {
 	buffers  map[*buffer]bool
 	timer    timer
 	copies   valueCopies
-	chip     *profiler.Chip        // nil until counters are read
-	textures map[textureKey]handle // of the batch in hand
+	chip     *profiler.Chip               // nil until counters are read
+	sampled  map[[sha256.Size]byte]handle // copies of other libraries' modules, by their cubins' digests
+	textures map[textureKey]handle        // of the batch in hand
 }
 
 // cuptiTick is the step of the card's clock in CUPTI's records.
@@ -46,7 +48,7 @@ func Open(ordinal int, timerName string) (device.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &cudaDevice{card: c, buffers: map[*buffer]bool{}, kernels: map[*kernel]bool{}}
+	d := &cudaDevice{card: c, buffers: map[*buffer]bool{}, kernels: map[*kernel]bool{}, sampled: map[[sha256.Size]byte]handle{}}
 	if err := cu.contextRetain(&d.context, d.id).of("cuDevicePrimaryCtxRetain"); err != nil {
 		return nil, err
 	}

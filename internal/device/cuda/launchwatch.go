@@ -3,6 +3,7 @@ package cuda
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/kernmeter/kernmeter/internal/device/cuda/sass"
 	"github.com/kernmeter/kernmeter/internal/device/cuda/toolkit"
+	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
 // From cupti_callbacks.h. This callback comes within each launch, with the kernel's cubin.
@@ -37,7 +39,7 @@ type resourceData struct {
 //
 // CUPTI samples only modules that are loaded while it is sampling, and another library, such as
 // Triton, has loaded its own long before. So the watch loads those again, and has the library's
-// launches go to the copies.
+// launches go to the copies. Those are never unloaded, for the reason in [device.LineRequest].
 type launchWatch struct {
 	*cupti
 	device     *cudaDevice
@@ -82,8 +84,7 @@ func (d *cudaDevice) watchLaunches() (*launchWatch, error) {
 	}
 	c.watch.Store(w)
 	if err := w.enableCallbacks(1); err != nil {
-		_, closeErr := w.close()
-		return nil, errors.Join(err, closeErr)
+		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
 }
@@ -133,7 +134,7 @@ func (w *launchWatch) copyForeignKernels() (copied bool, err error) {
 	w.lock.Lock()
 	kernels := map[handle]*foreignKernel{}
 	for function, k := range w.foreign {
-		if k.module != nil {
+		if k.module != nil && k.copy == 0 {
 			kernels[function], copied = k, copied || sass.HasLines(k.module.cubin)
 		}
 	}
@@ -157,7 +158,7 @@ func (w *launchWatch) copyKernel(original handle, k *foreignKernel) error {
 		original = function
 	}
 	if k.module.copy == 0 {
-		if err := k.module.load(original); err != nil {
+		if err := k.module.load(original, w.device.sampled); err != nil {
 			return err
 		}
 	}
@@ -180,14 +181,18 @@ func (w *launchWatch) copyKernel(original handle, k *foreignKernel) error {
 	return nil
 }
 
-// load loads a copy of the module that a function is in.
-func (m *launchedModule) load(function handle) error {
+// load finds or loads a copy of the module that a function is in.
+func (m *launchedModule) load(function handle, copies map[[sha256.Size]byte]handle) error {
 	var original handle
 	if err := cu12.funcModule(&original, function).of("cuFuncGetModule"); err != nil {
 		return err
 	}
-	if err := cu.moduleLoad(&m.copy, &m.cubin[0], 0, nil, nil).of("cuModuleLoadDataEx"); err != nil {
-		return err
+	digest := sha256.Sum256(m.cubin)
+	if m.copy = copies[digest]; m.copy == 0 {
+		if err := cu.moduleLoad(&m.copy, &m.cubin[0], 0, nil, nil).of("cuModuleLoadDataEx"); err != nil {
+			return err
+		}
+		copies[digest] = m.copy
 	}
 	for _, symbol := range toolkit.Variables(m.cubin) {
 		var v copiedVariable
@@ -211,20 +216,18 @@ func (w *launchWatch) copyVariables() error {
 	return wait(nil)
 }
 
-// close returns the cubins that were launched.
-func (w *launchWatch) close() (cubins [][]byte, err error) {
-	err = w.enableCallbacks(0)
+func (w *launchWatch) close() error {
+	defer w.watch.Store(nil)
+	err := w.enableCallbacks(0)
 	if w.subscribed {
 		err = cmp.Or(err, w.check("cuptiUnsubscribe", w.unsubscribe(w.subscriber)))
 	}
-	w.watch.Store(nil)
-	for _, m := range w.launched() {
-		cubins = append(cubins, m.cubin)
-		if m.copy != 0 {
-			err = cmp.Or(err, cu.moduleUnload(m.copy).of("cuModuleUnload"))
-		}
-	}
-	return cubins, err
+	return err
+}
+
+// cubins returns those that have been launched.
+func (w *launchWatch) cubins() [][]byte {
+	return lists.Map(w.launched(), func(m *launchedModule) []byte { return m.cubin })
 }
 
 func (w *launchWatch) launched() []*launchedModule {

@@ -61,20 +61,26 @@ func (d *cudaDevice) SampleLines(request device.LineRequest) (lines []device.Lin
 }
 
 func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSamples, error) {
-	counts, cubins, err := d.sampleAtPeriods(request)
+	watch, err := d.watchLaunches()
 	if err != nil {
 		return nil, err
 	}
-	withLines := map[uint64][]byte{}
-	for _, cubin := range cubins {
+	counts, err := d.sampleAtPeriods(request, watch)
+	if err = cmp.Or(err, watch.close()); err != nil {
+		return nil, err
+	}
+	launched, withLines := map[uint64]bool{}, map[uint64][]byte{}
+	for _, cubin := range watch.cubins() {
 		checksum, err := d.chip.Checksum(cubin)
 		if err != nil {
 			return nil, err
 		}
-		if counts[checksum] != nil && sass.HasLines(cubin) {
+		if launched[checksum] = true; counts[checksum] != nil && sass.HasLines(cubin) {
 			withLines[checksum] = cubin
 		}
 	}
+	// CUPTI goes on naming a module that a library has unloaded, for the code that takes its place.
+	maps.DeleteFunc(counts, func(checksum uint64, _ []sass.Count) bool { return !launched[checksum] })
 	var accesses map[uint64][]sass.Access
 	if len(withLines) > 0 {
 		if accesses, err = d.countAccesses(request); err != nil {
@@ -106,57 +112,55 @@ func (d *cudaDevice) countAccesses(request device.LineRequest) (map[uint64][]sas
 	return d.chip.CountAccesses(int(d.id), d.context, func() { request.Run() })
 }
 
-// sampleAtPeriods returns the samples of the periods that agree, and the cubins that were launched.
-func (d *cudaDevice) sampleAtPeriods(request device.LineRequest) (_ sass.Counts, cubins [][]byte, err error) {
+// sampleAtPeriods returns the samples of the periods that agree.
+func (d *cudaDevice) sampleAtPeriods(request device.LineRequest, watch *launchWatch) (sass.Counts, error) {
 	const cyclesPerNanosecond = 2
 	cycles := uint64(max(request.OpTime+request.BetweenOps, 1)) * cyclesPerNanosecond * uint64(d.info.Units)
 	var runs []sass.Counts
 	for _, step := range periodSteps {
 		period := max(bits.Len64(cycles/wantedSamples), minPeriod) + step
 		ops := int(max(wantedSamples<<period/cycles, 1))
-		var counts sass.Counts
-		counts, cubins, err = d.samplePCs(request, period, ops)
+		counts, err := d.samplePCs(request, watch, period, ops)
 		if errors.Is(err, profiler.ErrTooManySamples) { // from the resets, say
-			counts, cubins, err = d.samplePCs(request, period+3, max(ops/8, 1))
+			counts, err = d.samplePCs(request, watch, period+3, max(ops/8, 1))
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		if runs = append(runs, counts); request.OpTime > maxRepeatedTime || !slices.ContainsFunc(cubins, sass.HasLines) {
+		if runs = append(runs, counts); request.OpTime > maxRepeatedTime || !slices.ContainsFunc(watch.cubins(), sass.HasLines) {
 			break
 		}
 	}
-	return sass.Agreeing(runs), cubins, nil
+	return sass.Agreeing(runs), nil
 }
 
-// samplePCs returns the samples by their cubins' checksums, and the cubins that were launched.
-func (d *cudaDevice) samplePCs(request device.LineRequest, period, ops int) (counts sass.Counts, cubins [][]byte, err error) {
-	watch, err := d.watchLaunches()
-	if err != nil {
-		return nil, nil, err
-	}
+func (d *cudaDevice) samplePCs(request device.LineRequest, watch *launchWatch, period, ops int) (sass.Counts, error) {
 	var copyErr error
-	counts, err = d.chip.SamplePCs(d.context, period, func() {
-		if !request.Load() || !request.Run() {
+	counts, err := d.chip.SamplePCs(d.context, period, func() {
+		if !request.Load() {
 			return
 		}
-		var copied bool
-		copied, copyErr = watch.copyForeignKernels()
-		left := ops - 1
-		if copied { // so the first op went unseen
-			left = ops
-		}
-		for start := time.Now(); left > 0 && copyErr == nil && time.Since(start) < maxSamplingTime; left-- {
-			if copyErr = watch.copyVariables(); copyErr == nil && !request.Run() {
+		for start, first := time.Now(), true; ops > 0 && time.Since(start) < maxSamplingTime; first = false {
+			if copyErr = watch.copyVariables(); copyErr != nil || !request.Run() {
 				return
+			}
+			copied := false
+			if first {
+				if copied, copyErr = watch.copyForeignKernels(); copyErr != nil {
+					return
+				}
+			}
+			if copied { // so that op went unseen
+				start = time.Now()
+			} else {
+				ops--
 			}
 		}
 	})
 	if copyErr != nil {
-		copyErr = fmt.Errorf("%w: %w", device.ErrOpNotSampled, copyErr)
+		return nil, fmt.Errorf("%w: %w", device.ErrOpNotSampled, copyErr)
 	}
-	cubins, closeErr := watch.close()
-	return counts, cubins, cmp.Or(err, copyErr, closeErr)
+	return counts, err
 }
 
 // keepEvidence writes a cubin with its samples to the folder that KERNMETER_SAMPLES names, if any,
