@@ -98,7 +98,7 @@ func (d *deviceRun) takeRound(ctx context.Context, next round) error {
 	// round has a standby too: it keeps the driver from shutting down while this worker is waited for.
 	job.Standby = d.ref.Info.GPU && d.run.old == nil
 	for _, p := range due {
-		if p.data != nil && d.ref.Info.GPU { // which is slow to open
+		if p.data != nil && d.ref.Info.GPU && d.run.options.Isolate { // or else the data is still there
 			job.Data = append(job.Data, *p.data)
 		}
 	}

@@ -24,13 +24,14 @@ type Process struct {
 	// Parser, if a launcher sets it, reads the front end's own output.
 	Parser OutputParser
 
-	send      func(Request) // which never waits
-	events    <-chan Event  // closed once the worker has ended and all that it wrote is delivered
-	messages  chan any      // to be written to a worker that is isolated
-	isolated  bool          // the worker is a process of its own, which kill ends
-	kill      func()
-	heartbeat *os.File // nil unless it is isolated
-	exit      Exit     // known once events is closed
+	send        func(Request) // which never waits
+	events      <-chan Event  // closed once the worker has ended and all that it wrote is delivered
+	messages    chan any      // to be written to a worker that is isolated
+	isolated    bool          // the worker is a process of its own, which kill ends
+	kill        func()
+	heartbeat   *os.File // nil unless it is isolated
+	environment []string // that it was started in, if it is on standby
+	exit        Exit     // known once events is closed
 }
 
 // An Exit is how a process ended.

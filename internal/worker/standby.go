@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -11,7 +12,8 @@ import (
 )
 
 // A GPU's driver is slow to load, so the worker of the next round does that during this one, and
-// that of the first while the devices are listed. It stands by without a context, and so puts neither work nor memory on the card.
+// that of the first while the devices are listed. It stands by without a context, and so puts
+// neither work nor memory on the card.
 
 // A preload is what a worker on standby knows of its job.
 type preload struct {
@@ -33,6 +35,9 @@ func (b *Executable) startStandby(after Job) {
 	if encoded, err := json.Marshal(preload{r, after.Timer}); err == nil {
 		b.standby[r], _ = connect(b.spawner(Wrapper{Env: []string{envStandby + "=" + string(encoded)}})) // the job will try again, and report it
 	}
+	if waiting := b.standby[r]; waiting != nil {
+		waiting.environment = os.Environ()
+	}
 }
 
 // takeStandby returns the worker that is waiting for this job, or nil.
@@ -43,8 +48,13 @@ func (b *Executable) takeStandby(job Job) *Process {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	r := job.Devices[0].Runtime
-	defer delete(b.standby, r)
-	return b.standby[r]
+	waiting := b.standby[r]
+	delete(b.standby, r)
+	if waiting != nil && !slices.Equal(waiting.environment, os.Environ()) { // as after a test's Setenv
+		close(waiting.messages)
+		return nil
+	}
+	return waiting
 }
 
 // A worker stands by before main, so that the user's code, such as TestMain, never runs

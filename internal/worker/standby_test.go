@@ -74,3 +74,13 @@ func TestAWorkerOnStandbyEndsWithItsSupervisor(t *testing.T) {
 		t.Errorf("it went on to report %+v", event)
 	}
 }
+
+func TestAWorkerFromAnotherEnvironmentGetsNoJob(t *testing.T) {
+	b := testExecutable(t)
+	runJob(t, b, Job{Task: Answer, Standby: true})
+	waiting := b.standby[onHost.Runtime]
+	t.Setenv("CUDA_VISIBLE_DEVICES", "none")
+	if process, _ := runJob(t, b, Job{Task: Answer}); process == waiting {
+		t.Error("the job went to a worker that has loaded its driver under other settings")
+	}
+}
