@@ -126,7 +126,7 @@ func (p *page) addSourceTables(s *sourceData, r *report) {
 	var points []*analysis.Result
 	for _, f := range r.Judged {
 		for _, point := range lists.Where(f.Points, s.has) {
-			titles[point], points = f.Title+" "+point.Describe(analysis.Without(f.Keys, analysis.KeyFile)), append(points, point)
+			titles[point], points = f.Title+": "+point.Describe(analysis.Without(f.Keys, analysis.KeyFile)), append(points, point)
 		}
 	}
 	link := func(p *analysis.Result) string { return fmt.Sprint("#source?of=", s.profiles[p]) }
