@@ -21,11 +21,11 @@ func ruleOf(a *workload.Array) string {
 	if a.Want.ID == 0 || a.Written != nil || a.Checks != nil {
 		return ""
 	}
-	rule := fmt.Sprintf("%d %s %d %d %#v", a.Want.ID, a.Element.Name, a.Element.Key(), a.Unordered, a.Tolerance)
+	rule := fmt.Appendf(nil, "%d %s %d %d %#v", a.Want.ID, a.Element.Name, a.Element.Key(), a.Unordered, a.Tolerance)
 	for _, r := range a.Rounding { // what is measured only ever grows
-		rule += fmt.Sprintf(" %v %v %v %v %p", r.Relative, r.Floor, r.Weight, r.MeanShare, r.Measured)
+		rule = fmt.Appendf(rule, " %v %v %v %v %p", r.Relative, r.Floor, r.Weight, r.MeanShare, r.Measured)
 	}
-	return rule
+	return string(rule)
 }
 
 // keepAccepted copies the outputs of a slot that has just passed, where there is room. Those that
