@@ -23,7 +23,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/record"
 )
 
@@ -64,10 +63,11 @@ func decode(content []byte) (string, error) {
 
 // keptPath returns where the cache has a text, or "" if there is no cache.
 func keptPath(file record.SourceFile) string {
-	if machine.CacheDir() == "" || os.Getenv("KERNMETER_CACHE_SIZE") == "0" {
+	cache, err := os.UserCacheDir() // package machine does not build for Windows, as benchplot must
+	if err != nil || os.Getenv("KERNMETER_CACHE_SIZE") == "0" {
 		return ""
 	}
-	return filepath.Join(machine.CacheDir(), "sources", file.Digest+"-"+path.Base(file.Name))
+	return filepath.Join(cache, "kernmeter", "sources", file.Digest+"-"+path.Base(file.Name))
 }
 
 // Keep puts a text in the user's cache, so that a report can show it after the file has been
