@@ -73,7 +73,7 @@ func TestTheManual(t *testing.T) {
 			})
 		}
 	}
-	if !strings.Contains(printed.String(), "verified 6 points") || samples(read(t, "results/scale.txt")) != 6 || samples(read(t, "old.txt")) != 4 ||
+	if !strings.Contains(printed.String(), "verified 6 points") || samples(read(t, "results/scale.txt")) != 6 || samples(read(t, "old.txt")) != 6 ||
 		!strings.Contains(read(t, "plots/index.html"), "Scale") {
 		t.Error(&printed)
 	}

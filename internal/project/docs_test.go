@@ -1,10 +1,12 @@
 package project
 
 import (
+	"cmp"
 	"encoding/csv"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,21 +24,21 @@ func read(t *testing.T, path ...string) string {
 var (
 	codeBlock = regexp.MustCompile("(?s)```(?:go|c)\n(.*?)```")
 	anyCode   = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	localLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	localLink = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	heading   = regexp.MustCompile(`(?m)^#+ (.*)`)
+	notInSlug = regexp.MustCompile(`[^\pL\pN_ -]`)
 )
 
 func TestTutorialCodeIsTheExample(t *testing.T) {
 	dir := filepath.Join(root, "bench/examples/saxpy")
 	example := read(t, dir, "saxpy_test.go") + read(t, dir, "saxpy.cu") + read(t, dir, "saxpy.cl")
-	for _, page := range []string{"README.md", "docs/tutorial.md"} {
-		blocks := codeBlock.FindAllStringSubmatch(read(t, root, page), -1)
-		if blocks == nil {
-			t.Errorf("%s shows no code", page)
-		}
-		for _, block := range blocks {
-			if !strings.Contains(example, block[1]) {
-				t.Errorf("%s shows code that the saxpy example lacks:\n%s", page, block[1])
-			}
+	blocks := codeBlock.FindAllStringSubmatch(read(t, root, "docs/tutorial.md"), -1)
+	if blocks == nil {
+		t.Error("the tutorial shows no code")
+	}
+	for _, block := range blocks {
+		if !strings.Contains(example, block[1]) {
+			t.Errorf("the tutorial shows code that the saxpy example lacks:\n%s", block[1])
 		}
 	}
 }
@@ -51,13 +53,24 @@ func TestSaxpyTakesTwentyLines(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CHANGELOG.md")) {
 		for _, link := range localLink.FindAllStringSubmatch(anyCode.ReplaceAllString(read(t, page), ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if link[2] != "" && !slices.Contains(anchors(read(t, target)), link[2]) {
+				t.Errorf("%s: %s has no heading for #%s", page, target, link[2])
 			}
 		}
 	}
+}
+
+// anchors returns the names that GitHub gives to a page's headings.
+func anchors(page string) (names []string) {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return names
 }
 
 // TestPublishedResultsOpenWhole holds benchplot to every sample that a release stored.

@@ -203,11 +203,7 @@ func TestTheManualsSpecsAreSound(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	folder(t, "softmax.cu", `__global__ void softmax_thread_per_row(const float *x, float *y, int rows) {}
-template <bool online> __global__ void softmax_block_per_row(const float *x, float *y) {}`,
-		"filter.cl", `kernel void filter(global const int *x, global int *queue, global int *length) {}
-kernel void filter_plain(global const int *x, global int *queue, global int *length) {}`,
-		"heat.cl", `kernel void heat(global const float *old, global float *new, int n, float time) {}
+	folder(t, "heat.cl", `kernel void heat(global const float *old, global float *new, int n, float time) {}
 kernel void heat_plain(global const float *old, global float *new, int n, float time) {}`)
 	for _, block := range blocks {
 		if _, err := check(string(block[1]), on...); err != nil {
