@@ -45,7 +45,7 @@ type Launch struct {
 	Kernel      string   `json:"kernel"`
 	Options     []string `json:"options"` // for the compiler
 	Grid        [3]int   `json:"grid"`    // in blocks
-	Block       [3]int   `json:"block"`
+	Block       [3]int   `json:"block"`   // zeros if the runtime chooses it; Grid is then in threads
 	Cluster     [3]int   `json:"cluster,omitzero"`
 	Shared      int64    `json:"shared"` // dynamic shared memory, in bytes
 	Cooperative bool     `json:"cooperative,omitempty"`

@@ -39,12 +39,17 @@ func (s *Server) workOf(c workload.Case, code string) (work Work) {
 func launchesOf(steps []workload.Step) []record.Launch {
 	var all []record.Launch
 	for _, step := range steps {
-		if step.Kind == workload.Launch {
-			all = append(all, record.Launch{
-				Kernel: step.Kernel, Options: step.Source.Options, Grid: step.Shape.Grid, Block: step.Shape.Block,
-				Cluster: step.Shape.Cluster, Shared: step.Shared(), Cooperative: step.Shape.Cooperative,
-			})
+		if step.Kind != workload.Launch {
+			continue
 		}
+		launch := record.Launch{
+			Kernel: step.Kernel, Options: step.Source.Options, Grid: step.Shape.Grid, Block: step.Shape.Block,
+			Cluster: step.Shape.Cluster, Shared: step.Shared(), Cooperative: step.Shape.Cooperative,
+		}
+		if step.Shape.AutoBlock {
+			launch.Block = [3]int{}
+		}
+		all = append(all, launch)
 	}
 	var distinct []record.Launch
 	for _, same := range lists.GroupBy(all, func(l record.Launch) string { return fmt.Sprintf("%#v", l) }) {

@@ -57,3 +57,10 @@ func TestRepeatedLaunchesAreListedOnce(t *testing.T) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
+
+func TestABlockThatTheRuntimeChoosesIsListedAsZeros(t *testing.T) {
+	got := launchesOf([]workload.Step{{Kernel: "k", Shape: device.Launch{Grid: [3]int{96, 1, 1}, Block: [3]int{1, 1, 1}, AutoBlock: true}}})
+	if want := []record.Launch{{Kernel: "k", Grid: [3]int{96, 1, 1}}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
