@@ -55,17 +55,29 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 	if opTime <= maxDoubledTime {
 		ops = 2
 	}
-	// The kernels of a reset are counted too, in the order in which oneOp runs them.
-	var resets []countedLaunch
+	// The kernels of a reset and of an eviction are counted too, in the order in which oneOp runs them.
+	eviction, err := m.eviction(c)
+	if err != nil {
+		return err
+	}
+	helper := func(step *workload.Step) countedLaunch {
+		return countedLaunch{step, device.KernelCounters{Values: counter.Readings{}}}
+	}
+	var before, after []countedLaunch
 	for i := range c.Reset {
 		if c.Reset[i].Kind != workload.Copy {
-			resets = append(resets, countedLaunch{&c.Reset[i], device.KernelCounters{Values: counter.Readings{}}})
+			after = append(after, helper(&c.Reset[i]))
 		}
 	}
-	all, first := slices.Concat(launches, resets), 0
 	if m.arena.slots == 1 {
-		all, first = slices.Concat(resets, launches), len(resets)
+		before, after = after, nil
 	}
+	for _, item := range eviction {
+		if _, isKernel := item.Command.(device.Launch); isKernel {
+			before = append(before, helper(&workload.Step{Kind: workload.Launch}))
+		}
+	}
+	all := slices.Concat(before, launches, after)
 	session, err := reader.OpenCounters(device.CounterRequest{
 		Metrics: m.options.Counters.Metrics, SectorUse: opTime <= maxSectorUseTime, Kernels: ops * countKernels(all, maxExternalKernels),
 	})
@@ -91,7 +103,7 @@ func (m *Meter) readCounters(reader device.CounterReader, c *builtCase, opTime t
 		return err
 	}
 	err = assign(all, kernels, ops)
-	copy(launches, all[first:])
+	copy(launches, all[len(before):])
 	return err
 }
 

@@ -18,7 +18,8 @@ import (
 // a pass counts one instruction, the second two, and so on.
 type countingDevice struct {
 	device.Device
-	arrayBytes int // of the cases that are measured on it
+	arrayBytes int   // of the cases that are measured on it
+	ownBytes   int64 // that they read besides
 	refusal    error
 	extra      int // kernels that a pass reports beyond those that ran
 
@@ -41,6 +42,11 @@ func (d *countingDevice) Info() device.Info {
 
 func (d *countingDevice) Run(batch device.Batch) (device.Timing, error) {
 	d.timedWhileOpen = d.timedWhileOpen || d.open && batch.Detail != device.Untimed
+	for _, item := range batch.Items {
+		if _, isKernel := item.Command.(device.Launch); isKernel && d.counting {
+			d.launches++
+		}
+	}
 	return d.Device.Run(batch)
 }
 
@@ -92,13 +98,12 @@ func measureIncrements(t *testing.T, m *Meter, d *countingDevice, cold bool, ker
 	increment := func(_, _ [3]int, args [][]byte) func(int, int) {
 		return func(int, int) {
 			if d.counting {
-				d.launches++
 				d.buffers, d.found = append(d.buffers, &args[0][0]), append(d.found, args[0][0])
 			}
 			args[0][0]++
 		}
 	}
-	var c workload.Case
+	c := workload.Case{OwnBytes: d.ownBytes}
 	for _, name := range kernels {
 		steps := &c.Steps
 		if name == "reset" {
@@ -181,6 +186,16 @@ func TestResetsAreNotCounted(t *testing.T) {
 				t.Errorf("cold=%t, %d bytes: got %+v", cold, bytes, sample)
 			}
 		}
+	}
+}
+
+func TestDataThatCannotRotateIsEvictedBeforeEachCountedOp(t *testing.T) {
+	m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
+	d.ownBytes = int64(d.arrayBytes)
+	got := measureIncrements(t, m, d, true, "a", "b").Counters
+	const perOp = evictionParts + 2
+	if got["a:inst/op"] != 2*perOp-1 || got["b:inst/op"] != 2*perOp {
+		t.Errorf("the counters are %v", got)
 	}
 }
 

@@ -25,7 +25,7 @@ func (m *Meter) eviction(c *builtCase) (items []device.QueueItem, err error) {
 	hasVariables := slices.ContainsFunc(c.Steps, func(s workload.Step) bool {
 		return float64(s.VariableBytes()) > negligibleOwnData*float64(footprint)
 	})
-	if !c.Cold || m.Info.Checked || !hasOwnData && !hasVariables && !c.UsesImages() {
+	if !c.Cold || c.keepsCache || m.Info.Checked || !hasOwnData && !hasVariables && !c.UsesImages() {
 		return nil, nil
 	}
 	compare, err := m.builtinKernel("compare")

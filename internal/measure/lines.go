@@ -47,7 +47,11 @@ func (m *Meter) addLines(c *builtCase, launches []countedLaunch, sample *Sample)
 	op.kernels = maps.Clone(c.kernels)
 	request := device.LineRequest{OpTime: time.Duration(sample.Metrics[0].Value), Load: op.load, Run: op.run}
 	request.Warn = func(text string) { sample.warn(true, "%s", text) }
-	if op.eviction, op.err = m.eviction(c); op.eviction != nil && m.Info.PeakBandwidth > 0 {
+	eviction, err := m.eviction(c)
+	if err != nil {
+		return err
+	}
+	if eviction != nil && m.Info.PeakBandwidth > 0 {
 		request.BetweenOps = time.Duration(float64(m.evictor.Size) / m.Info.PeakBandwidth * 1e9)
 	}
 	var steps []hotspot.Step
@@ -121,7 +125,6 @@ type sampledOp struct {
 	builtCase
 	meter    *Meter
 	binaries map[*workload.Step]device.Binary
-	eviction []device.QueueItem
 	err      error
 }
 
@@ -145,7 +148,6 @@ func (op *sampledOp) load() bool {
 // run runs the op untimed, on buffers that are as a timed op finds them.
 func (op *sampledOp) run() bool {
 	if op.err == nil {
-		op.meter.enqueue(op.eviction...)
 		_, op.err = op.meter.oneOp(&op.builtCase, device.Untimed)
 	}
 	return op.err == nil

@@ -102,9 +102,10 @@ type builtCase struct {
 	compiled Compilation
 	warnings []string // about its arguments
 
-	launched  bool          // an op has run
-	hasGraphs bool          // a timed op has launched a CUDA graph
-	quickest  time.Duration // of the timed ops
+	launched   bool          // an op has run
+	hasGraphs  bool          // a timed op has launched a CUDA graph
+	keepsCache bool          // a cold case is being timed hot, for comparison
+	quickest   time.Duration // of the timed ops
 	// accepted holds, for the arrays that have one, a content on the device that passed.
 	accepted map[*workload.Array]device.Region
 }

@@ -125,7 +125,7 @@ func (m *Meter) probeMemory(c *builtCase, nanos float64, values counter.Readings
 	return nil
 }
 
-// oneOp runs an op on buffers that are as a timed op finds them.
+// oneOp runs an op on buffers, and with a cache, that are as a timed op finds them.
 func (m *Meter) oneOp(c *builtCase, detail device.Detail) (device.Timing, error) {
 	slot, err := m.nextSlot(c)
 	if err != nil {
@@ -136,9 +136,18 @@ func (m *Meter) oneOp(c *builtCase, detail device.Detail) (device.Timing, error)
 			return device.Timing{}, err
 		}
 	}
-	timing, err := m.run(device.Batch{Items: m.arena.bind(c, c.Steps, slot), Detail: detail})
+	eviction, err := m.eviction(c)
 	if err != nil {
 		return device.Timing{}, err
+	}
+	op := m.arena.bind(c, c.Steps, slot)
+	before := placeEviction(c, op, eviction)
+	timing, err := m.run(device.Batch{Items: slices.Concat(before, op), Detail: detail})
+	if err != nil {
+		return device.Timing{}, err
+	}
+	if detail != device.Untimed {
+		timing.Spans = timing.Spans[len(before):]
 	}
 	return timing, m.leaveSlot(c, slot)
 }
@@ -251,8 +260,8 @@ func (m *Meter) hotSpeedup(c *builtCase, took time.Duration) (float64, error) {
 
 // quickestHot is [Meter.quickestOp] on the arena's first slot alone. The arena must be filled again after it.
 func (m *Meter) quickestHot(c *builtCase, took time.Duration) (float64, error) {
-	defer func(cold rotation) { m.arena.rotation = cold }(m.arena.rotation)
-	m.arena.rotation = rotation{slots: 1, seeds: 1}
+	defer func(cold rotation) { m.arena.rotation, c.keepsCache = cold, false }(m.arena.rotation)
+	m.arena.rotation, c.keepsCache = rotation{slots: 1, seeds: 1}, true
 	m.arena.invalidate()
 	if _, err := m.batch(c, 1, &timings{}); err != nil { // brings the slot into the cache
 		return 0, err
