@@ -32,7 +32,9 @@ func (m *Meter) count(c *builtCase, launches []countedLaunch, sample *Sample) er
 	if !ok {
 		m.noCounters = "only CUDA devices have them"
 	}
-	if m.noCounters == "" && launches != nil {
+	if c.hasGraphs { // the profiler's error would pass for one of the whole device
+		sample.warn(true, "no hardware counters, since it launches a CUDA graph; count the same kernels outside one")
+	} else if m.noCounters == "" && launches != nil {
 		err := m.readCounters(reader, c, time.Duration(sample.Metrics[0].Value), launches)
 		_, opFailed := errors.AsType[DriverError](err)
 		switch {

@@ -18,7 +18,8 @@ import (
 // a pass counts one instruction, the second two, and so on.
 type countingDevice struct {
 	device.Device
-	arrayBytes int   // of the cases that are measured on it
+	arrayBytes int // of the cases that are measured on it
+	hasGraphs  bool
 	ownBytes   int64 // that they read besides
 	refusal    error
 	extra      int // kernels that a pass reports beyond those that ran
@@ -47,7 +48,9 @@ func (d *countingDevice) Run(batch device.Batch) (device.Timing, error) {
 			d.launches++
 		}
 	}
-	return d.Device.Run(batch)
+	timing, err := d.Device.Run(batch)
+	timing.HasGraphs = d.hasGraphs
+	return timing, err
 }
 
 func (d *countingDevice) OpenCounters(device.CounterRequest) (device.CounterSession, error) {
@@ -196,6 +199,17 @@ func TestDataThatCannotRotateIsEvictedBeforeEachCountedOp(t *testing.T) {
 	const perOp = evictionParts + 2
 	if got["a:inst/op"] != 2*perOp-1 || got["b:inst/op"] != 2*perOp {
 		t.Errorf("the counters are %v", got)
+	}
+}
+
+func TestAGraphCostsOnlyItsOwnPointTheCounters(t *testing.T) {
+	m, d := newCountingMeter(t, nil, Options{Ops: 3, Counters: &CounterOptions{}})
+	for _, d.hasGraphs = range []bool{true, false} {
+		sample := measureIncrements(t, m, d, false, "k")
+		_, counted := sample.Counters[counter.Instructions]
+		if warned := strings.Contains(strings.Join(sample.Warnings, ""), "CUDA graph"); counted == d.hasGraphs || warned != d.hasGraphs {
+			t.Errorf("with a graph %t: the counters are %v, and the warnings %q", d.hasGraphs, sample.Counters, sample.Warnings)
+		}
 	}
 }
 
