@@ -190,7 +190,7 @@ func (o *Options) Selector() func(name string) bool {
 
 // LaunchTimeoutOn returns how long a launch may take on a device; 0 is no limit.
 func (o *Options) LaunchTimeoutOn(on device.Info) time.Duration {
-	const checkerSlowdown = 30
+	const checkerSlowdown = 30 // which makes the default five minutes
 	if on.Checked && !o.Given["launch-timeout"] {
 		return checkerSlowdown * o.LaunchTimeout
 	}
