@@ -1,12 +1,12 @@
 package profile
 
 import (
+	"fmt"
 	"io"
 	"math"
 
 	pprof "github.com/google/pprof/profile"
 
-	"github.com/kernmeter/kernmeter/internal/lists"
 	"github.com/kernmeter/kernmeter/internal/record"
 	"github.com/kernmeter/kernmeter/internal/sourcetext"
 )
@@ -71,12 +71,21 @@ func (d *deviceTimes) add(benchmark, dev, point string, p *Timeline) {
 	newSample(site{name: "(other lines)"}).Value[opValue] = left
 }
 
-// sitesOf puts every line under the kernel's name, so that pprof -list of the kernel shows them all.
+// sitesOf starts every frame's name with the kernel's, so that pprof -list of the kernel shows them all.
+// Each depth of inlining has its own name, since pprof adds up the lines of one name, callers included.
 func sitesOf(line record.SourceLine, profile *record.LineProfile) []site {
-	if line.Stack() == nil {
+	stack := line.Stack()
+	if stack == nil {
 		return []site{{name: line.Kernel}}
 	}
-	return lists.Map(line.Stack(), func(p record.Place) site { return site{line.Kernel, profile.File(p.File), p.Line} })
+	sites := make([]site, len(stack))
+	for i, place := range stack {
+		sites[i] = site{line.Kernel, profile.File(place.File), place.Line}
+		if depth := len(stack) - 1 - i; depth > 0 {
+			sites[i].name += fmt.Sprintf(" [inlined %d deep]", depth)
+		}
+	}
+	return sites
 }
 
 func (d *deviceTimes) location(s site) *pprof.Location {

@@ -46,8 +46,21 @@ func TestLinesShareTheKernelsTime(t *testing.T) {
 		}
 		got = append(got, string(text))
 	}
-	want := []string{"[2 1000 500] upload@:0", "[2 2000 0] k@:0", "[0 0 700] k@gone.h:3 k@src/k.cu:9", "[0 0 290] k@src/k.cu:10", "[0 0 10] (other lines)@:0"}
+	want := []string{"[2 1000 500] upload@:0", "[2 2000 0] k@:0", "[0 0 700] k [inlined 1 deep]@gone.h:3 k@src/k.cu:9", "[0 0 290] k@src/k.cu:10", "[0 0 10] (other lines)@:0"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
+
+// pprof -list would count a sample once for each frame that has the name.
+func TestNoTwoFramesOfAStackShareAName(t *testing.T) {
+	recursive := record.Place{File: "k.cu", Line: 5}
+	line := record.SourceLine{Kernel: "k", Place: recursive, Callers: []record.Place{recursive, recursive, {File: "k.cu", Line: 9}}}
+	names := map[string]bool{}
+	for _, s := range sitesOf(line, &record.LineProfile{}) {
+		names[s.name] = true
+	}
+	if len(names) != 4 || !names["k"] {
+		t.Errorf("got %v, want four names, with the kernel's own", names)
 	}
 }
