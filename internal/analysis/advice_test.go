@@ -3,6 +3,8 @@ package analysis
 import (
 	"maps"
 	"math"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -40,6 +42,35 @@ func TestFollowingTheAdviceHelps(t *testing.T) {
 		if most := 100 / before.Metric(counter.Roofline).Median; gain < 1.3 || gain > most {
 			t.Errorf("%s gains %.2f times, want from 1.3 to the %.2f that its roofline allows", kernel, gain, most)
 		}
+	}
+}
+
+// Each kernel is judged as if the roofline had told nothing, so that the FP32 pipe gives the bound.
+func TestNoRecordedGainPassesTheFP32PipesBound(t *testing.T) {
+	points := advised(t)
+	for _, p := range recorded(t, "limits-h200.txt") {
+		points["limits "+p.Axes.Get("kernel")+p.Axes.Get("fixed")] = p
+	}
+	bound, checked := regexp.MustCompile(`same arithmetic could be at most ([\d.]+)×`), 0
+	for name, before := range points {
+		kernel, first := strings.CutSuffix(name, "0")
+		if !first || points[kernel+"1"] == nil {
+			continue
+		}
+		evidence, _ := before.counters()
+		evidence.Counters[counter.Roofline] = 1e-3
+		delete(evidence.Counters, counter.MathPeak)
+		delete(evidence.Counters, counter.LaunchShare)
+		if match := bound.FindStringSubmatch(diagnosis.Of(evidence).Headroom); match != nil {
+			checked++
+			gain := before.Metric(UnitTime).Median / points[kernel+"1"].Metric(UnitTime).Median
+			if most, _ := strconv.ParseFloat(match[1], 64); gain > most {
+				t.Errorf("%s gains %.2f times, past its bound of %g", kernel, gain, most)
+			}
+		}
+	}
+	if checked < 20 {
+		t.Errorf("only %d kernels have the bound", checked)
 	}
 }
 

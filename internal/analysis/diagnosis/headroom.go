@@ -20,6 +20,12 @@ func (s subject) headroom(limit Limit, trials sweep) string {
 			roof = kind.String()
 		}
 	}
+	text, same := fmt.Sprintf("it is at %s of its roofline (%s)", percent(share), roof), "work"
+	// The pipe's count includes indexing, which better code may not need, so it serves only where it is much closer.
+	if pipe := s.fp32Share(); !s.has(counter.MathPeak) && pipe > 2*share {
+		text += fmt.Sprintf(", but its arithmetic, with integer products, needs the FP32 pipe for %s of the time", percent(pipe))
+		share, same = pipe, "arithmetic"
+	}
 	bound := 100 / min(share, 100)
 	if !s.manyBlocks() { // or else a better grid would launch sooner
 		bound = min(bound, 100/min(max(s.v[counter.LaunchShare], 1e-9), 100))
@@ -32,9 +38,18 @@ func (s subject) headroom(limit Limit, trials sweep) string {
 	if bound < 2 {
 		times = fmt.Sprintf("%.2f", bound)
 	}
-	text := fmt.Sprintf("it is at %s of its roofline (%s), so the same work could be at most %s× as fast", percent(share), roof, times)
-	if !s.has(counter.MathPeak) && s.v[counter.FP32Busy] > 2*share {
-		text += " (state its FLOPs for a closer bound)"
+	return fmt.Sprintf("%s, so the same %s could be at most %s× as fast", text, same, times)
+}
+
+// fp32Share is the part of the op's time, in percent, that the FP32 pipe would need if all warps were full.
+// The roofline leaves that pipe out where no FLOPs are stated and much of its work may be on integers.
+func (s subject) fp32Share() float64 {
+	if s.v[counter.Kernels] > 1 {
+		return 0 // the figures are those of the longest, whose part of the op is unknown
 	}
-	return text
+	share := s.v[counter.FP32Busy] * s.v[counter.ActiveThreads] / 32
+	if s.has(counter.TimeShare) {
+		share *= s.v[counter.TimeShare] / 100
+	}
+	return share
 }
