@@ -81,7 +81,8 @@ type Diagnosis struct {
 	Units []string
 
 	remedies []remedy
-	wholeOp  bool // it is about no one kernel
+	stalls   []record.Stall // by which its line shows, if not by its limit's
+	wholeOp  bool           // it is about no one kernel
 }
 
 func (d Diagnosis) String() string {

@@ -90,7 +90,13 @@ var cases = []struct {
 	{"5 %launch 10 %copy-rate 1 blocks/unit 2 max-blocks/unit 25 %max-occupancy 98304 shared-B/block", Kernel, ""},
 	// Warps that are specialised are meant to wait, and one thread starts the copies.
 	{card + "60 %stall-barrier 5 threads/inst 1000 async-sectors/op", Unsure, ""},
-	{card + "70 %l1 1000 shared-wavefronts/op 45 %tensor 67 %tensor-rate", SharedMemory, "use wgmma"},
+	{card + "70 %l1 1000 shared-wavefronts/op 45 %tensor 67 %tensor-rate", SharedMemory, "serves more products, or use wgmma"},
+	{card + "80 %special 45 %tensor 67 %tensor-rate", Special, "out of loops, or use wgmma"},
+	// Tensor cores that are often idle need feeding first.
+	{card + "90 %active 74 %tensor 100 %tensor-rate 55 %math-peak 32 %stall-barrier 2 kernels/op", Tensor, "32% of their time at barriers; keep the tensor cores fed across barriers, by more stages or by warps that take turns, or fuse"},
+	{card + "65 %tensor 100 %tensor-rate 60 %math-peak", Tensor, "in use; overlap the products"},
+	{card + "90 %tensor 100 %tensor-rate 40 %math-peak", Tensor, "multiply no padding"},
+	{card + "90 %tensor 100 %tensor-rate 40 %math-peak 3 kernels/op", Tensor, "in use; fuse"},
 	{card + "70 %l1 1000 shared-wavefronts/op 45 %tensor 100 %tensor-rate", SharedMemory, "larger tiles"},
 	{card + "90 %tensor 100 %tensor-rate 76 %math-peak", Tensor, "in use; do fewer products, or use a narrower type"},
 	{card + "60 %stall-queue", Latency, "wider accesses"},
@@ -107,6 +113,12 @@ var cases = []struct {
 	// An integrated GPU has no counters of its memory.
 	{card + "90 %stall-memory 95 %copy-rate 400 %cache-size", Memory, ""},
 	{card + "90 %dram 88 %roofline 5 %math-peak 67 fp32-peak-TFLOPS", Memory, "88% of its roofline (memory bandwidth), so the same work could be at most 1.14× as fast"},
+	// With no FLOPs stated, the FP32 pipe bounds the gain. Idle threads and other kernels loosen that.
+	{card + "88 %l1 1 %roofline 20 %fp32", Cache, "for 20% of the time, so the same arithmetic could be at most 5× as fast"},
+	{card + "88 %l1 1 %roofline 20 %fp32 24 threads/inst", Cache, "at most 6.7×"},
+	{"1 %roofline 50 a:%time 97 a:%active 5 a:%issue 88 a:%l1 20 a:%fp32 32 a:threads/inst", Cache, "at most 10×"},
+	{card + "88 %l1 1 %roofline 20 %fp32 2 kernels/op", Cache, "the same work could be at most 100×"},
+	{card + "88 %l1 1 %roofline 20 %fp32 1 %math-peak", Cache, "the same work could be at most 100×"},
 	{"80 %launch 1 blocks/unit 2 %roofline", Launch, "at most 1.25×"},
 	{"9 %launch 20 a:%time 80 b:%time 97 a:%active 90 a:%issue 97 b:%active 5 b:%issue 90 b:%dram", Memory, "in b, which takes 80% of the op, memory"},
 }
@@ -198,5 +210,40 @@ func TestTheLineBehindTheLimitIsNamed(t *testing.T) {
 		if _, got, _ := strings.Cut(Of(p).Evidence, "; "); got != want {
 			t.Errorf("%s: %q, want %q", figures, got, want)
 		}
+	}
+}
+
+func TestTheMainCallerIsNamed(t *testing.T) {
+	call := func(share float64, from int) record.SourceLine {
+		return record.SourceLine{
+			Place: record.Place{File: "mma.h", Line: 49}, Callers: []record.Place{{File: "k.cu", Line: from}, {File: "k.cu", Line: 157}},
+			Share: share, Stalls: []record.StallShare{{Stall: record.StallMemory, Share: share}},
+		}
+	}
+	for want, lines := range map[string][]record.SourceLine{
+		"mma.h:49, called from k.cu:136, takes 46%":        {call(40, 136), call(6, 136)},
+		"mma.h:49, called mostly from k.cu:136, takes 46%": {call(20, 9), call(13, 136), call(13, 136)},
+		"mma.h:49, called partly from k.cu:136, takes 46%": {call(20, 136), call(13, 9), call(13, 10)},
+	} {
+		p := point(t, card+"88 %dram")
+		p.Lines.Lines = lines
+		if got := Of(p).Evidence; !strings.Contains(got, want) {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
+func TestTheLineFitsTheAdvice(t *testing.T) {
+	p := point(t, card+"70 %l1 1000 shared-wavefronts/op")
+	p.Lines.Lines = []record.SourceLine{
+		{Place: record.Place{File: "k.cu", Line: 26}, Share: 40, Stalls: []record.StallShare{{Stall: record.StallBarrier, Share: 40}}},
+		{Place: record.Place{File: "k.cu", Line: 80}, Share: 13, Stalls: []record.StallShare{{Stall: record.StallShared, Share: 9}, {Stall: record.StallIssue, Share: 4}}},
+	}
+	if got := Of(p).Evidence; !strings.Contains(got, "k.cu:80 takes 13%") {
+		t.Errorf("%q, want the line that mostly waits for shared memory", got)
+	}
+	p.Counters = point(t, card+"74 %tensor 100 %tensor-rate 32 %stall-barrier").Counters
+	if got := Of(p).Evidence; !strings.Contains(got, "k.cu:26 takes 40%") {
+		t.Errorf("%q, want the line with the barriers", got)
 	}
 }

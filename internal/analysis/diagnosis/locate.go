@@ -43,16 +43,51 @@ func (s subject) locate(d *Diagnosis, profile record.LineProfile) {
 	}
 	profile.Lines = s.ownLines(profile.Lines)
 	stalls, onALine := lineStalls[d.Limit]
+	if d.stalls != nil {
+		stalls = d.stalls
+	}
 	ranked := profile.Ranked(stalls...)
-	if !onALine || len(ranked) == 0 || ranked[0].ShareOf(stalls...) < leastLineShare {
+	if !onALine || len(ranked) == 0 {
 		return
 	}
+	// A smaller share for these stalls will do if they are most of a costly line's time.
 	line := ranked[0]
-	place := line.String()
-	if len(line.Callers) > 0 {
-		place += ", called from " + line.Callers[len(line.Callers)-1].String() + ","
+	if line.Share < leastLineShare || line.ShareOf(stalls...) < min(leastLineShare, line.Share/2) {
+		return
 	}
-	d.Evidence += fmt.Sprintf("; %s takes %s of the warps' time", place, percent(line.Share))
+	d.Evidence += fmt.Sprintf("; %s%s takes %s of the warps' time", line.Place, calledFrom(line, profile.Lines), percent(line.Share))
+}
+
+// calledFrom names the call that leads to most of a line's time, or nothing if it is not inlined.
+func calledFrom(line record.SourceLine, all []record.SourceLine) string {
+	var main record.Place
+	shares := map[record.Place]float64{}
+	for _, l := range lists.Where(all, func(l record.SourceLine) bool { return l.Place == line.Place }) {
+		caller := nearestOwnCaller(l)
+		shares[caller] += l.Share
+		if shares[caller] > shares[main] {
+			main = caller
+		}
+	}
+	switch {
+	case main.Line == 0:
+		return ""
+	case len(shares) == 1:
+		return fmt.Sprintf(", called from %s,", main)
+	case shares[main] > line.Share/2:
+		return fmt.Sprintf(", called mostly from %s,", main)
+	}
+	return fmt.Sprintf(", called partly from %s,", main)
+}
+
+// nearestOwnCaller returns the innermost call in the kernel's own file. The outermost may be a whole main loop.
+func nearestOwnCaller(l record.SourceLine) record.Place {
+	for _, caller := range l.Callers {
+		if caller.File == l.Callers[len(l.Callers)-1].File {
+			return caller
+		}
+	}
+	return record.Place{}
 }
 
 // ownLines returns the subject's lines among those of an op's kernels. Where it goes by a label or

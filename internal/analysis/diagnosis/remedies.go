@@ -77,6 +77,8 @@ var (
 	fasterProducts    = advise("use wgmma on Hopper, or tcgen05.mma on Blackwell, as cuBLAS, CUTLASS and Triton do", "faster matrix instructions", rises(counter.TensorRate))
 	fullerProducts    = advise("use the largest shapes of the matrix instructions, and multiply no padding", "")
 	overlapProducts   = advise("overlap the products with the other work, by warps that take turns or by more resident warps", "higher occupancy", rises(counter.Occupancy))
+	feedProducts      = advise("keep the tensor cores fed across barriers, by more stages or by warps that take turns", "more shared memory for stages", sign{counter.Shared, 1.2})
+	fuseWithProducts  = advise("fuse the op's other kernels into this one", "fewer kernels", falls(counter.Kernels))
 	fewerProducts     = advise("do fewer products, or use a narrower type", "")
 	halfToTensor      = advise("do less arithmetic, or move matrix products to the tensor cores", "")
 	lessFP32          = advise("do less arithmetic, or move it to half precision, or matrix products to the tensor cores", "")

@@ -140,8 +140,14 @@ func atPeak(s subject) *Diagnosis {
 	case top != dram && s.slowProducts():
 		d.Evidence += fmt.Sprintf(", and its products are by mma.sync, which reaches only %s of the tensor cores' rate", s.format(counter.TensorRate))
 		d.Units = append(d.Units, counter.TensorRate)
+		if top != tensor {
+			d.remedies = append(d.remedies, fasterProducts)
+		}
+	case top == tensor && s.productsWaitAtBarriers():
+		d.Evidence += fmt.Sprintf(", and warps spend %s of their time at barriers", s.format(counter.StallBarrier))
+		d.Units, d.stalls = append(d.Units, counter.StallBarrier), lineStalls[Barriers]
 	}
-	if use < peakUse {
+	if use < peakUse || d.Limit == Tensor && s.productsWait() {
 		d.Finding = strings.Replace(d.Finding, "the limit", "the nearest limit", 1)
 	}
 	return d
@@ -177,8 +183,6 @@ func (s subject) relief(r resource, use float64) []remedy {
 		return []remedy{fewerBytes}
 	case s.halfPrecision(r):
 		return []remedy{halfToTensor}
-	case s.slowProducts():
-		return []remedy{fasterProducts}
 	case r == tensor:
 		return s.tensorRelief()
 	case onTensorCores && (r == l2 || r == l1 || r == shared):
@@ -207,12 +211,37 @@ func (s subject) relief(r resource, use float64) []remedy {
 }
 
 func (s subject) tensorRelief() []remedy {
+	// The clock falls by up to a quarter under this load. Beyond that, the pipe is busy with little, or other kernels take the time.
+	fewFLOPs := s.has(counter.MathPeak) && !s.has(counter.TimeShare) && s.v[counter.MathPeak] < 0.6*s.v[counter.TensorBusy]
+	several := s.v[counter.Kernels] > 1
 	switch {
+	case s.slowProducts():
+		return []remedy{fasterProducts}
 	case !s.has(counter.TensorRate):
 		return []remedy{fewerProducts, {advice: "on Hopper and later replace any mma.sync by wgmma or tcgen05.mma"}}
-	// The clock falls by up to a quarter under this load. Beyond that, the pipe is busy with little.
-	case s.has(counter.MathPeak) && !s.has(counter.TimeShare) && s.v[counter.MathPeak] < 0.6*s.v[counter.TensorBusy]:
+	case fewFLOPs && !several:
 		return []remedy{fullerProducts}
 	}
-	return []remedy{fewerProducts}
+	var remedies []remedy
+	if s.productsWaitAtBarriers() {
+		remedies = append(remedies, feedProducts)
+	} else if s.productsWait() {
+		remedies = append(remedies, overlapProducts)
+	}
+	if several && (fewFLOPs || s.productsWait()) {
+		remedies = append(remedies, fuseWithProducts)
+	}
+	if remedies == nil {
+		return []remedy{fewerProducts} // only a pipe that is kept full leaves nothing else
+	}
+	return remedies
+}
+
+// productsWait reports whether the tensor cores, with their fastest instructions, are idle for much of the kernel.
+func (s subject) productsWait() bool {
+	return s.has(counter.TensorRate) && !s.slowProducts() && s.v[counter.TensorBusy] < peakUse && s.v[counter.MathPeak] < nearRoof
+}
+
+func (s subject) productsWaitAtBarriers() bool {
+	return s.productsWait() && s.stall() == counter.StallBarrier && s.v[counter.StallBarrier] >= stallShare/2
 }
