@@ -52,11 +52,12 @@ type reader struct {
 	line  line
 	words [][]byte // of the line, if it is a result
 
-	names       map[string]Name // the recent ones, which every round repeats
-	units       map[string]bool
-	last, spare []Figure     // the last sample's, and room for many more at one allocation
-	failure     *Failure     // held back, since its cause and "# retry:" may follow
-	profile     *LineProfile // and this, until its last line
+	names        map[string]Name // the recent ones, which every round repeats
+	units        map[string]bool
+	last, spare  []Figure     // the last sample's, and room for many more at one allocation
+	failure      *Failure     // held back, since its cause and "# retry:" may follow
+	profile      *LineProfile // and this, until its last line
+	profileShare float64      // the sum of its lines' so far
 
 	heldDown bool            // cardStateKey is set
 	clocked  map[string]bool // the devices that have had a "# clocks:" line

@@ -53,11 +53,23 @@ func TestSourceLinesAreReadAsTheyWereWritten(t *testing.T) {
 	}
 }
 
-func TestADamagedSourceLineCostsOnlyItself(t *testing.T) {
-	for _, damaged := range []string{"NaN% a.cu:1 in k:; raw 0.0", "1.0% a.cu:-1 in k:; raw 0.0", "1.0% a.cu:1 in k: mem", "/etc/passwd is 0"} {
-		got, warnings := readProfiles(t, Text(exampleProfile())+"#   "+damaged+"\n")
-		if len(got) != 1 || len(got[0].Lines) != 5 || len(got[0].Files) != 1 || len(warnings) != 1 || !strings.Contains(warnings[0], damaged) {
-			t.Errorf("%s: got %v and the warnings %q", damaged, got, warnings)
+func TestADamagedRecordCostsItsWholeProfile(t *testing.T) {
+	whole := Text(exampleProfile())
+	head, records, _ := strings.Cut(whole, "\n")
+	for damaged, want := range map[string]string{
+		"NaN% a.cu:1 in k:; raw 0.0":            "damaged record: NaN%",
+		"1.0% a.cu:-1 in k:; raw 0.0":           "damaged",
+		"1.0% a.cu:1 in k: mem":                 "damaged",
+		"0.0% a.cu:1 in k:; raw 1":              "damaged",
+		"/etc/passwd is 0":                      "damaged",
+		"938.2% a.cu:1 in k:; raw 0.0":          "impossible shares: 938.2%",
+		"0.0% a.cu:1 in k:; raw 101.0":          "impossible",
+		"0.0% a.cu:1 in k: queue 50.0; raw 0.0": "impossible",
+		"40.0% a.cu:1 in k:; raw 0.0":           "add up to 110.5%",
+	} {
+		got, warnings := readProfiles(t, head+"\n#   "+damaged+"\n"+records+whole)
+		if !cmp.Equal(got, []LineProfile{exampleProfile()}) || len(warnings) != 1 || !strings.Contains(warnings[0], want) {
+			t.Errorf("%s: got %v and the warnings %q\nwant only the next profile, and %q", damaged, got, warnings, want)
 		}
 	}
 }

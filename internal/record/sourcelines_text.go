@@ -76,7 +76,7 @@ func unescapeWord(word string) string {
 	return word
 }
 
-const sharePattern, placePattern = `\d{1,3}(?:\.\d+)?`, `\S+:[1-9]\d{0,8}`
+const sharePattern, placePattern = `\d{1,3}\.\d+`, `\S+:[1-9]\d{0,8}`
 
 var (
 	profileLine = regexp.MustCompile(`^(` + sharePattern + `)% (\(no line\)|` + placePattern + `(?: from ` + placePattern + `)*) in (\S*):((?: [a-z-]+ ` + sharePattern + `,?)*); raw (` + sharePattern + `)$`)
@@ -87,7 +87,7 @@ var (
 func (r *reader) startProfile(name, text string) {
 	p := &LineProfile{Name: ParseName(name)}
 	if _, err := fmt.Sscanf(text, "%d samples", &p.Samples); err == nil {
-		r.profile = p
+		r.profile, r.profileShare = p, 0
 	}
 }
 
@@ -102,16 +102,39 @@ func (r *reader) extendProfile(text string) bool {
 	line, file := profileLine.FindStringSubmatch(text), profileFile.FindStringSubmatch(text)
 	switch {
 	case len(p.Lines)+len(p.Files) == maxProfileLines:
-		r.warn(false, "source lines not used: %s has more than the limit of %d", ShortName(p.Name.Full), maxProfileLines)
-		r.profile = nil
+		r.dropProfile("has more than the limit of %d", maxProfileLines)
 	case line != nil:
-		p.Lines = append(p.Lines, parseSourceLine(line))
+		parsed := parseSourceLine(line)
+		p.Lines, r.profileShare = append(p.Lines, parsed), r.profileShare+parsed.Share
+		if !parsed.addsUp() {
+			r.dropProfile("has a record with impossible shares: %.160s", text)
+		} else if r.profileShare > 100+roundingError(len(p.Lines)) {
+			r.dropProfile("has shares that add up to %.1f%% by this record: %.160s", r.profileShare, text)
+		}
 	case file != nil:
 		p.Files = append(p.Files, SourceFile{unescapeWord(file[1]), file[2]})
 	default:
-		r.warn(false, "a source line of %s is damaged: %.160s", ShortName(p.Name.Full), text)
+		r.dropProfile("has a damaged record: %.160s", text)
 	}
 	return true
+}
+
+// dropProfile leaves out the whole profile, since without one record the next would be blamed.
+func (r *reader) dropProfile(format string, args ...any) {
+	r.warn(false, "source lines not used: %s %s", ShortName(r.profile.Name.Full), fmt.Sprintf(format, args...))
+	r.profile = nil
+}
+
+// roundingError is more than rounding can add to a sum of this many shares.
+func roundingError(shares int) float64 { return 0.05 * float64(shares+2) }
+
+// addsUp reports whether the line's shares are possible, and its parts no more than the whole.
+func (l SourceLine) addsUp() bool {
+	var parts float64
+	for _, part := range l.Stalls {
+		parts += part.Share
+	}
+	return l.Share <= 100 && l.Raw <= 100 && parts <= l.Share+roundingError(len(l.Stalls))
 }
 
 // parseSourceLine takes a match of profileLine, which has checked every number.
