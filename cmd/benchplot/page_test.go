@@ -24,7 +24,7 @@ import (
 const markup = `"></title></script><!--<script>document.title='run'</script><marquee>&amp;#?%`
 
 // reports are the folders that the page's tests read.
-type reports struct{ suite, hostile, pair, search, counters, moved, machines, crowded, versions, oneVersion string }
+type reports struct{ suite, hostile, pair, search, counters, moved, machines, crowded, versions, oneVersion, statements string }
 
 func TestReportInChromium(t *testing.T) {
 	shared := newTab(t)
@@ -50,6 +50,7 @@ func TestReportInChromium(t *testing.T) {
 	machines := analysistest.Folder(t, machineRun("cuda0", 10), machineRun("opencl0", 20))
 	r.machines = draw(filepath.Join(machines, "1.txt"), filepath.Join(machines, "2.txt"))
 	r.versions, r.oneVersion = drawSourceReports(t, draw)
+	r.statements = drawStatementReport(t, draw)
 	for _, test := range []struct {
 		name string
 		run  func(tab, reports)

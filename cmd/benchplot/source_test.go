@@ -61,13 +61,23 @@ func drawSourceReports(t *testing.T, draw func(...string) string) (both, onlyNew
 	return draw(args...), onlyNew
 }
 
+// drawStatementReport has samples on the last line of a long statement, and on a line that the file lacks.
+func drawStatementReport(t *testing.T, draw func(...string) string) string {
+	t.Helper()
+	kernel := strings.Repeat("// licence\n", 9) + "asm(\"mma.sync \"\n" + strings.Repeat("\"{%0};\"\n", 5) + ": \"r\"(a));\n"
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	sourcetext.Keep(record.SourceFile{Name: "k.cu", Digest: sourcetext.Digest(kernel)}, kernel)
+	results := strings.Replace(sampledPoint("Scale/dev=cuda0", kernel, 1000, 60, 16), "secret.h:1 from k.cu:17", "k.cu:99", 1)
+	return draw(filepath.Join(analysistest.Folder(t, results), "1.txt"))
+}
+
 func sourceLines(t tab, r reports) {
 	follow := func(text string) { t.eval(`$$('#lines a').find(a => a.text.endsWith('` + text + `')).click()`) }
 	t.open(r.versions, "")
 	t.want(`text('#lines')`, `block=64 k.cu:22 60% memory float v = in\[i\]; // "></title>`)
 	follow("block=64")
 	t.want(`text('#source .listing tr')`, `Show 18 lines .*60.0% 1.0% global memory 22 float v = in\[i\].* \| 40.0% 23 v = helper`)
-	t.want(`text('#source .warning')`, `^Its text is not shown, since no file was found`)
+	t.want(`text('#source .warning')`, `^secret.h has changed since the run, or is not under this folder`)
 	t.require("a file that only has the name stays out", `!document.documentElement.innerHTML.includes('a password') && !$('marquee')`)
 	t.want(`$('.fold button').click(); text('#source .listing tr')`, `\| 1 #include <x> \|`)
 	t.want(`$('.jump').click(); document.activeElement.innerText`, `float v`)
@@ -84,6 +94,12 @@ func sourceLines(t tab, r reports) {
 	t.open(r.oneVersion, "")
 	follow("2.txt")
 	t.require("the old shares stand beside no text", `$$('#source tr').filter(row => row.innerText.includes('90.0 µs')).map(row => row.querySelector('code').innerText).join() == ','`)
+
+	t.open(r.statements, "")
+	t.want(`text('#lines')`, `k.cu:16 60% memory asm\("mma.sync "`)
+	t.eval(`$('#lines a[href*=source]').click()`)
+	t.want(`text('#source table:not(.listing) tr')`, `k.cu:16 60.0% .* asm\("mma.sync " .* k.cu:99 40.0% .*past the end of the file`)
+	t.want(`text('#source .listing tr')`, `Show 9 lines \| 10 asm\("mma.sync "`)
 
 	t.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateMobile))
 	defer t.do(chromedp.EmulateViewport(1280, 800))

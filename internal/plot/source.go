@@ -36,6 +36,13 @@ type fileData struct {
 	Name   string   `json:"name"`
 	Digest string   `json:"digest"`
 	Text   []string `json:"text"` // nil if no file with that digest was found
+	// Statements are those that start before the sampled line, by that line.
+	Statements map[int]statementData `json:"statements"`
+}
+
+type statementData struct {
+	Start int    `json:"start"`
+	Code  string `json:"code"`
 }
 
 type profileData struct {
@@ -76,14 +83,18 @@ func (s *sourceData) line(profile record.LineProfile, l record.SourceLine) lineD
 		line.Stalls[part.Stall] = part.Share
 	}
 	for _, place := range l.Stack() {
-		line.Stack = append(line.Stack, [2]int{s.file(profile.File(place.File)), place.Line})
+		file := s.file(profile.File(place.File))
+		line.Stack = append(line.Stack, [2]int{file, place.Line})
+		if statement := s.Files[file].statement(place.Line); statement.Start < place.Line {
+			s.Files[file].Statements[place.Line] = statement
+		}
 	}
 	return line
 }
 
 func (s *sourceData) file(file record.SourceFile) int {
 	if _, known := s.files[file]; !known {
-		data := fileData{Name: file.Name, Digest: file.Digest}
+		data := fileData{Name: file.Name, Digest: file.Digest, Statements: map[int]statementData{}}
 		if text := s.finder.Text(file); text != "" && s.bytes+len(text) <= maxSourceBytes {
 			s.bytes += len(text)
 			data.Text = strings.Split(strings.TrimSuffix(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), "\n")
@@ -93,17 +104,23 @@ func (s *sourceData) file(file record.SourceFile) int {
 	return s.files[file]
 }
 
-// code returns the text of a line, or "".
-func (s *sourceData) code(p *analysis.Result, place record.Place) string {
+// statement returns a line's statement from its start, cut to fit a table. It has no code if the text lacks that line.
+func (f fileData) statement(line int) statementData {
 	const longest = 120
-	if text := s.Files[s.file(p.Lines.File(place.File))].Text; place.Line <= len(text) {
-		code := []rune(strings.TrimSpace(text[place.Line-1]))
-		if len(code) > longest {
-			return string(code[:longest]) + "…"
-		}
-		return string(code)
+	if line > len(f.Text) {
+		return statementData{Start: line}
 	}
-	return ""
+	start := sourcetext.StatementStart(f.Name, f.Text, line)
+	code := []rune(strings.Join(lists.Map(f.Text[start-1:line], strings.TrimSpace), " "))
+	if len(code) > longest {
+		code = append(code[:longest], '…')
+	}
+	return statementData{start, string(code)}
+}
+
+func (s *sourceData) code(p *analysis.Result, place record.Place) string {
+	file := s.file(p.Lines.File(place.File))
+	return s.Files[file].statement(place.Line).Code
 }
 
 func (s *sourceData) has(p *analysis.Result) bool {

@@ -83,14 +83,16 @@ function alignedLines(oldText, newText) {
 // listing returns the rows of a file, in one version or two. Without its text, only the lines with a cost have a row.
 function listing(oldFile, newFile, before, after) {
   const [oldText, newText] = [oldFile, newFile].map(file => sourceFiles[file]?.text), [oldCosts, newCosts] = [before.get(oldFile), after.get(newFile)];
-  const numbers = (text, ...costs) => (text ? indices(text.length).map(i => i + 1) : [...new Set(costs.flatMap(c => [...(c?.keys() ?? [])]))].sort((a, b) => a - b));
+  const pastEnd = (text, ...costs) => [...new Set(costs.flatMap(c => [...(c?.keys() ?? [])]))].filter(line => line > (text?.length ?? 0)).sort((a, b) => a - b);
+  const numbers = (text, ...costs) => [...indices(text?.length ?? 0).map(i => i + 1), ...pastEnd(text, ...costs)];
   let rows;
   if (oldFile === newFile) rows = numbers(newText, oldCosts, newCosts).map(line => ({old: line, now: line}));
-  else if (oldText && newText) rows = alignedLines(oldText, newText);
+  else if (oldText && newText) rows = [...alignedLines(oldText, newText), ...pastEnd(oldText, oldCosts).map(old => ({old})), ...pastEnd(newText, newCosts).map(now => ({now}))];
   else rows = [...numbers(oldText, oldCosts).map(old => ({old})), ...numbers(newText, newCosts).map(now => ({now}))];
   for (const row of rows) {
     Object.assign(row, {before: oldCosts?.get(row.old), after: newCosts?.get(row.now), oldCode: oldText?.[row.old - 1], code: newText?.[row.now - 1]});
-    row.place = row.now ? `${sourceFiles[newFile].name}:${row.now}` : `${sourceFiles[oldFile].name}:${row.old}`;
+    const [file, line] = row.now ? [sourceFiles[newFile], row.now] : [sourceFiles[oldFile], row.old];
+    Object.assign(row, {place: `${file.name}:${line}`, statement: file.statements[line], pastEnd: line > file.text?.length});
   }
   return {file: sourceFiles[newFile ?? oldFile], oldFile: sourceFiles[oldFile], rows};
 }
@@ -117,6 +119,8 @@ const heat = (fraction, kind, text) => html('span', {class: 'heat ' + kind, styl
 
 function codeOf(row, trim = false) {
   const code = (text = '') => html('code', null, trim ? text.trim() : text);
+  if (row.pastEnd) return html('span', {class: 'aside'}, 'past the end of the file');
+  if (trim && row.statement && !(row.edited && row.old && row.now)) return row.edited ? html(row.now ? 'ins' : 'del', null, code(row.statement.code)) : code(row.statement.code);
   if (!row.edited) return code(row.code ?? row.oldCode);
   return [row.old && html('del', null, code(row.oldCode)), row.now && html('ins', null, code(row.code))];
 }
@@ -159,7 +163,13 @@ function drawListing({file, oldFile, rows}, figures) {
   const columns = [...figures.columns, twoVersions && {name: 'was', class: 'number aside', show: row => String(row.old ?? '')},
     {name: 'line', class: 'number aside', show: row => String(row.now ?? (twoVersions ? '' : row.old))}, {name: 'code', class: 'code', show: codeOf}].filter(Boolean);
   const draw = row => (row.node = html('tr', {tabindex: -1}, columns.map(c => html('td', {class: c.class}, c.show(row)))));
-  const near = i => rows.slice(Math.max(0, i - contextLines), i + contextLines + 1).some(row => row.before || row.after || (row.edited && file.name === oldFile.name));
+  const inStatement = new Set();
+  rows.forEach((row, i) => {
+    if (!row.statement || !(row.before || row.after)) return;
+    const side = row.now ? 'now' : 'old';
+    for (let j = i; j >= 0 && !(rows[j][side] < row.statement.start); j--) inStatement.add(j);
+  });
+  const near = i => inStatement.has(i) || rows.slice(Math.max(0, i - contextLines), i + contextLines + 1).some(row => row.before || row.after || (row.edited && file.name === oldFile.name));
   const body = [];
   for (let i = 0, end; i < rows.length; i = end) {
     for (end = i; end < rows.length && !near(end);) end++;
@@ -172,7 +182,7 @@ function drawListing({file, oldFile, rows}, figures) {
   }
   return [html('h3', null, oldFile && oldFile.name !== file.name ? `${oldFile.name} → ${file.name}` : file.name),
     !file.text && html('p', {class: 'warning'}, file.digest
-      ? 'Its text is not shown, since no file was found that is what it was in the run. Run benchplot in a folder that has that file, or that version in git.'
+      ? `${file.name} has changed since the run, or is not under this folder, so its text is not shown. Run benchplot in a folder that has the run's version, as a file or in git.`
       : 'Its text is not shown, since the run did not have the file from which the kernel was compiled.'),
     html('div', null, html('table', {class: 'listing legend'}, html('thead', null, html('tr', null, columns.map(c => html('th', {scope: 'col', class: c.class}, c.name)))), html('tbody', null, body)))];
 }
