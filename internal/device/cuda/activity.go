@@ -12,12 +12,15 @@ import (
 
 // An activityTimer reads each command's start and end from CUPTI's records.
 //
-// They are on only during a timed batch. Once the serial method has been used, CUPTI 13.0 spoils
-// a graph that is first launched while they are on: each of its launches then writes its start
-// over another record's time. They also add code to every block, which the counters would count.
+// They are off during untimed work, and between a library's batches. Once the serial method has
+// been used, CUPTI 13.0 spoils a graph that is first launched while they are on: each of its
+// launches then writes its start over another record's time. From one batch of our own to the next
+// they stay on, since turning them on can hold up the first launch for a millisecond.
 type activityTimer struct {
 	*cupti
-	subscriber handle
+	subscriber  handle
+	kinds       []int32 // of the records that are on
+	usesLibrary bool    // a batch has had another library's commands
 }
 
 // preloadTimer starts CUPTI ahead of [Open], which reports what goes wrong.
@@ -61,33 +64,44 @@ func (t *activityTimer) try(d *cudaDevice) error {
 	}
 	g.open()
 	_, err = t.time([]command{g.command}, device.Batch{})
-	return errors.Join(err, g.flag.Free())
+	return errors.Join(err, t.pause(), g.flag.Free())
 }
 
-// record returns the records of the work that run queues.
-func (t *activityTimer) record(serial bool, run func() error) (_ []record, err error) {
-	kinds := []int32{activityCopy, activityFill, activityConcurrentKernel}
-	if serial {
-		kinds[2] = activitySerialKernel
+// setKinds leaves only these kinds of record on.
+func (t *activityTimer) setKinds(kinds ...int32) (err error) {
+	if slices.Equal(kinds, t.kinds) {
+		return nil
 	}
-	for _, kind := range kinds {
-		if err := t.check("cuptiActivityEnable", t.enable(kind)); err != nil {
-			return nil, err
+	for _, kind := range slices.Backward(t.kinds) {
+		err = cmp.Or(err, t.check("cuptiActivityDisable", t.disable(kind)))
+	}
+	t.kinds = nil
+	for i := 0; i < len(kinds) && err == nil; i++ {
+		if err = t.check("cuptiActivityEnable", t.enable(kinds[i])); err == nil {
+			t.kinds = kinds[:i+1]
 		}
-		defer func() { err = cmp.Or(err, t.check("cuptiActivityDisable", t.disable(kind))) }()
 	}
-	err = wait(run())
-	records, drainErr := t.drain()
-	return records, cmp.Or(err, drainErr)
+	return err
 }
+
+func (t *activityTimer) pause() error { return t.setKinds() }
 
 func (t *activityTimer) time(commands []command, batch device.Batch) (device.Timing, error) {
-	var queued queuedBatch
-	var queuing time.Duration
-	records, err := t.record(batch.Serial, func() (err error) {
-		queued, queuing, err = t.queue(commands)
-		return err
-	})
+	kernelKind := int32(activityConcurrentKernel)
+	if batch.Serial {
+		kernelKind = activitySerialKernel
+	}
+	if err := t.setKinds(activityCopy, activityFill, kernelKind); err != nil {
+		return device.Timing{}, err
+	}
+	queued, queuing, err := t.queue(commands)
+	err = wait(err)
+	records, drainErr := t.drain()
+	err = cmp.Or(err, drainErr)
+	t.usesLibrary = t.usesLibrary || slices.ContainsFunc(commands, func(c command) bool { return c.kind == externalCommand })
+	if t.usesLibrary {
+		err = cmp.Or(err, t.pause())
+	}
 	if err != nil {
 		return device.Timing{}, err
 	}
@@ -133,5 +147,5 @@ func (t *activityTimer) queue(commands []command) (queued queuedBatch, queuing t
 }
 
 func (t *activityTimer) close() error {
-	return t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber))
+	return errors.Join(t.pause(), t.check("cuptiUnsubscribe", t.unsubscribe(t.subscriber)))
 }

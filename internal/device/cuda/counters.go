@@ -35,6 +35,9 @@ type counterSession struct {
 func (d *cudaDevice) OpenCounters(request device.CounterRequest) (device.CounterSession, error) {
 	s := &counterSession{owner: d}
 	err := d.inContext(func() (err error) {
+		if err := d.timer.pause(); err != nil {
+			return err
+		}
 		if d.chip == nil {
 			if d.chip, err = openChip(int(d.id), d.context); err != nil {
 				return err

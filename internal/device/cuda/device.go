@@ -34,6 +34,8 @@ const cuptiTick = 32 * time.Nanosecond
 type timer interface {
 	// time returns a span for each command, as the batch's Detail and Serial ask.
 	time(commands []command, batch device.Batch) (device.Timing, error)
+	// pause ends all recording until the next timed batch. CUPTI's adds code to every block, which counters would count.
+	pause() error
 	close() error
 }
 

@@ -135,6 +135,8 @@ func (t *eventTimer) queueBetweenEvents(commands []command) (queuing time.Durati
 	return queuing, err
 }
 
+func (*eventTimer) pause() error { return nil }
+
 func (t *eventTimer) close() (err error) {
 	for _, event := range t.events {
 		err = errors.Join(err, cu.eventDestroy(event).of("cuEventDestroy"))

@@ -57,6 +57,9 @@ func (d *cudaDevice) Run(batch device.Batch) (timing device.Timing, err error) {
 		}
 		separateCalls(commands)
 		if batch.Detail == device.Untimed || len(commands) == 0 {
+			if err := d.timer.pause(); err != nil {
+				return err
+			}
 			return wait(queueUntimed(commands))
 		}
 		inFunctions := timeFunctions(commands)

@@ -61,6 +61,9 @@ func (d *cudaDevice) SampleLines(request device.LineRequest) (lines []device.Lin
 }
 
 func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSamples, error) {
+	if err := d.timer.pause(); err != nil {
+		return nil, err
+	}
 	watch, err := d.watchLaunches()
 	if err != nil {
 		return nil, err
