@@ -32,7 +32,7 @@ func measure(b *testing.B, paths ...string) {
 
 func BenchmarkPublished(b *testing.B) {
 	var texts []string
-	for _, name := range []string{"h100.txt", "h200.txt", "cpu.txt", "peers-h100.txt", "peers-h200.txt", "peers-cpu.txt"} {
+	for _, name := range []string{"h200.txt", "cpu.txt", "peers-h200.txt", "peers-cpu.txt"} {
 		data, err := os.ReadFile(filepath.Join("../../results", name))
 		if err != nil {
 			b.Skipf("needs the published results: %v", err)

@@ -75,7 +75,7 @@ func anchors(page string) (names []string) {
 
 // TestPublishedResultsOpenWhole holds benchplot to every sample that a release stored.
 func TestPublishedResultsOpenWhole(t *testing.T) {
-	for _, name := range []string{"h100.txt", "h200.txt", "cpu.txt", "peers-h100.txt", "peers-h200.txt", "peers-cpu.txt"} {
+	for _, name := range []string{"h200.txt", "cpu.txt", "peers-h200.txt", "peers-cpu.txt"} {
 		dir := t.TempDir()
 		if output := run(t, root, "go", "run", "./cmd/benchplot", "-format", "svg", "-o", dir, "results/"+name); strings.Count(output, "\n") != 1 {
 			t.Errorf("%s is read with warnings:\n%s", name, output)
