@@ -84,7 +84,7 @@ func (s Stream) plan(p harness.Point) streamPlan {
 	case !d.GPU && s.Block != 1:
 		// More would only take turns on its core, and PoCL 3.1 never ends a loop with their barriers.
 		p.Skipf("on a CPU each end is one thread, so block must be 1")
-	case d.API == harness.OpenCL && d.GPU && !strings.HasPrefix(d.ID, "opencl-nvidia"):
+	case d.API == harness.OpenCL && !runsGroupsAtOnce(d):
 		p.Skipf("its runtime does not promise that two work-groups run at once and see each other's writes")
 	}
 	p.Need(s.Packets, 4)
@@ -99,6 +99,15 @@ func (s Stream) plan(p harness.Point) streamPlan {
 		plan.patience = cudaPatience
 	}
 	return plan
+}
+
+// runsGroupsAtOnce reports whether an OpenCL runtime starts a work-group on each idle unit. Intel's
+// for the CPU now and then leaves the second until the first has ended.
+func runsGroupsAtOnce(d harness.Device) bool {
+	if d.GPU {
+		return strings.HasPrefix(d.ID, "opencl-nvidia")
+	}
+	return strings.HasPrefix(d.ID, "opencl-pocl")
 }
 
 func (s streamPlan) slots() int { return s.Capacity / s.batch }

@@ -133,3 +133,14 @@ func TestLatencyIsTheMedianAcrossTheClocksOverflow(t *testing.T) {
 		t.Errorf("the latency is %v ns, want 20", m.nanos)
 	}
 }
+
+func TestOnlyRuntimesThatStartBothEndsTakeAStream(t *testing.T) {
+	for d, want := range map[*harness.Device]bool{
+		{ID: "opencl-nvidia0", GPU: true}: true, {ID: "opencl-pocl0"}: true,
+		{ID: "opencl-intel0"}: false, {ID: "opencl-amd0", GPU: true}: false, {ID: "opencl-pocl1", GPU: true}: false,
+	} {
+		if runsGroupsAtOnce(*d) != want {
+			t.Errorf("%s: want %t", d.ID, want)
+		}
+	}
+}
