@@ -27,6 +27,20 @@ func CheckMetrics(ordinal int, metrics []string) error {
 	return nil
 }
 
+// withProfiler calls use in the card's context, with d.chip open and the timer's records off.
+func (d *cudaDevice) withProfiler(use func() error) error {
+	return d.inContext(func() error {
+		err := d.timer.pause()
+		if err == nil && d.chip == nil {
+			d.chip, err = openChip(int(d.id), d.context)
+		}
+		if err != nil {
+			return err
+		}
+		return use()
+	})
+}
+
 type counterSession struct {
 	owner   *cudaDevice
 	session *profiler.Session
@@ -34,15 +48,7 @@ type counterSession struct {
 
 func (d *cudaDevice) OpenCounters(request device.CounterRequest) (device.CounterSession, error) {
 	s := &counterSession{owner: d}
-	err := d.inContext(func() (err error) {
-		if err := d.timer.pause(); err != nil {
-			return err
-		}
-		if d.chip == nil {
-			if d.chip, err = openChip(int(d.id), d.context); err != nil {
-				return err
-			}
-		}
+	err := d.withProfiler(func() (err error) {
 		s.session, err = d.chip.Open(d.context, request)
 		return err
 	})

@@ -48,12 +48,7 @@ func (d *cudaDevice) WithLines(source device.Source) device.Source {
 func (d *cudaDevice) SameCode(a, b device.Binary) bool { return sass.SameCode(a, b) }
 
 func (d *cudaDevice) SampleLines(request device.LineRequest) (lines []device.LineSamples, err error) {
-	err = d.inContext(func() (err error) {
-		if d.chip == nil {
-			if d.chip, err = openChip(int(d.id), d.context); err != nil {
-				return err
-			}
-		}
+	err = d.withProfiler(func() (err error) {
 		lines, err = d.sampleLines(request)
 		return err
 	})
@@ -61,9 +56,6 @@ func (d *cudaDevice) SampleLines(request device.LineRequest) (lines []device.Lin
 }
 
 func (d *cudaDevice) sampleLines(request device.LineRequest) ([]device.LineSamples, error) {
-	if err := d.timer.pause(); err != nil {
-		return nil, err
-	}
 	watch, err := d.watchLaunches()
 	if err != nil {
 		return nil, err
