@@ -24,6 +24,7 @@ type memory struct {
 	accepted device.Region           // holds copies of outputs that passed
 	passed   map[string]passedOutput // those copies, by [ruleOf]
 	evictor  device.Region           // what is run through the cache to empty it
+	transit  device.Region           // what [Meter.rewrite] copies through
 	pinned   device.HostBuffer       // what large transfers pass through
 	staging  []byte                  // where buffers are read back to
 }

@@ -161,6 +161,11 @@ func rounded(d time.Duration) time.Duration {
 // that the caches hold the same whatever the commands wrote.
 func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) (time.Duration, error) {
 	m.enqueue(before...)
+	if !m.Info.GPU {
+		if err := m.rewrite(slot); err != nil {
+			return 0, err
+		}
+	}
 	var reads []builtin.RegionPair
 	for _, a := range m.arena.allocations {
 		if a.Location == workload.OnDevice {
@@ -172,6 +177,26 @@ func (m *Meter) timeOp(c *builtCase, slot int, before []device.QueueItem) (time.
 		return 0, err
 	}
 	return m.runOp(c, slot)
+}
+
+// rewrite has all but a slot's inputs written again with what they hold. A CPU's line stays with the
+// core that wrote it last, so an op would otherwise be slower after a fill than after another op.
+func (m *Meter) rewrite(slot int) error {
+	const part = 256 << 10
+	if err := m.grow(&m.transit, part); err != nil {
+		return err
+	}
+	for _, a := range m.arena.allocations {
+		if a.Location != workload.OnDevice || isInput(a.Array) {
+			continue
+		}
+		for at := int64(0); at < a.Size(); at += part {
+			size := min(part, a.Size()-at)
+			data, transit := within(a.data(slot), at, size), within(m.transit, 0, size)
+			m.enqueue(copyItem(transit, data), copyItem(data, transit))
+		}
+	}
+	return nil
 }
 
 // timeCleared is [Meter.timeOp] with the outputs poisoned and any State as it was at first.

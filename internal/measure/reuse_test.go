@@ -140,6 +140,34 @@ func TestSlowFirstLaunchesAndNoiseAreNotReuse(t *testing.T) {
 	}
 }
 
+// On a CPU with several caches, an op must fetch each line that another core has written.
+func TestOutputsInAnotherCoresCacheAreNotReuse(t *testing.T) {
+	m, d := newScriptedMeter(t, nil, Options{})
+	elsewhere := false
+	d.onCommand = func(command device.Command) {
+		var written device.Region
+		switch c := command.(type) {
+		case device.Fill:
+			written = c.Dst
+		case device.Copy:
+			written = c.Dst
+		}
+		elsewhere = elsewhere || len(m.arena.allocations) > 0 && written.Buffer == m.arena.allocations[0].buffer
+	}
+	out := &workload.Array{Name: "out", Element: dtype.Uint8, Len: 4, Role: workload.Output, Want: workload.Data{Bytes: []byte{1, 2, 3, 4}}}
+	c, err := workload.Env{Device: m.Info}.Resolve(workload.Case{Steps: []workload.Step{goLaunch(func(args [][]byte) {
+		d.spend(map[bool]time.Duration{false: 50 * microsecond, true: 200 * microsecond}[elsewhere])
+		elsewhere = false
+		copy(args[0], out.Want.Bytes)
+	}, out)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if sample, err := m.Measure(c, ""); err != nil || timeOf(sample) != 50*microsecond {
+		t.Errorf("got %v, %v", timeOf(sample), err)
+	}
+}
+
 func TestARareFaultIsCaughtInTheFirstRoundOnACPU(t *testing.T) {
 	for firstRound, caught := range map[bool]bool{true: true, false: false} {
 		m, d := newScriptedMeter(t, nil, Options{})

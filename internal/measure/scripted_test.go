@@ -21,6 +21,8 @@ type scriptedDevice struct {
 	batches int
 	// onSleep, if set, hears of the time in which the device is left idle.
 	onSleep func(time.Duration)
+	// onCommand, if set, hears of each command before it runs.
+	onCommand func(device.Command)
 	// load, if set, makes a new copy of a kernel that is not written in Go.
 	load func() device.HostFunc
 	// hasGraphs makes every launch a CUDA graph.
@@ -68,6 +70,9 @@ func (d *scriptedDevice) Run(batch device.Batch) (timing device.Timing, _ error)
 	}
 	for _, item := range batch.Items {
 		d.spent = 0
+		if d.onCommand != nil {
+			d.onCommand(item.Command)
+		}
 		if _, err := d.Device.Run(device.Batch{Items: []device.QueueItem{item}}); err != nil {
 			return device.Timing{}, err
 		}
