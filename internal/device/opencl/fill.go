@@ -12,6 +12,10 @@ import (
 // or faults on large sizes and offsets, so a kernel fills what lies beyond.
 const fillReach = 1 << 30
 
+// largeOnCPU is the size from which a kernel fills a CPU's buffer, on every core. PoCL's own fill uses
+// one, and Intel's first builds the whole content in new memory.
+const largeOnCPU = 4 << 20
+
 // longestPattern is the most bytes that clEnqueueFillBuffer repeats.
 const longestPattern = 128
 
@@ -27,7 +31,7 @@ func (p *preparer) fill(fill device.Fill) (enqueue, error) {
 		return nil, fmt.Errorf("filling: %w", err)
 	}
 	offset, size := fill.Dst.Offset, fill.Dst.Size
-	if offset+size <= fillReach {
+	if offset+size <= fillReach && (size < largeOnCPU || !p.onCPU || p.info.Checked) {
 		pattern := []uint32{fill.Word}
 		if p.onCPU && (offset|size)%longestPattern == 0 { // such a runtime stores one pattern at a time
 			pattern = slices.Repeat(pattern, longestPattern/4)
