@@ -1,6 +1,9 @@
 package pipe
 
-import "fmt"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // payloadInverse undoes payloadFactor, modulo 2^32.
 const payloadInverse = 0x0E8B2F51
@@ -27,20 +30,52 @@ func packetID(packet []uint32) (id int, whole bool) {
 // checkDelivery makes sure that got holds each of its own number of packets once.
 func checkDelivery(got []uint32, words int) error {
 	count := len(got) / words
-	seen := make([]uint64, (count+63)/64)
-	for i := range count {
+	seen := make(bitSet, (count+63)/64)
+	for i := 0; i < count; {
 		packet := got[i*words:][:words]
 		id, whole := packetID(packet)
 		switch {
-		case whole && id < count && seen[id/64]&(1<<(id%64)) == 0:
-			seen[id/64] |= 1 << (id % 64)
 		case whole && id < count:
-			return fmt.Errorf("packet %d arrived twice, the second time as read %d", id, i)
 		case packet[0] == empty:
 			return fmt.Errorf("a packet was lost: read %d of %d found the queue empty", i, count)
 		default:
 			return fmt.Errorf("read %d is corrupt: no packet that was sent begins %#x", i, packet[:min(words, 4)])
 		}
+		// Most packets follow the one that was sent before them, and a run is far quicker to check.
+		run := min(wordsInOrder(got[i*words:])/words, count-id)
+		if again := seen.add(id, id+run); again >= 0 {
+			return fmt.Errorf("packet %d arrived twice, the second time as read %d", again, i+again-id)
+		}
+		i += run
 	}
 	return nil
+}
+
+// wordsInOrder returns how many of the first words were sent one after another.
+func wordsInOrder(got []uint32) int {
+	next := got[0]
+	for i, payload := range got {
+		if payload != next {
+			return i
+		}
+		next += payloadFactor
+	}
+	return len(got)
+}
+
+type bitSet []uint64
+
+// add adds the numbers from first up to end. It returns the first that was there already, or else -1.
+func (s bitSet) add(first, end int) int {
+	for first < end {
+		word, bit := first/64, first%64
+		count := min(end-first, 64-bit)
+		added := ^uint64(0) >> (64 - count) << bit
+		if again := s[word] & added; again != 0 {
+			return 64*word + bits.TrailingZeros64(again)
+		}
+		s[word] |= added
+		first += count
+	}
+	return -1
 }

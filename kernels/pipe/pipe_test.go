@@ -75,20 +75,28 @@ func TestPlantedFaultsAreCaught(t *testing.T) {
 	}{
 		{"none", func([]uint32) {}, ""},
 		{"loss", func(got []uint32) { copy(got[30:], []uint32{empty, empty, empty}) }, "a packet was lost: read 10"},
-		{"duplication", func(got []uint32) { copy(got[30:33], got[60:]) }, "packet 79 arrived twice"},
+		{"duplication", func(got []uint32) { copy(got[30:33], got[60:]) }, "packet 79 arrived twice, the second time as read 20"},
+		{"a run past the last packet", func(got []uint32) { copy(got[123:], packetOf(packets, words)) }, "read 41 is corrupt"},
 		{"a flipped bit", func(got []uint32) { got[32] ^= 1 << 17 }, "read 10 is corrupt"},
 		{"two packets torn", func(got []uint32) { got[31], got[61] = got[61], got[31] }, "read 10 is corrupt"},
 		{"a packet never sent", func(got []uint32) { copy(got[30:], packetOf(packets, words)) }, "read 10 is corrupt"},
 		{"words out of step", func(got []uint32) { copy(got[30:], packetOf(0, 4)[1:]) }, "read 10 is corrupt"},
 	} {
-		var got []uint32
-		for id := packets - 1; id >= 0; id-- { // any order will do
-			got = append(got, packetOf(id, words)...)
-		}
-		test.plant(got)
-		err := checkDelivery(got, words)
-		if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%s: got %v, want %q", test.name, err, test.want)
+		// Any order will do. Runs are checked in another way than single packets.
+		for _, inRuns := range []bool{false, true} {
+			var got []uint32
+			for read := range packets {
+				id := packets - 1 - read
+				if inRuns {
+					id = (read + 59) % packets
+				}
+				got = append(got, packetOf(id, words)...)
+			}
+			test.plant(got)
+			err := checkDelivery(got, words)
+			if (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+				t.Errorf("%s, in runs: %t: got %v, want %q", test.name, inRuns, err, test.want)
+			}
 		}
 	}
 }
