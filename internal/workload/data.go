@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/kernmeter/kernmeter/internal/machine"
 	"github.com/kernmeter/kernmeter/internal/raw"
 	"github.com/kernmeter/kernmeter/internal/workload/dtype"
 )
@@ -22,7 +23,13 @@ func Random(e dtype.Element, n int, seed uint64) []byte { return draw(e, n, seed
 func draw(e dtype.Element, n int, seed uint64, ranged bool) []byte {
 	key := memoKey{element: e.Name, n: n, hash: hashKeys(seed) + e.Key(), random: true, ranged: ranged}
 	m, _ := store.get(key, e, func(data []byte) {
-		raw.Chunks(n, func(lo, hi int) { e.Random(e.Slice(data, lo, hi), rand.NewPCG(seed, uint64(lo))) })
+		// A core takes a huge page's worth at least, or two would both have the system clear that page.
+		share := raw.ChunkLen * max(machine.HugePage/(raw.ChunkLen*e.Size), 1)
+		raw.ChunksOf(share, n, func(first, end int) {
+			for lo := first; lo < end; lo += raw.ChunkLen {
+				e.Random(e.Slice(data, lo, min(lo+raw.ChunkLen, end)), rand.NewPCG(seed, uint64(lo)))
+			}
+		})
 	})
 	return m.bytes
 }
