@@ -120,8 +120,17 @@ func TestMemo(t *testing.T) {
 	}
 
 	const n = 1 << 20
-	wantError(t, "one element changed", build(func() { Random[int32](n, 7)[n/3]++ }), "was changed")
-	wantError(t, "the next point", build(func() { Random[int32](n, 7) }), "")
+	var in, derived []int32
+	derive := func(change int32) {
+		in = Random[int32](n, 7)
+		in[n/3] += change
+		derived = Memo(n, func(values []int32) { copy(values, in); time.Sleep(2 * time.Millisecond) }, in)
+	}
+	wantError(t, "one element changed", build(func() { derive(1) }), "was changed")
+	wantError(t, "the next point", build(func() { derive(0) }), "")
+	if !slices.Equal(derived, in) {
+		t.Error("the next point got data that was made from the changed values")
+	}
 
 	p.inTest = true
 	var forgotten int32

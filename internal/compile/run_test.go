@@ -35,7 +35,10 @@ func BenchmarkStore(b *testing.B) {
 	}
 	n := harness.Axis("n", 1, 2).Define("N")
 	harness.Sweep(b, n, harness.Axis("block", 1, 2)).WithoutCacheAxis().Run(func(p harness.Point) harness.Case {
+		shared := harness.Random[int32](1, 1)
 		switch n.At(p) {
+		case 96:
+			shared[0]++
 		case 97:
 			panic("planted")
 		case 98:
@@ -132,8 +135,8 @@ func TestASourceCannotOverrideAnAxis(t *testing.T) {
 // Looking ahead calls the user's code early, and must blame no point for another's fault.
 func TestFaultsStayWithTheirPointsWhileCompilingAhead(t *testing.T) {
 	const text = "#define VALUE N\n#if N == 5\n#error planted\n#endif"
-	expect(t, run(t, 1, text, intel+"-bench=Store///block=1 -axis=n=1,2,3,4,97,5,98,6,7,8,9,99,10"), map[string]int{
-		`^Benchmark`: 9, `^--- FAIL: \S+/n=(97|5|98|99)/`: 4, `^--- FAIL`: 4,
+	expect(t, run(t, 1, text, intel+"-bench=Store///block=1 -axis=n=1,2,3,4,97,5,98,6,96,7,8,9,99,10"), map[string]int{
+		`^Benchmark`: 9, `^--- FAIL: \S+/n=(97|5|98|99)/`: 4, `^--- FAIL: \S+/n=96/.*was changed`: 1, `^--- FAIL`: 5,
 	})
 }
 

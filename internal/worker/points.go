@@ -166,6 +166,10 @@ func (e describeError) Unwrap() error { return e.error }
 func (s *Server) describe(sweep Sweep, point space.Point) (workload.Case, error) {
 	s.describing = true // and stays so if it panics
 	c, err := sweep.Case(point)
+	if s.describedEarly && errors.Is(err, workload.ErrChanged) { // perhaps by that other point
+		s.describedEarly = false
+		c, err = sweep.Case(point)
+	}
 	s.describing = false
 	if err != nil {
 		return c, describeError{err}

@@ -36,7 +36,7 @@ func (s *Server) prefetch(sweep Sweep, layout *space.Layout, request Request) {
 		}
 		if _, seen := a.seen[index]; !seen {
 			began := time.Now()
-			describeAside(sweep, layout.At(index), s.meter.Prefetch)
+			s.describeAside(sweep, layout.At(index), s.meter.Prefetch)
 			a.seen[index], a.describe = sweep.hasFailed(), time.Since(began)
 		}
 	}
@@ -71,14 +71,17 @@ func (s *Server) lookAhead() int {
 }
 
 // describeAside passes on a point's outline, and leaves whatever goes wrong to the point's own turn.
-func describeAside(sweep Sweep, point space.Point, use func(workload.Case)) {
+func (s *Server) describeAside(sweep Sweep, point space.Point, use func(workload.Case)) {
+	s.describedEarly = true
 	done := make(chan struct{})
 	go func() { // which the user's code may end, as Fatal does
 		defer close(done)
 		defer func() { _ = recover() }()
-		if c, err := sweep.outline(point); err == nil {
-			use(c)
-		}
+		workload.DescribeEarly(func() {
+			if c, err := sweep.outline(point); err == nil {
+				use(c)
+			}
+		})
 	}()
 	<-done
 }

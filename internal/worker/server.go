@@ -39,6 +39,8 @@ type Server struct {
 	corrupted  bool
 	describing bool // the front end is making a case
 	preparing  bool // it is in Prepare
+
+	describedEarly bool // a point was, since the shared data was last made anew
 }
 
 // A FrontEnd passes a program's sweeps to [Server.Sweep], in the same order in every

@@ -40,6 +40,7 @@ type memoStore struct {
 	making time.Duration // likewise
 	lastID atomic.Uint64
 	env    atomic.Pointer[Env] // of the case that is being described, if any
+	early  atomic.Bool         // see [DescribeEarly]
 }
 
 type memoKey struct {
@@ -98,13 +99,24 @@ type abandoned struct{ err error }
 // Abandon leaves a description with a skip or a mistake, and does not return.
 func Abandon(err error) { panic(abandoned{err}) }
 
-// End must be deferred. It sets *err if the point was abandoned, or if shared data was
-// changed, since the device may hold the old values.
+// ErrChanged says that shared data was changed. The device may hold the old values.
+var ErrChanged = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
+
+// DescribeEarly runs a description whose case will not be measured. It saves hashing the shared
+// data, so a change to that is found only by a later description.
+func DescribeEarly(describe func()) {
+	store.early.Store(true)
+	defer store.early.Store(false)
+	describe()
+}
+
+// End must be deferred. It sets *err if the point was abandoned, or to [ErrChanged].
 func (Description) End(err *error) {
 	cause := recover()
 	store.env.Store(nil)
-	if store.drop(func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() }) {
-		*err = errors.New("a slice from Random or Memo was changed, and other points share it: change a slices.Clone of it")
+	if !store.early.Load() && store.drop(func(m *memo) bool { return m.inUse && m.fingerprint != m.takeFingerprint() }) {
+		Forget() // other data may have been made from the changed values
+		*err = ErrChanged
 	}
 	store.evict(StoreBudget())
 	if a, ok := cause.(abandoned); ok {
