@@ -1,6 +1,7 @@
 package source
 
 import (
+	"embed"
 	"fmt"
 	"path"
 	"slices"
@@ -17,13 +18,24 @@ type chosenFile struct {
 	sure bool   // the kernel's name was seen
 }
 
-// choices remembers them for large folders on disk, which take a second to search.
+// choices remembers them for large folders on disk, which take a second to search, and for
+// embedded files, which cannot change.
 var choices sync.Map
+
+type choiceKey struct {
+	embedded             embed.FS
+	dir, kernel, folders string
+	language             device.Language
+}
 
 const largeTree = 200 // files
 
 func (q *query) choose(language device.Language) (chosenFile, error) {
-	key := fmt.Sprintf("%q %q %q %d", q.dir, signature.BareName(q.kernel), q.folders, language)
+	embedded, isEmbedded := q.fsys.(embed.FS)
+	key := choiceKey{embedded, q.dir, q.kernel, fmt.Sprintf("%q", q.folders), language}
+	if q.dir != "" { // where a search for each of a template's instances would take too long
+		key.kernel = signature.BareName(q.kernel)
+	}
 	if known, ok := choices.Load(key); ok && q.files == nil {
 		return known.(chosenFile), nil
 	}
@@ -32,7 +44,7 @@ func (q *query) choose(language device.Language) (chosenFile, error) {
 		return chosenFile{sure: true}, fmt.Errorf("reading the sources: %w", err)
 	}
 	c, err := q.chooseAmong(names, language)
-	if q.dir != "" && len(names) > largeTree && err == nil && q.err == nil {
+	if (isEmbedded || q.dir != "" && len(names) > largeTree) && q.files == nil && err == nil && q.err == nil {
 		choices.Store(key, c)
 	}
 	return c, err
