@@ -105,6 +105,7 @@ type builtCase struct {
 	launched   bool          // an op has run
 	hasGraphs  bool          // a timed op has launched a CUDA graph
 	keepsCache bool          // a cold case is being timed hot, for comparison
+	warmNanos  float64       // an op's time at the end of the warm-up
 	quickest   time.Duration // of the timed ops
 	// accepted holds, for the arrays that have one, a content on the device that passed.
 	accepted map[*workload.Array]device.Region

@@ -10,18 +10,30 @@ import (
 type pace struct {
 	batch        time.Duration
 	warm, sample time.Duration // at most
+	// enoughOps, if set, ends a sample that is still not steady.
+	enoughOps int
 	// fineError is a standard error that is small enough, whatever share of the mean it is.
 	fineError time.Duration
+	// trustsWarmUp lets two batches do, if the last one of the warm-up agrees with them.
+	trustsWarmUp bool
 }
 
 var (
+	// A CPU needs all of this: with half of it, rounds differed by a quarter more.
 	usualPace = pace{batch: batchTime, warm: warmTime, sample: sampleTime}
 	// CUPTI times each launch on the card, so a batch need not be long enough to hide its own start. It
 	// counts in ticks of 32 ns, and the quickest kernels differ by 4 ns or more from one process to the next.
-	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, fineError: 4 * time.Nanosecond}
+	// Shorter batches make a small cold kernel read up to 3% quicker.
+	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, enoughOps: 320, fineError: 4 * time.Nanosecond, trustsWarmUp: true}
 	// A search's try only has to show whether the candidate is worth a finalist's samples.
-	tryPace = pace{batch: batchTime / 8, warm: warmTime / 4, sample: sampleTime / 4, fineError: cuptiPace.fineError}
+	tryPace = pace{batch: batchTime / 8, warm: warmTime / 4, sample: sampleTime / 4, fineError: cuptiPace.fineError, trustsWarmUp: true}
 )
+
+// steady reports whether these batches' times give a small enough standard error.
+func (p pace) steady(batchMeans []float64) bool {
+	mean, standardError := meanAndError(batchMeans)
+	return standardError <= max(steadyError*mean, float64(p.fineError))
+}
 
 func (m *Meter) paceOf(c *builtCase) pace {
 	switch {

@@ -17,11 +17,18 @@ func TestThePaceUnderCUPTI(t *testing.T) {
 		script  func(batch int) time.Duration
 		ops     int
 	}{
-		"a batch lasts 1.5 ms":               {script: alternating(100*microsecond, 100*microsecond), ops: 3 * 15},
-		"a try's lasts a quarter of that":    {script: alternating(100*microsecond, 100*microsecond), trying: true, ops: 3 * 3},
-		"-benchtime holds for a try too":     {script: alternating(100*microsecond, 100*microsecond), trying: true, options: Options{Ops: 90}, ops: 90},
-		"a standard error of 4 ns is enough": {script: alternating(1000, 1010), ops: 3 * 128},
-		"a larger one is not":                {script: alternating(1000, 1020), ops: 8 * 128},
+		"two batches of 1.5 ms agree with the warm-up": {script: alternating(100*microsecond, 100*microsecond), ops: 2 * 15},
+		"a third follows if they do not": {
+			script: func(batch int) time.Duration {
+				return map[bool]time.Duration{true: 99, false: 100}[batch <= 2] * microsecond
+			}, ops: 3 * 15,
+		},
+		"a long op is timed five times":         {script: alternating(time.Millisecond, time.Millisecond), ops: 5},
+		"a try's batch lasts a quarter as long": {script: alternating(100*microsecond, 100*microsecond), trying: true, ops: 2 * 3},
+		"-benchtime holds for a try too":        {script: alternating(100*microsecond, 100*microsecond), trying: true, options: Options{Ops: 90}, ops: 90},
+		"a standard error of 4 ns is enough":    {script: alternating(1000, 1010), ops: 2 * 128},
+		"320 ops are enough with any error":     {script: alternating(1000, 1020), ops: 3 * 128},
+		"a longer noisy kernel gets 25 ms":      {script: alternating(98*microsecond, 100*microsecond), ops: 17 * 15},
 	} {
 		m, d := newScriptedMeter(t, nil, test.options)
 		m.Info.Timer, m.Trying = device.TimerCUPTI, test.trying

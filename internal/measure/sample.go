@@ -98,6 +98,7 @@ func (m *Meter) warmUp(c *builtCase, first firstLaunches, health device.Health) 
 		clockSettled := health.CoreMHz == m.coreMHz || m.since(start) > clockTime
 		m.coreMHz = health.CoreMHz
 		if clockSettled && timeSettled {
+			c.warmNanos = previous
 			return opTime, m.chooseMethod(c, opTime, previous)
 		}
 		var s timings
@@ -183,11 +184,13 @@ func (m *Meter) complete(c *builtCase, s *timings, elapsed time.Duration) bool {
 		return len(s.ops) >= m.options.Ops
 	case m.options.Duration > 0:
 		return elapsed >= m.options.Duration
-	case len(s.batchMeans) < minBatches, len(s.ops) < minOps && elapsed < slowTime:
+	case len(s.ops) < minOps && elapsed < slowTime:
 		return false
+	case len(s.batchMeans) < minBatches:
+		withWarmUp := append([]float64{c.warmNanos}, s.batchMeans...)
+		return c.pace.trustsWarmUp && len(s.ops) >= minOps && len(withWarmUp) == minBatches && c.pace.steady(withWarmUp)
 	}
-	mean, standardError := meanAndError(s.batchMeans)
-	return elapsed >= c.pace.sample || standardError <= max(steadyError*mean, float64(c.pace.fineError))
+	return elapsed >= c.pace.sample || c.pace.enoughOps > 0 && len(s.ops) >= c.pace.enoughOps || c.pace.steady(s.batchMeans)
 }
 
 // batchOps is how many ops that take opTime go into one batch.
