@@ -61,10 +61,14 @@ func BenchmarkPeer(b *testing.B) {
 // From Python there are gaps between launches, in which the cache is written back untimed.
 func BenchmarkPeerTriton(b *testing.B) { sweepTriton(b, "halve_kernel", sizeAxis()) }
 
-// BenchmarkPeerTritonEvictFirst gives Triton the cache hint that our kernel has. It ends at
-// the first size at which that only slows a kernel.
+// BenchmarkPeerTritonEvictFirst gives Triton the cache hint that our kernel has for small arrays.
 func BenchmarkPeerTritonEvictFirst(b *testing.B) {
-	sweepTriton(b, "evict_first_kernel", harness.Axis("n", 1<<16, 1<<18, 1<<20, 1<<22, 1<<24))
+	sweepTriton(b, "evict_first_kernel", harness.Axis("n", 1<<16, 1<<18, 1<<20, 1<<22))
+}
+
+// BenchmarkPeerTritonEvictLast gives it the one for large arrays.
+func BenchmarkPeerTritonEvictLast(b *testing.B) {
+	sweepTriton(b, "evict_last_kernel", harness.Axis("n", 1<<22, 1<<24, 1<<26, 1<<28))
 }
 
 func sweepTriton(b *testing.B, kernel string, size *harness.Values[int]) {

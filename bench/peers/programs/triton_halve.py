@@ -29,6 +29,12 @@ def evict_first_kernel(source, target, n, BLOCK: tl.constexpr):
     tl.store(target + i, tl.load(source + i, mask=i < n, eviction_policy="evict_first") // 2, mask=i < n)
 
 
+@triton.jit
+def evict_last_kernel(source, target, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(target + i, tl.load(source + i, mask=i < n, eviction_policy="evict_last") // 2, mask=i < n)
+
+
 def compile_shapes(function, folder, target):
     signature = {"source": "*i32", "target": "*i32", "n": "i32", "BLOCK": "constexpr"}
     # Triton's launcher finds this out from the arguments. Without it there are no vector loads.
@@ -46,5 +52,5 @@ def compile_shapes(function, folder, target):
 
 if __name__ == "__main__":
     given = GPUTarget("cuda", int(sys.argv[2]), 32) if len(sys.argv) > 2 else None
-    for each in (halve_kernel, evict_first_kernel):
+    for each in (halve_kernel, evict_first_kernel, evict_last_kernel):
         compile_shapes(each, pathlib.Path(sys.argv[1]), given)
