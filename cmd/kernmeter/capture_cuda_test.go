@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device/devicetest"
 )
@@ -112,22 +111,12 @@ func TestCaptureTriton(t *testing.T) {
 func BenchmarkCaptureOnACard(b *testing.B) {
 	p := onCard(b)
 	p.nvcc("loop.cu")
-	measure := func(launches string, prefix ...string) (seconds, mib float64) {
+	compareWithCapture(b, func(launches string, prefix ...string) (seconds, kib float64) {
 		_, stderr := p.run(0, append(prefix, "./program", launches, "256")...)
+		var mib float64
 		if _, err := fmt.Sscanf(stderr, "%f s, %f MiB", &seconds, &mib); err != nil {
 			b.Fatal(stderr, err)
 		}
-		return seconds, mib
-	}
-	_, small := measure("100000", binary, "capture")
-	var alone, captured, large float64
-	for b.Loop() {
-		seconds, _ := measure("1000000")
-		alone += seconds
-		seconds, large = measure("1000000", binary, "capture")
-		captured += seconds
-	}
-	b.ReportMetric(captured/alone, "times-as-long")
-	b.ReportMetric(large-small, "MiB-more-than-at-100k")
-	b.ReportMetric(captured/float64(b.N)*float64(time.Second), "ns/op")
+		return seconds, 1024 * mib
+	})
 }

@@ -326,17 +326,23 @@ func BenchmarkCapture(b *testing.B) {
 				}
 				return seconds, kib
 			}
-			_, small := measure("100000", binary, "capture")
-			var alone, captured, large float64
-			for b.Loop() {
-				seconds, _ := measure("1000000")
-				alone += seconds
-				seconds, large = measure("1000000", binary, "capture")
-				captured += seconds
-			}
-			b.ReportMetric(captured/alone, "times-as-long")
-			b.ReportMetric(large-small, "KiB-more-than-at-100k")
-			b.ReportMetric(captured/float64(b.N)*float64(time.Second), "ns/op")
+			compareWithCapture(b, measure)
 		})
 	}
+}
+
+// compareWithCapture reports a program's time over its own, and how its memory grows with its launches.
+func compareWithCapture(b *testing.B, measure func(launches string, prefix ...string) (seconds, kib float64)) {
+	b.Helper()
+	_, small := measure("100000", binary, "capture")
+	var alone, captured, large float64
+	for b.Loop() {
+		seconds, _ := measure("1000000")
+		alone += seconds
+		seconds, large = measure("1000000", binary, "capture")
+		captured += seconds
+	}
+	b.ReportMetric(captured/alone, "times-as-long")
+	b.ReportMetric(large-small, "KiB-more-than-at-100k")
+	b.ReportMetric(captured/float64(b.N)*float64(time.Second), "ns/op")
 }
