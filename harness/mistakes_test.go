@@ -103,6 +103,22 @@ func TestRandomCoversItsRange(t *testing.T) {
 	}
 }
 
+func TestOtherDistributions(t *testing.T) {
+	const n = 300_000
+	if dice := RandomIn[int32](n, 1, 1, 7); slices.Min(dice) != 1 || slices.Max(dice) != 6 {
+		t.Errorf("values from 1 up to 7 span %d to %d", slices.Min(dice), slices.Max(dice))
+	}
+	var mean, variance float64
+	for _, x := range Normal[float64](n, 1) {
+		mean, variance = mean+x/n, variance+x*x/n
+	}
+	if math.Abs(mean) > 0.01 || math.Abs(variance-1) > 0.01 {
+		t.Errorf("normal values have a mean of %v and a variance of %v", mean, variance)
+	}
+	_, err := Point{device: host.Probe()}.build(func(Point) Case { RandomIn[uint8](n, 1, 0, 300); return Case{} })
+	wantError(t, "a range past the type's", err, "RandomIn: ")
+}
+
 func TestMemo(t *testing.T) {
 	p, fine := Point{device: host.Probe()}, single(func(Blocks) {})
 	run := time.Now().UnixNano() // which differs under -count
