@@ -49,6 +49,7 @@ type Piper interface {
 }
 
 // A Buffer is an allocation. A back end accepts its own buffers and [Pageable].
+// Buffers are told apart with ==, so their types must be comparable.
 type Buffer interface {
 	Free() error
 }
@@ -64,10 +65,10 @@ type HostBuffer interface {
 type Pageable []byte
 
 // Bytes returns the memory itself.
-func (p Pageable) Bytes() []byte { return p }
+func (p *Pageable) Bytes() []byte { return *p }
 
 // Free leaves the memory to the garbage collector.
-func (Pageable) Free() error { return nil }
+func (*Pageable) Free() error { return nil }
 
 // A Pipe is a native pipe.
 type Pipe interface {

@@ -86,7 +86,7 @@ func copyItem(dst, src device.Region) device.QueueItem {
 
 // hostRegion lets a command read or write Go's memory.
 func hostRegion(b []byte) device.Region {
-	return device.Region{Buffer: device.Pageable(b), Size: int64(len(b))}
+	return device.Region{Buffer: new(device.Pageable(b)), Size: int64(len(b))}
 }
 
 // hostBytes returns a region's memory if that is on the host.

@@ -26,7 +26,7 @@ func (d *tallyDevice) Alloc(size int64) (device.Buffer, error) {
 }
 
 func (*tallyDevice) AllocPinned(size int64) (device.HostBuffer, error) {
-	return device.Pageable(raw.Make(size)), nil
+	return new(device.Pageable(raw.Make(size))), nil
 }
 
 func newTallyMeter(t *testing.T) (*Meter, *tallyDevice) {
@@ -82,6 +82,27 @@ func TestACPUHoldsLargeArraysOnce(t *testing.T) {
 	}
 	if len(m.staging) >= size {
 		t.Errorf("%s were read back", sizeText(int64(len(m.staging))))
+	}
+}
+
+// An array on the host keeps the buffer of a larger one before it.
+func TestAPointReusesTheHostsBuffers(t *testing.T) {
+	for _, location := range []workload.Location{workload.Pageable, workload.Pinned} {
+		m, _ := newTallyMeter(t)
+		m.Info.Traits.Transfers = true
+		for _, size := range []int{4096, 1024, 1024} {
+			data := workload.Data{Bytes: workload.Random(dtype.Uint8, size, 1)}
+			in := &workload.Array{Name: "in", Element: dtype.Uint8, Len: size, Role: workload.Input, Initial: data, Location: location}
+			out := &workload.Array{Name: "out", Element: dtype.Uint8, Len: size, Role: workload.Output, Want: data}
+			upload := workload.Step{Kind: workload.Copy, Args: []workload.Argument{{View: out.Slice(0, size)}, {View: in.Slice(0, size)}}}
+			c, err := workload.Env{Device: m.Info}.Resolve(workload.Case{Steps: []workload.Step{upload}})
+			if err == nil {
+				_, err = m.Measure(c, "")
+			}
+			if err != nil {
+				t.Errorf("%d bytes in location %d: %v", size, location, err)
+			}
+		}
 	}
 }
 

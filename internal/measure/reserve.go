@@ -153,7 +153,7 @@ func (m *memory) newBuffer(a allocation) (device.Buffer, error) {
 	case a.Location == workload.Pinned && pins:
 		return pinner.AllocPinned(a.capacity)
 	case a.Location == workload.Pageable:
-		return make(device.Pageable, a.capacity), nil
+		return new(make(device.Pageable, a.capacity)), nil
 	case a.Location != workload.OnDevice:
 		return nil, device.Skipf("this device has neither pinned memory nor pipes")
 	case a.library != nil && adopts:

@@ -202,7 +202,7 @@ func (p *point) borrowing(memory device.Extent, use func(device.Region) error) e
 }
 
 func onHost(data []byte) device.Region {
-	return device.Region{Buffer: device.Pageable(data), Size: int64(len(data))}
+	return device.Region{Buffer: new(device.Pageable(data)), Size: int64(len(data))}
 }
 
 // run runs untimed commands, and waits for all work on the device.

@@ -45,7 +45,7 @@ func newGate(d *cudaDevice) (*gate, error) {
 	return g, nil
 }
 
-func (g *gate) word() *uint32 { return (*uint32)(unsafe.Pointer(&g.flag.bytes[0])) }
+func (g *gate) word() *uint32 { return (*uint32)(unsafe.Pointer(g.flag.memory)) }
 
 // shut queues the kernel, which then waits for open.
 func (g *gate) shut() error {

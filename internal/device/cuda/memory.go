@@ -23,10 +23,10 @@ type buffer struct {
 
 type pinnedBuffer struct {
 	*buffer
-	bytes []byte
+	memory *byte
 }
 
-func (b pinnedBuffer) Bytes() []byte { return b.bytes }
+func (b pinnedBuffer) Bytes() []byte { return unsafe.Slice(b.memory, b.size) }
 
 // track keeps a buffer that allocate fills in, so that Close can free it.
 func (d *cudaDevice) track(size int64, allocate func(*buffer) error) (*buffer, error) {
@@ -77,7 +77,7 @@ func (d *cudaDevice) allocPinned(size int64, flags uint32) (pinnedBuffer, error)
 	if err != nil {
 		return pinnedBuffer{}, err
 	}
-	return pinnedBuffer{b, unsafe.Slice((*byte)(memory), size)}, nil
+	return pinnedBuffer{b, (*byte)(memory)}, nil
 }
 
 func (b *buffer) Free() error {

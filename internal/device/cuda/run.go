@@ -148,7 +148,7 @@ func (d *cudaDevice) addresses(regions []device.Region) (addresses []uintptr, er
 func (d *cudaDevice) prepareCopy(c device.Copy, stream handle) (command, error) {
 	prepared, size := command{kind: memoryCommand, stream: stream}, c.Src.Size
 	for _, b := range []device.Buffer{c.Src.Buffer, c.Dst.Buffer} {
-		if _, ok := b.(device.Pageable); ok {
+		if _, ok := b.(*device.Pageable); ok {
 			prepared.kind = pageableCommand
 		}
 	}

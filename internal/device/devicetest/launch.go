@@ -153,6 +153,6 @@ func checkLanes(f Fixture) {
 		}
 	}
 	f.timeAndCheck(batch)
-	f.compare(decode(result.Buffer.(device.Pageable)), affined(values, 5))
+	f.compare(decode(*result.Buffer.(*device.Pageable)), affined(values, 5))
 	f.Expect(out, affined(values, 5))
 }

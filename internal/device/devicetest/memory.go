@@ -2,6 +2,7 @@ package devicetest
 
 import (
 	"bytes"
+	"reflect"
 	"slices"
 
 	"github.com/kernmeter/kernmeter/internal/device"
@@ -20,9 +21,9 @@ func checkCopy(f Fixture) {
 			return device.Region{Buffer: buffer, Offset: offset, Size: size}
 		}
 		f.Do(
-			device.Copy{Dst: at(a.Buffer, 3), Src: at(in, 1)},
+			device.Copy{Dst: at(a.Buffer, 3), Src: at(&in, 1)},
 			device.Copy{Dst: at(b.Buffer, 9), Src: at(a.Buffer, 3)},
-			device.Copy{Dst: at(out, 5), Src: at(b.Buffer, 9)},
+			device.Copy{Dst: at(&out, 5), Src: at(b.Buffer, 9)},
 		)
 		patched := func(data []byte, offset int) []byte {
 			copy(data[offset:], in[1:][:size])
@@ -103,6 +104,9 @@ func checkPinned(f Fixture) {
 	if len(pinned.Bytes()) != 8*n {
 		f.Fatalf("asked for %d pinned bytes and got %d", 8*n, len(pinned.Bytes()))
 	}
+	if !reflect.TypeOf(pinned).Comparable() {
+		f.Errorf("a %T cannot be compared with another buffer", pinned)
+	}
 	values := Random(n, 1)
 	copy(pinned.Bytes(), Scalar(values))
 	host, onDevice := device.Region{Buffer: pinned}, f.Alloc(n)
@@ -156,7 +160,7 @@ func checkMistakes(f Fixture) {
 	f.must(err)
 	f.must(freed.Free())
 	locate := f.builtin("locate")
-	short := device.Region{Buffer: make(device.Pageable, 8), Size: a.Size}
+	short := device.Region{Buffer: new(make(device.Pageable, 8)), Size: a.Size}
 	for mistake, command := range map[string]device.Command{
 		"a copy past its source's end":      device.Copy{Dst: b, Src: part(a, 1, n)},
 		"a copy past its destination's end": device.Copy{Dst: part(b, 1, n), Src: a},

@@ -94,7 +94,7 @@ func TestRefusals(t *testing.T) {
 	f := devicetest.Open(t, open)
 	kernel := goKernel(f, func(_, _ [3]int, _ [][]byte) func(int, int) { return func(int, int) {} })
 	ours, theirs := f.Alloc(2), devicetest.Open(t, open).Alloc(2)
-	onHost := device.Region{Buffer: make(device.Pageable, 8), Size: 8}
+	onHost := device.Region{Buffer: new(make(device.Pageable, 8)), Size: 8}
 	for mistake, command := range map[string]device.Command{
 		"another device's buffer":  device.Copy{Dst: ours, Src: theirs},
 		"a copy onto itself":       device.Copy{Dst: ours, Src: ours},

@@ -125,8 +125,8 @@ func (d *hostDevice) deviceBytes(r device.Region) ([]byte, error) {
 
 // copyBytes returns one end of a copy.
 func (d *hostDevice) copyBytes(r device.Region) ([]byte, error) {
-	if pageable, ok := r.Buffer.(device.Pageable); ok {
-		return slice(pageable, r)
+	if pageable, ok := r.Buffer.(*device.Pageable); ok {
+		return slice(*pageable, r)
 	}
 	return d.deviceBytes(r)
 }
