@@ -29,7 +29,10 @@ func (m *memory) layOut(c *builtCase) error {
 		m.arena.allocations[i].initial = initial
 	}
 	content := describeContent(c.Case)
-	if content != "" && content == m.arena.content {
+	// The last point's checks have left a GPU's cache with no dirty lines, and small ops would read 6% quicker
+	// until they had written as much again. Past a batch's worth of slots, the warm-up does not get that far.
+	longRotation := m.Info.GPU && m.arena.slots > maxBatchSteps
+	if content != "" && content == m.arena.content && !longRotation {
 		return nil
 	}
 	m.arena.content = content

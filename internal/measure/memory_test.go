@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kernmeter/kernmeter/internal/device"
 	"github.com/kernmeter/kernmeter/internal/device/host"
@@ -82,6 +83,36 @@ func TestACPUHoldsLargeArraysOnce(t *testing.T) {
 	}
 	if len(m.staging) >= size {
 		t.Errorf("%s were read back", sizeText(int64(len(m.staging))))
+	}
+}
+
+// A point's checks leave the cache with clean lines only, and an op that replaces those has nothing to write back.
+func TestASmallColdOpDoesNotProfitFromTheLastPointsChecks(t *testing.T) {
+	const size, cache = 1024, 1 << 20
+	m, d := newScriptedMeter(t, nil, Options{})
+	m.Info.GPU, m.Info.Timer, m.Info.CacheBytes = true, device.TimerCUPTI, cache
+	var clean int64
+	d.onCommand = func(command device.Command) {
+		if c, ok := command.(device.Copy); ok {
+			clean -= 2 * c.Dst.Size
+		}
+	}
+	data := workload.Data{Bytes: workload.Random(dtype.Uint8, size, 1)}
+	in := &workload.Array{Name: "in", Element: dtype.Uint8, Len: size, Role: workload.Input, Initial: data}
+	out := &workload.Array{Name: "out", Element: dtype.Uint8, Len: size, Role: workload.Output, Want: data}
+	c, err := workload.Env{Device: m.Info, Cold: true}.Resolve(workload.Case{Steps: []workload.Step{goLaunch(func(args [][]byte) {
+		clean -= 2 * size
+		d.spend(map[bool]time.Duration{true: 1330, false: 1420}[clean > 0])
+		copy(args[1], args[0])
+	}, in, out)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for point := range 2 {
+		clean = cache
+		if sample, err := m.Measure(c, ""); err != nil || timeOf(sample) != 1420 {
+			t.Errorf("point %d: got %v, %v", point, timeOf(sample), err)
+		}
 	}
 }
 

@@ -23,7 +23,6 @@ var (
 	usualPace = pace{batch: batchTime, warm: warmTime, sample: sampleTime}
 	// CUPTI times each launch on the card, so a batch need not be long enough to hide its own start. It
 	// counts in ticks of 32 ns, and the quickest kernels differ by 4 ns or more from one process to the next.
-	// Shorter batches make a small cold kernel read up to 3% quicker.
 	cuptiPace = pace{batch: batchTime / 2, warm: warmTime, sample: sampleTime, enoughOps: 320, fineError: 4 * time.Nanosecond, trustsWarmUp: true}
 	// A search's try only has to show whether the candidate is worth a finalist's samples.
 	tryPace = pace{batch: batchTime / 8, warm: warmTime / 4, sample: sampleTime / 4, fineError: cuptiPace.fineError, trustsWarmUp: true}
