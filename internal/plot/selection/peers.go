@@ -27,8 +27,8 @@ func PeerTool(p *analysis.Result) string {
 		return strings.TrimRight(p.Axes.Get(PeerShapes), "0123456789")
 	case p.Benchmark == "PeerTriton":
 		return "triton-cubin"
-	case p.Benchmark == "PeerTritonEvictFirst":
-		return "triton-cubin-evict-first"
+	case strings.HasPrefix(p.Benchmark, "PeerTritonEvict"):
+		return "triton-cubin-with-hint"
 	}
 	return ""
 }
