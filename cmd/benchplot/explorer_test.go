@@ -76,8 +76,8 @@ func TestExplorerInChromium(t *testing.T) {
 			t.open(wide, "#explore?benchmark=Named&beside=Wide")
 			t.want(`text('#explore .legend')`, `^At n=2 Named 99\.60 ns 1\.00× Wide 100\.0 ns 1\.004×$`)
 			t.open(draw("-unit", "B/s", "../../results/peers-h200.txt"), "#explore?benchmark=Peer&beside=PeerTriton")
-			t.want(`text('#explore .legend')`, `^At n=256Mi Peer 4,320 GB/s 1\.00× PeerTriton 4,308 GB/s 0\.997×$`)
-			t.want(`choose('beside', ''); text('#explore .legend')`, `^At n=256Mi tuned 4,320 GB/s 1\.00× copy 4,253 GB/s`)
+			t.want(`text('#explore .legend')`, `^At n=256Mi Peer 4,363 GB/s 1\.00× PeerTriton 4,305 GB/s 0\.987×$`)
+			t.want(`choose('beside', ''); text('#explore .legend')`, `^At n=256Mi tuned 4,363 GB/s 1\.00× copy 4,253 GB/s`)
 			t.require("a file shows it too", `[...document.images].some(img => img.alt.startsWith('Peer: best against best'))`)
 		},
 		"the device stays, or the page says why not": func(t tab) {
