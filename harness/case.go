@@ -221,8 +221,8 @@ func (c Case) Rate(unit string, count float64) Case {
 	return c
 }
 
-// Report adds a figure to the result as it is. It is read after verification, so
-// an [Array.Check] can take it from the kernel's output. Unless it is finite and
+// Report adds a figure to the result as it is. It is read once the timed ops' outputs are
+// verified, so an [Array.Check] can take it from those. Unless it is finite and
 // above 0 it is left out. A unit that benchstat would pool with another of the result,
 // such as ns/op or sec/op, is refused, here as in [Case.Rate] and [Case.Label].
 func (c Case) Report(unit string, figure *float64) Case {

@@ -185,6 +185,26 @@ func TestColdOutrunsTheCache(t *testing.T) {
 	}
 }
 
+func TestAReportedFigureIsOfTheLastTimedOp(t *testing.T) {
+	var launches int32
+	var figure float64
+	var checked []float64
+	number := Blank[int32](1).Check(func(got []int32) error {
+		figure = float64(got[0])
+		checked = append(checked, figure)
+		return nil
+	})
+	c := single(func(_ Blocks, number []int32) { launches++; number[0] = launches }, number).Report("launch", &figure)
+	result, err := newHostMeter(t, measure.Options{Ops: 10}).measure(false, just(c))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The first check comes before the sample, and the second of its last op.
+	if got := result.Value("launch"); got != checked[1] || got <= 10 {
+		t.Errorf("launch %v is reported, and these were checked: %v", got, checked)
+	}
+}
+
 func TestMetrics(t *testing.T) {
 	x, figure := InOut(make([]int32, 100)).Check(func([]int32) error { return nil }), 42.0
 	c := Sequence(

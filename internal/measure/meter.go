@@ -180,13 +180,20 @@ func (m *Meter) measure(c *builtCase) (sample Sample, err error) {
 		return Sample{}, err
 	}
 	if !c.timed() {
-		return Sample{}, m.verifyAgain(c, first, 0)
+		return Sample{}, m.verifyAgain(c, first, 0, m.clock.Now())
 	}
 	sample, err = m.sample(c, first)
 	if err != nil {
 		return Sample{}, err
 	}
-	if err := m.verifyAgain(c, first, sample.Ops); err != nil {
+	deadline, err := m.verifyTimed(c, first)
+	if err != nil {
+		return Sample{}, err
+	}
+	for _, reading := range c.Readings { // now, so that those which a Check sets are of a timed op
+		sample.add(*reading.Value, reading.Unit)
+	}
+	if err := m.verifyAgain(c, first, sample.Ops, deadline); err != nil {
 		return Sample{}, err
 	}
 	if m.tracer != nil {

@@ -25,25 +25,29 @@ const (
 	smallOutput = 16 << 10
 )
 
-// verifyAgain makes all the checks that follow a sample of this many ops. It works in the slot
-// of the last op, and leaves it as any op would.
-func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, timedOps int) error {
+// verifyTimed checks what a sample's ops have left. It returns when the checks after it should end.
+func (m *Meter) verifyTimed(c *builtCase, first firstLaunches) (deadline time.Time, _ error) {
 	defer m.tracer.phase("verify")()
+	budget := time.Duration(checkShare * float64(m.since(m.lastEnd)))
+	if first.decoy != nil {
+		budget -= first.decoy.wall
+	}
+	deadline = m.clock.Now().Add(budget)
 	if len(c.Arrays) == 0 {
-		return nil
+		return deadline, nil
 	}
-	slot, deadline := m.arena.cursor-1, m.clock.Now()
-	if c.timed() {
-		budget := time.Duration(checkShare * float64(m.since(m.lastEnd)))
-		if first.decoy != nil {
-			budget -= first.decoy.wall
-		}
-		deadline = deadline.Add(budget)
-		if err := m.checkRemains(c, slot, deadline.Add(-budget/2)); err != nil {
-			return fmt.Errorf("%w; an earlier launch passed, and a timed one left this", err)
-		}
+	if err := m.checkRemains(c, m.arena.cursor-1, deadline.Add(-budget/2)); err != nil {
+		return deadline, fmt.Errorf("%w; an earlier launch passed, and a timed one left this", err)
 	}
-	if !c.hasKernels() {
+	return deadline, nil
+}
+
+// verifyAgain makes the checks that take more launches, after a sample of this many ops. It works in
+// the slot of the last op, and leaves it as any op would.
+func (m *Meter) verifyAgain(c *builtCase, first firstLaunches, timedOps int, deadline time.Time) error {
+	defer m.tracer.phase("verify")()
+	slot := m.arena.cursor - 1
+	if len(c.Arrays) == 0 || !c.hasKernels() {
 		return nil
 	}
 	if err := m.checkReuse(c, slot, first, deadline); err != nil {

@@ -119,9 +119,6 @@ func (m *Meter) report(c *builtCase, s *timings, health device.Health) (Sample, 
 	if c.HostTime {
 		add(trimmedMean(s.queuing).total, workload.HostTimeUnit)
 	}
-	for _, reading := range c.Readings {
-		add(*reading.Value, reading.Unit)
-	}
 
 	warn(s.caveat != "", "%s", s.caveat)
 	warn(time.Duration(mean.total) < 10*m.Info.Tick, "within ten ticks of the timer's resolution of %v", m.Info.Tick)

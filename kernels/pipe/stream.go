@@ -120,7 +120,7 @@ func (s streamPlan) launch(sources fs.FS) harness.Case {
 	control := harness.Blank[uint32](controlWords)
 	sent := harness.Memo(s.Packets, func(sent []uint32) { fillPackets(sent, 0) })
 	latency := latencyMeter{nanosPerTick: 1}
-	times := harness.Blank[uint32](2 * ((s.Packets-1)/s.batch + 1)).Check(latency.add)
+	times := harness.Blank[uint32](2 * ((s.Packets-1)/s.batch + 1)).Check(latency.read)
 
 	launch := harness.Launch(sources, "stream").Grid(s.blocks).Block(s.Block).
 		Args(stalled, control, harness.Blank[uint32](s.Capacity), harness.Out(sent), times,
@@ -150,26 +150,17 @@ func checkStall(stalled []uint32) error {
 	}
 }
 
-// A latencyMeter takes the median latency over the batches of each op that is checked, and
-// the median of those.
-type latencyMeter struct {
-	nanosPerTick float64
-	medians      []uint32
-	nanos        float64
-}
+// A latencyMeter holds the median latency over the batches of the last op that was checked. When the
+// figure is read, that is the last timed op. In the first, an end may wait milliseconds for its thread.
+type latencyMeter struct{ nanosPerTick, nanos float64 }
 
-// add takes each batch's times of sending and of receiving, in ticks modulo 2^32.
-func (m *latencyMeter) add(times []uint32) error {
+// read takes each batch's times of sending and of receiving, in ticks modulo 2^32.
+func (m *latencyMeter) read(times []uint32) error {
 	ticks := make([]uint32, len(times)/2)
 	for i := range ticks {
 		ticks[i] = times[2*i+consumer] - times[2*i+producer]
 	}
-	m.medians = append(m.medians, median(ticks))
-	m.nanos = float64(median(m.medians)) * m.nanosPerTick
+	slices.Sort(ticks)
+	m.nanos = float64(ticks[len(ticks)/2]) * m.nanosPerTick
 	return nil
-}
-
-func median(values []uint32) uint32 {
-	slices.Sort(values)
-	return values[len(values)/2]
 }

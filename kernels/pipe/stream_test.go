@@ -122,10 +122,10 @@ func TestStreamFaultsAreCaught(t *testing.T) {
 	}
 }
 
-func TestLatencyIsTheMedianAcrossTheClocksOverflow(t *testing.T) {
+func TestLatencyIsTheLastOpsMedianAcrossTheClocksOverflow(t *testing.T) {
 	m := latencyMeter{nanosPerTick: 0.5}
-	for _, times := range [][]uint32{{1<<32 - 10, 30, 100, 900, 7, 9}, {0, 1000}, {5, 6}} {
-		if err := m.add(times); err != nil {
+	for _, times := range [][]uint32{{0, 1000}, {1<<32 - 10, 30, 100, 900, 7, 9}} {
+		if err := m.read(times); err != nil {
 			t.Fatal(err)
 		}
 	}
