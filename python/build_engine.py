@@ -31,6 +31,7 @@ def build(root: str, folder: Path) -> None:
         )
     (folder / "libkernmeter.h").unlink()
     subprocess.run(["scripts/recorder.sh", folder.absolute()], cwd=root, check=True)
+    subprocess.run(["scripts/licenses.sh", folder.absolute() / "licenses"], cwd=root, check=True)
 
 
 class EngineHook(BuildHookInterface):  # type: ignore[type-arg]

@@ -14,6 +14,7 @@ cp -R bench/examples/python "$outside/bench/examples/"
 
 cd "$outside"
 PATH=$outside/venv/bin:/usr/bin:/bin
+cat venv/lib/python3.*/site-packages/kernmeter/_bin/licenses/golang.org/x/perf/LICENSE >/dev/null
 KERNMETER_REQUIRE=torch,pandas python -m pytest -q --tb=short python/tests
 kernmeter run bench/examples/python/distances.py -count 1 -axis n=64 -out results/distances.txt
 benchplot results/
