@@ -127,6 +127,9 @@ func (c *screen) width() (int, bool) {
 
 // render returns the bar for a terminal of this width.
 func render(s record.Progress, width int) string {
+	if s.OpenEnded {
+		return fit(quantity.Count(s.Done, "sample")+"; taking more until the close cases are decided", s.Point, width)
+	}
 	bar := progressbar.NewOptions(max(s.Total, 1),
 		progressbar.OptionSetWriter(io.Discard),
 		progressbar.OptionSetWidth(10),

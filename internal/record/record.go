@@ -174,6 +174,8 @@ type (
 		Done, Total int
 		Left        time.Duration // 0 until it can be told
 		Point       string        // the name of the one that is running
+		// OpenEnded says that rounds go on until close cases are decided, so the total is not known.
+		OpenEnded bool
 		// During a search Done and Total are shares of the budget, and these tell more.
 		Tried int
 		Best  Figure

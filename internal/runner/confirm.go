@@ -9,7 +9,7 @@ import (
 	"github.com/kernmeter/kernmeter/internal/lists"
 )
 
-// The limits on confirming. docs/winners.md states them.
+// The limits on confirming.
 const (
 	// A choice that is undecided gets up to this many samples, since on a noisy machine no
 	// number would show that two equal choices are within 2%.

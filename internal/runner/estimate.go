@@ -7,7 +7,8 @@ import "time"
 // one that has not run yet what the average has.
 type estimate struct {
 	rounds      int
-	done, total int // samples
+	done, total int  // samples
+	openEnded   bool // rounds beyond those have begun
 
 	known   time.Duration // for the samples left of points that have run
 	unknown int           // the samples left of the others
@@ -40,7 +41,7 @@ func (e *estimate) add(p *plannedPoint) {
 // oneMore expects a sample of p in a round beyond those that all points get.
 func (e *estimate) oneMore(p *plannedPoint) {
 	if e.lacks(p) == 0 {
-		p.wanted = p.samples + 1
+		p.wanted, e.openEnded = p.samples+1, true
 		e.add(p)
 	}
 }

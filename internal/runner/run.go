@@ -199,7 +199,7 @@ func (r *Runner) showProgress() {
 	const interval = 180 * time.Millisecond // drawing takes a core from a kernel on the CPU
 	if r.cancel != nil && !r.constraining && time.Since(r.shown) >= interval {
 		r.shown = time.Now()
-		progress := record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running}
+		progress := record.Progress{Done: r.estimate.done, Total: r.estimate.total, Left: r.estimate.left(), Point: r.running, OpenEnded: r.estimate.openEnded}
 		if r.searching != nil {
 			progress = r.searchProgress(r.searching)
 		}
