@@ -147,6 +147,9 @@ func TestShardsMakeOneRun(t *testing.T) {
 	s := newSandbox(t)
 	args := quick("-bench=Plain|Mixed", "-cpu=1")
 	whole := s.run(0, args...).names()
+	if output := s.run(0, append(args, "-shard=20/20")...); !strings.Contains(output.string, "# note: -shard: this one is empty") {
+		t.Errorf("the last of 20 shards of 12 points says:\n%s", output.string)
+	}
 	var files []string
 	for i := 1; i <= 5; i++ {
 		file := fmt.Sprint("shard", i)

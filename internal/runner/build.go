@@ -151,6 +151,9 @@ func (b *buildRun) begin() {
 	for _, note := range slices.Concat(r.devices.Broken, b.Notes) {
 		b.emit(note)
 	}
+	if r.options.Shard != (Shard{}) && b.pointCount() == 0 && len(b.allSearches()) == 0 {
+		b.emit(record.Note{Subject: "-shard", Text: "this one is empty, since there are more shards than parts to share out"})
+	}
 	for _, v := range b.plan.earlyExits {
 		if v.Skipped {
 			b.emit(record.Note{Subject: v.Benchmark, Text: "skipped: " + v.Why})
