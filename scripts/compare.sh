@@ -57,4 +57,5 @@ measured=0
 
 go tool benchstat old.txt new.txt || refuse "benchstat failed"
 "$work/benchplot" -base old.txt -fail-over 3% new.txt
+[ "$measured" -ne 0 ] || echo "compare: passed" >&2 # the verdict itself has scrolled away
 exit "$measured"

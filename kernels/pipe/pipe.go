@@ -64,7 +64,7 @@ func newQueue(p harness.Point, c Config, origin uint32) queue {
 	case c.PacketBytes < 4 || c.PacketBytes%4 != 0:
 		p.Skipf("a packet must be a multiple of 4 bytes")
 	case c.Native && d.MaxPacket == 0:
-		p.Skipf("this device has no pipes; impl=ring runs here, and `make runtimes` installs one that has")
+		p.Skipf("this device has no pipes; impl=ring runs here, and impl=native on Intel's CPU runtime")
 	case c.Packets > maxBytes/c.PacketBytes:
 		p.Skipf("the queue is past the limit of %d GiB", maxBytes>>30)
 	}

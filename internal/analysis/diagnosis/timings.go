@@ -28,7 +28,7 @@ func copying(s subject) *Diagnosis {
 	if s.v[counter.CopyShare] < copyShare {
 		return nil
 	}
-	return s.say(Copy, "copies are the limit", []remedy{{advice: "move fewer bytes, and for transfers use pinned memory and overlap them with kernels"}},
+	return s.say(Copy, "copies are the limit", []remedy{{advice: "move fewer bytes; a transfer is quickest from pinned memory, and can overlap kernels"}},
 		"they take %s of the time", cite(counter.CopyShare))
 }
 
@@ -43,6 +43,11 @@ func (s subject) launch() *Diagnosis {
 	advice := moreWork
 	if s.manyBlocks() {
 		advice = fewerBlocks
+	}
+	if s.v[counter.LaunchShare] > 100 { // the two are timed apart
+		d := s.say(Launch, "launching is the limit", []remedy{advice}, "an empty kernel of the same shape takes as long")
+		d.Units = []string{counter.LaunchShare}
+		return d
 	}
 	return s.say(Launch, "launching is the limit", []remedy{advice}, "an empty kernel of the same shape takes %s of the time", cite(counter.LaunchShare))
 }
@@ -64,7 +69,7 @@ func memoryByTimings(s subject) *Diagnosis {
 	case !fast, s.has(counter.HotSpeedup) && gain < noGain && s.v[counter.CacheShare] <= roomyCache:
 		return nil
 	case fits && !s.has(counter.HotSpeedup): // only a cold point is timed hot as well
-		return s.say(Cache, "it runs from the cache", []remedy{{advice: "see cache=cold for what memory allows"}},
+		return s.say(Cache, "it runs from the cache", []remedy{{advice: "expect less where its data must come from memory, as with cache=cold"}},
 			"its buffers take %s of the cache, and it reaches %s of the bandwidth of a copy in memory", cite(counter.CacheShare), cite(counter.CopyRate))
 	}
 	return s.say(Memory, "memory is the limit", []remedy{fewerBytes}, "it reaches %s of the bandwidth of the device's own copy", cite(counter.CopyRate))

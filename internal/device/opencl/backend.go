@@ -29,7 +29,7 @@ func traitsOf(info device.Info) device.Traits {
 
 var errNoRuntime = &device.MissingError{
 	Why: "no OpenCL runtime is installed",
-	Fix: "install your GPU's, or run `make runtimes` for two that use the CPU",
+	Fix: "install your GPU's, or run `make runtimes` for two that use the CPU (without a clone, see docs/install.md)",
 }
 
 // Backend has the devices of every OpenCL runtime. Where none is installed it lists one

@@ -147,7 +147,7 @@ func (o *Options) check(ctx context.Context, versions []*specSet, devices runner
 	}
 	if err == nil && len(devices.Refs) == 0 {
 		return errors.New("no device here can run these sources, and kernmeter devices says what is missing: " +
-			"OpenCL needs a runtime, which `make runtimes` installs for the CPU; CUDA needs a card, or -compile-for sm_90 to only compile it")
+			"a CUDA source needs a card, or -compile-for sm_90 to only compile it; an OpenCL source needs a runtime")
 	}
 	return err
 }
