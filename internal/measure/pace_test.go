@@ -20,7 +20,7 @@ func TestThePaceUnderCUPTI(t *testing.T) {
 		"two batches of 1.5 ms agree with the warm-up": {script: alternating(100*microsecond, 100*microsecond), ops: 2 * 15},
 		"a third follows if they do not": {
 			script: func(batch int) time.Duration {
-				return map[bool]time.Duration{true: 99, false: 100}[batch <= 2] * microsecond
+				return map[bool]time.Duration{true: 99e3, false: 100e3}[batch <= 2]
 			}, ops: 3 * 15,
 		},
 		"a long op is timed five times":         {script: alternating(time.Millisecond, time.Millisecond), ops: 5},
