@@ -70,6 +70,11 @@ func (p *Pageable) Bytes() []byte { return *p }
 // Free leaves the memory to the garbage collector.
 func (*Pageable) Free() error { return nil }
 
+// HostRegion lets a [Copy] read or write Go's memory.
+func HostRegion(data []byte) Region {
+	return Region{Buffer: new(Pageable(data)), Size: int64(len(data))}
+}
+
 // A Pipe is a native pipe.
 type Pipe interface {
 	Free() error

@@ -43,7 +43,7 @@ func (m *Meter) compare(copies int, comparisons []builtin.RegionPair) ([]uint32,
 		c.Copies, c.Verdicts = copies, m.flags
 		m.enqueue(device.QueueItem{Command: c.Launch(m.Info, kernel)})
 	}
-	m.enqueue(copyItem(hostRegion(raw.As[byte](flags)), used))
+	m.enqueue(copyItem(device.HostRegion(raw.As[byte](flags)), used))
 	return flags, m.flush()
 }
 

@@ -200,7 +200,7 @@ func fill(r device.Region, word uint32) (items []device.QueueItem) {
 	}
 	for _, part := range []device.Region{within(r, 0, head), within(r, head+words, r.Size-head-words)} {
 		if part.Size > 0 {
-			items = append(items, copyItem(part, hostRegion(raw.Pattern(word, part.Offset, part.Size))))
+			items = append(items, copyItem(part, device.HostRegion(raw.Pattern(word, part.Offset, part.Size))))
 		}
 	}
 	return items

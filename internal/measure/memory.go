@@ -84,11 +84,6 @@ func copyItem(dst, src device.Region) device.QueueItem {
 	return device.QueueItem{Command: device.Copy{Dst: dst, Src: src}}
 }
 
-// hostRegion lets a command read or write Go's memory.
-func hostRegion(b []byte) device.Region {
-	return device.Region{Buffer: new(device.Pageable(b)), Size: int64(len(b))}
-}
-
 // hostBytes returns a region's memory if that is on the host.
 func hostBytes(r device.Region) ([]byte, bool) {
 	buffer, ok := r.Buffer.(device.HostBuffer)

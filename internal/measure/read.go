@@ -40,7 +40,7 @@ func (m *memory) queueRead(region device.Region) []byte {
 	got, onHost := hostBytes(region)
 	if !onHost && region.Size > 0 {
 		got = raw.Make(region.Size)
-		m.enqueue(copyItem(hostRegion(got), region))
+		m.enqueue(copyItem(device.HostRegion(got), region))
 	}
 	return got
 }

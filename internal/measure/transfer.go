@@ -24,7 +24,7 @@ type part struct {
 
 func (m *memory) copyToDevice(dst device.Region, data []byte) error {
 	if !m.stages(dst.Size) {
-		return m.do(copyItem(dst, hostRegion(data)))
+		return m.do(copyItem(dst, device.HostRegion(data)))
 	}
 	stage := func(p part) {
 		staged, _ := hostBytes(p.staged)
@@ -36,7 +36,7 @@ func (m *memory) copyToDevice(dst device.Region, data []byte) error {
 // ReadInto runs the pending work and copies a region of the device's memory to dst, which is as large.
 func (m *memory) ReadInto(dst []byte, region device.Region) error {
 	if !m.stages(region.Size) {
-		return m.do(copyItem(hostRegion(dst), region))
+		return m.do(copyItem(device.HostRegion(dst), region))
 	}
 	unstage := func(p part) {
 		staged, _ := hostBytes(p.staged)

@@ -180,7 +180,7 @@ func (p *point) save(memory device.Extent) error {
 func (p *point) transfer(data []byte, memory device.Extent, write bool) error {
 	return p.borrowing(memory, func(region device.Region) error {
 		if write {
-			return p.run(device.Copy{Dst: region, Src: onHost(data)})
+			return p.run(device.Copy{Dst: region, Src: device.HostRegion(data)})
 		}
 		return p.meter.ReadInto(data, region)
 	})
@@ -199,10 +199,6 @@ func (p *point) borrowing(memory device.Extent, use func(device.Region) error) e
 		return err
 	}
 	return cmp.Or(use(device.Region{Buffer: adopted, Size: memory.Size}), adopted.Free())
-}
-
-func onHost(data []byte) device.Region {
-	return device.Region{Buffer: new(device.Pageable(data)), Size: int64(len(data))}
 }
 
 // run runs untimed commands, and waits for all work on the device.

@@ -89,7 +89,7 @@ func (pr *probe) call(f *function, contents [][]byte) error {
 func (pr *probe) load(argument int, data []byte) error {
 	b, dst := pr.buffers[argument], pr.copies[argument]
 	if &data[0] != &b.content.Bytes[0] || b.Padding > 0 {
-		return pr.run(device.Copy{Dst: dst, Src: onHost(data)})
+		return pr.run(device.Copy{Dst: dst, Src: device.HostRegion(data)})
 	}
 	// The device has these bytes already, and copies them many times quicker than it takes them from the host.
 	return pr.borrowing(b.Origin, func(origin device.Region) error { return pr.run(device.Copy{Dst: dst, Src: origin}) })

@@ -56,8 +56,8 @@ func (f Fixture) Upload(values []int32) device.Region {
 // Download returns what a region holds.
 func (f Fixture) Download(region device.Region) []int32 {
 	f.Helper()
-	data := make(device.Pageable, region.Size)
-	f.Do(device.Copy{Dst: device.Region{Buffer: &data, Size: region.Size}, Src: region})
+	data := make([]byte, region.Size)
+	f.Do(device.Copy{Dst: device.HostRegion(data), Src: region})
 	return decode(data)
 }
 
@@ -132,7 +132,7 @@ func part(r device.Region, first, n int) device.Region {
 }
 
 func pageable(values []int32) device.Region {
-	return device.Region{Buffer: new(device.Pageable(Scalar(values))), Size: 4 * int64(len(values))}
+	return device.HostRegion(Scalar(values))
 }
 
 func decode(data []byte) []int32 {

@@ -62,7 +62,7 @@ func (d *clDevice) runProbe(src device.Source, size int64) (image []byte, err er
 	out, one := device.Region{Buffer: buffer, Size: size}, [3]int{1, 1, 1}
 	_, err = d.Run(device.Batch{Items: []device.QueueItem{
 		{Command: device.Launch{Kernel: probe, Dims: 1, Grid: one, Block: one, Args: []device.Arg{out}}},
-		{Command: device.Copy{Dst: device.Region{Buffer: new(device.Pageable(image)), Size: size}, Src: out}},
+		{Command: device.Copy{Dst: device.HostRegion(image), Src: out}},
 	}})
 	return image, errors.Join(err, buffer.Free())
 }
