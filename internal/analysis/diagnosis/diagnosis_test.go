@@ -43,6 +43,7 @@ var cases = []struct {
 	{"", Unsure, "nothing is known"},
 	{"90 %copying 3 %launch", Copy, "90% of the time"},
 	{"80 %launch 1 blocks/unit", Launch, "more work"},
+	{"163 %launch 1 blocks/unit", Launch, "takes as long"},
 	{"80 %launch 5000 blocks/unit", Launch, "fewer blocks"},
 	{"5 %launch 90 %copy-rate 400 %cache-size", Memory, "90% of the bandwidth of the device's own copy"},
 	{"5 %launch 8 %copy-rate 20 %cache-size 4 hot-speedup", Memory, "4 times as fast with a hot cache"},
