@@ -14,12 +14,12 @@ type pace struct {
 	enoughOps int
 	// fineError is a standard error that is small enough, whatever share of the mean it is.
 	fineError time.Duration
-	// trustsWarmUp lets two batches do, if the last one of the warm-up agrees with them.
+	// trustsWarmUp ends a sample after two batches, if the warm-up's last batch agrees with them.
 	trustsWarmUp bool
 }
 
 var (
-	// A CPU needs all of this: with half of it, rounds differed by a quarter more.
+	// On a CPU, halving these times raised the deviation between rounds from 16% to 21%.
 	usualPace = pace{batch: batchTime, warm: warmTime, sample: sampleTime}
 	// CUPTI times each launch on the card, so a batch need not be long enough to hide its own start. It
 	// counts in ticks of 32 ns, and the quickest kernels differ by 4 ns or more from one process to the next.

@@ -152,7 +152,7 @@ func (b *buildRun) begin() {
 		b.emit(note)
 	}
 	if r.options.Shard != (Shard{}) && b.pointCount() == 0 && len(b.allSearches()) == 0 {
-		b.emit(record.Note{Subject: "-shard", Text: "this one is empty, since there are more shards than parts to share out"})
+		b.emit(record.Note{Subject: "-shard", Text: "this one is empty: the run has too few points for so many shards"})
 	}
 	for _, v := range b.plan.earlyExits {
 		if v.Skipped {

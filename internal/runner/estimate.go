@@ -8,7 +8,7 @@ import "time"
 type estimate struct {
 	rounds      int
 	done, total int  // samples
-	openEnded   bool // rounds beyond those have begun
+	openEnded   bool // extra rounds have begun, whose number is not known
 
 	known   time.Duration // for the samples left of points that have run
 	unknown int           // the samples left of the others

@@ -55,7 +55,7 @@ func (s *Server) makeDataEarly(id SweepID, sweep Sweep) (stop func()) {
 			if !data.Early || data.Sweep != id {
 				workload.PrepareMemory(data.Sizes)
 			} else if layout, err := layoutOf(); err == nil && data.Index < layout.Len() {
-				s.describeAside(sweep, layout.At(data.Index), func(workload.Case) {})
+				s.describeEarly(sweep, layout.At(data.Index), func(workload.Case) {})
 			}
 		}
 	})

@@ -166,7 +166,7 @@ func (e describeError) Unwrap() error { return e.error }
 func (s *Server) describe(sweep Sweep, point space.Point) (workload.Case, error) {
 	s.describing = true // and stays so if it panics
 	c, err := sweep.Case(point)
-	if s.describedEarly && errors.Is(err, workload.ErrChanged) { // perhaps by that other point
+	if s.describedEarly && errors.Is(err, workload.ErrChanged) { // another point may be to blame, so try on fresh data
 		s.describedEarly = false
 		c, err = sweep.Case(point)
 	}

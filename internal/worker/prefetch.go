@@ -36,7 +36,7 @@ func (s *Server) prefetch(sweep Sweep, layout *space.Layout, request Request) {
 		}
 		if _, seen := a.seen[index]; !seen {
 			began := time.Now()
-			s.describeAside(sweep, layout.At(index), s.meter.Prefetch)
+			s.describeEarly(sweep, layout.At(index), s.meter.Prefetch)
 			a.seen[index], a.describe = sweep.hasFailed(), time.Since(began)
 		}
 	}
@@ -70,8 +70,8 @@ func (s *Server) lookAhead() int {
 	return s.pool.Ahead() - 1
 }
 
-// describeAside passes on a point's outline, and leaves whatever goes wrong to the point's own turn.
-func (s *Server) describeAside(sweep Sweep, point space.Point, use func(workload.Case)) {
+// describeEarly passes on a point's outline, and leaves whatever goes wrong to the point's own turn.
+func (s *Server) describeEarly(sweep Sweep, point space.Point, use func(workload.Case)) {
 	s.describedEarly = true
 	done := make(chan struct{})
 	go func() { // which the user's code may end, as Fatal does

@@ -40,7 +40,7 @@ type Server struct {
 	describing bool // the front end is making a case
 	preparing  bool // it is in Prepare
 
-	describedEarly bool // a point was, since the shared data was last made anew
+	describedEarly bool // an early description may have changed the shared data
 }
 
 // A FrontEnd passes a program's sweeps to [Server.Sweep], in the same order in every

@@ -6,8 +6,8 @@
 // What a block tells the L2 cache.
 enum { NO_HINT, PREFETCH_WITH_LOADS, PREFETCH_AFTER_STORES, EVICT_INPUT };
 
-// Beside a prefetch after the stores, the input is marked evict-last. The output's lines then leave
-// the cache sooner and in better order, which saves 1% on an H200. All bytes still come from memory.
+// Beside a prefetch after the stores, the input is marked evict-last. That saves 1% on an H200, probably
+// since the output is written back sooner. The counters show that all bytes still come from memory.
 template <int hint> __device__ int4 load(const int4 *from) {
 #if __CUDA_ARCH__ >= 800
     if (hint == EVICT_INPUT || hint == PREFETCH_AFTER_STORES) {

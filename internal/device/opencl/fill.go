@@ -12,8 +12,8 @@ import (
 // or faults on large sizes and offsets, so a kernel fills what lies beyond.
 const fillReach = 1 << 30
 
-// largeOnCPU is the size from which a kernel fills a CPU's buffer, on every core. PoCL's own fill uses
-// one, and Intel's first builds the whole content in new memory.
+// largeOnCPU is the size from which a kernel fills a CPU's buffer, on every core. Intel's own fill is
+// several times slower for 64 MiB.
 const largeOnCPU = 4 << 20
 
 // longestPattern is the most bytes that clEnqueueFillBuffer repeats.
